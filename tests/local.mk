@@ -1,0 +1,24 @@
+# Every test prints TAP.
+LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
+AM_TESTS_ENVIRONMENT = \
+	export top_srcdir='$(abs_top_srcdir)' top_builddir='$(abs_top_builddir)';
+
+TEST_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/tests $(CHECK_CFLAGS)
+TEST_LIBS = tests/support/libmain.la $(CHECK_LIBS)
+
+check_LTLIBRARIES += tests/support/libmain.la
+tests_support_libmain_la_SOURCES = tests/support/main.c tests/support/suite.h
+tests_support_libmain_la_CPPFLAGS = $(TEST_CPPFLAGS)
+
+if !HAVE_CHECK
+$(tests_support_libmain_la_OBJECTS): check-is-missing
+check-is-missing:
+	@echo "make check needs Check: install the package check, then run configure again" >&2
+	@false
+endif
+
+include tests/libscope/local.mk
+if SCOPECHECK
+include tests/scopecheck/local.mk
+endif
+include tests/bench/local.mk
