@@ -1,0 +1,157 @@
+#include "analysis/findings.h"
+
+struct finding *finding_new(void)
+{
+    struct finding *finding = g_new0(struct finding, 1);
+    finding->verdict = VERDICT_LIVE;
+    finding->wait = g_intern_static_string("running");
+    finding->stack = finding->created = stack_intern(NULL, 0, false);
+    return finding;
+}
+
+void finding_free(struct finding *finding)
+{
+    if (finding && finding->scopes)
+        g_array_unref(finding->scopes);
+    g_free(finding);
+}
+
+struct process_report *process_report_new(pid_t pid, char *const *command)
+{
+    struct process_report *process = g_new0(struct process_report, 1);
+    process->pid = pid;
+    process->command = g_strdupv((char **)command);
+    process->findings = g_ptr_array_new_with_free_func((GDestroyNotify)finding_free);
+    process->notes = g_ptr_array_new();
+    return process;
+}
+
+void process_report_free(struct process_report *process)
+{
+    if (!process)
+        return;
+    g_strfreev(process->command);
+    g_ptr_array_unref(process->findings);
+    g_ptr_array_unref(process->notes);
+    g_free(process);
+}
+
+/* A thread's id is reused once it has ended; with its number it is not. */
+static guint hash_thread(const void *finding)
+{
+    return (guint)((const struct finding *)finding)->tid;
+}
+
+static gboolean same_thread(const void *left, const void *right)
+{
+    const struct finding *a = left, *b = right;
+    return a->tid == b->tid && a->number == b->number;
+}
+
+static bool supersedes(const struct finding *later, const struct finding *earlier)
+{
+    /* Idling later does not excuse a thread, and the first scope that it outlived is the closest.
+     */
+    return later->verdict < earlier->verdict && later->verdict != VERDICT_BACKGROUND;
+}
+
+void process_report_merge(struct process_report *process, struct process_report *later)
+{
+    g_autoptr(GHashTable) kept = g_hash_table_new(hash_thread, same_thread);
+    size_t earlier_count, later_count;
+    g_autofree struct finding **earlier_findings =
+        (struct finding **)g_ptr_array_steal(process->findings, &earlier_count);
+    g_autofree struct finding **later_findings =
+        (struct finding **)g_ptr_array_steal(later->findings, &later_count);
+
+    for (size_t i = 0; i < earlier_count; i++) {
+        struct finding *finding = earlier_findings[i];
+        if (finding->verdict == VERDICT_LIVE || finding->verdict == VERDICT_BACKGROUND) {
+            finding_free(finding);
+            continue;
+        }
+        g_ptr_array_add(process->findings, finding);
+        g_hash_table_add(kept, finding);
+    }
+    for (size_t i = 0; i < later_count; i++) {
+        struct finding *finding = later_findings[i];
+        struct finding *earlier = g_hash_table_lookup(kept, finding);
+        if (!earlier) {
+            g_ptr_array_add(process->findings, finding);
+            continue;
+        }
+        if (supersedes(finding, earlier)) {
+            struct finding replaced = *earlier;
+            *earlier = *finding;
+            *finding = replaced;
+        }
+        finding_free(finding);
+    }
+
+    for (guint i = 0; i < later->notes->len; i++)
+        if (!g_ptr_array_find(process->notes, later->notes->pdata[i], NULL))
+            g_ptr_array_add(process->notes, later->notes->pdata[i]);
+    process->occasion = later->occasion;
+    process_report_free(later);
+}
+
+struct report *report_new(void)
+{
+    struct report *report = g_new0(struct report, 1);
+    report->processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_report_free);
+    report->census = g_array_new(FALSE, FALSE, sizeof(struct census_entry));
+    return report;
+}
+
+void report_free(struct report *report)
+{
+    if (!report)
+        return;
+    g_ptr_array_unref(report->processes);
+    g_array_unref(report->census);
+    g_free(report);
+}
+
+struct summary report_summary(const struct report *report)
+{
+    struct summary summary = {0};
+    for (guint p = 0; p < report->processes->len; p++) {
+        const struct process_report *process = report->processes->pdata[p];
+        for (guint f = 0; f < process->findings->len; f++) {
+            const struct finding *finding = process->findings->pdata[f];
+            if (finding->suppressed)
+                summary.suppressed++;
+            else
+                summary.threads[finding->verdict]++;
+        }
+    }
+    return summary;
+}
+
+const char *verdict_name(enum verdict verdict)
+{
+    static const char *const names[VERDICTS] = {"leaked", "unjoined", "background", "outlived",
+                                                "live"};
+    return names[verdict];
+}
+
+const char *reason_name(enum reason reason)
+{
+    static const char *const names[REASONS] = {NULL,   "unreachable", "cycle",      "dead-owner",
+                                               "fork", "freed",       "dead-frame", "behind"};
+    return names[reason];
+}
+
+const char *scope_kind_name(enum scope_kind kind)
+{
+    static const char *const names[SCOPE_KINDS] = {"process", "library", "scope", "region",
+                                                   "function"};
+    return names[kind];
+}
+
+const char *occasion_name(enum occasion occasion)
+{
+    static const char *const names[OCCASIONS] = {"exit",    "scope-end", "hang",
+                                                 "timeout", "interrupt", "request"};
+    return names[occasion];
+}

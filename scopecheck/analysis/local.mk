@@ -1,0 +1,3 @@
+scopecheck_libanalyser_la_SOURCES += scopecheck/analysis/findings.c
+scopecheck_libanalyser_la_SOURCES += scopecheck/analysis/findings.h
+scopecheck_libanalyser_la_SOURCES += scopecheck/analysis/suppressions.h

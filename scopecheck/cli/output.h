@@ -1,0 +1,19 @@
+/* Sends reports where the options say. */
+#pragma once
+
+#include "cli/options.h"
+
+/* Fails if a report could not be written later, so that no run is wasted. Creates nothing, and
+ * removes the reports of an earlier run: they would pass for this one's. */
+bool output_prepare(const struct options *options, pid_t pid, GError **error);
+
+/* Writes the text report to the log file, after what we wrote there before, or else to `fd`. */
+bool output_text(const struct options *options, const struct report *report, pid_t pid, int fd,
+                 GError **error);
+
+/* Writes every other format that was asked for. Each file is complete or absent. */
+bool output_files(const struct options *options, const struct report *report, pid_t pid,
+                  GError **error);
+
+/* Writes "scopecheck: MESSAGE" as one line, with the program's text made safe for a terminal. */
+void output_message(int fd, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -1,0 +1,1 @@
+scopecheck_libanalyser_la_SOURCES += scopecheck/report/report.h

@@ -1,0 +1,14 @@
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/cpu.h
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/error.h
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/memory.c
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/memory.h
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/modules.h
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/procfs.c
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/procfs.h
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/snapshot.c
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/snapshot.h
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/stack.c
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/stack.h
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/symbols.h
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/unwind.h
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/core.h

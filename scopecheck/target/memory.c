@@ -1,0 +1,133 @@
+#include "target/memory.h"
+
+#include "target/cpu.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Small, because each page of the cache costs a fault when it is first used. */
+enum { CACHE_BITS = 8, CACHE_PAGES = 1 << CACHE_BITS };
+
+struct memory {
+    const struct memory_source *source;
+    void *context;
+    GArray *mappings;
+    uint64_t cached[CACHE_PAGES]; /* the address of each page, plus one so that 0 means none */
+    uint8_t (*pages)[CPU_PAGE];
+};
+
+struct memory *memory_new(const struct memory_source *source, void *context, GArray *mappings)
+{
+    struct memory *memory = g_new0(struct memory, 1);
+    memory->source = source;
+    memory->context = context;
+    memory->mappings = mappings;
+    memory->pages = g_malloc_n(CACHE_PAGES, CPU_PAGE);
+    return memory;
+}
+
+void memory_free(struct memory *memory)
+{
+    if (!memory)
+        return;
+    memory->source->close(memory->context);
+    g_array_unref(memory->mappings);
+    g_free(memory->pages);
+    g_free(memory);
+}
+
+const GArray *memory_mappings(const struct memory *memory)
+{
+    return memory->mappings;
+}
+
+int range_compare_address(const void *address, const void *range)
+{
+    const uint64_t *key = address;
+    const struct range *candidate = range;
+    return (*key >= candidate->end) - (*key < candidate->start);
+}
+
+int range_compare_starts(const void *left, const void *right)
+{
+    const struct range *a = left, *b = right;
+    return (a->start > b->start) - (a->start < b->start);
+}
+
+void ranges_append(GArray *ranges, struct range range)
+{
+    struct range *last = ranges->len ? &g_array_index(ranges, struct range, ranges->len - 1) : NULL;
+    if (last && last->end == range.start)
+        last->end = range.end;
+    else if (range.start < range.end)
+        g_array_append_val(ranges, range);
+}
+
+const struct mapping *memory_mapping_at(const struct memory *memory, uint64_t address)
+{
+    if (!memory->mappings->len)
+        return NULL;
+    return bsearch(&address, memory->mappings->data, memory->mappings->len, sizeof(struct mapping),
+                   range_compare_address);
+}
+
+bool memory_written(const struct memory *memory, const struct mapping *mapping, struct range part,
+                    GArray *ranges)
+{
+    return memory->source->written(memory->context, mapping, part, ranges);
+}
+
+size_t memory_read(const struct memory *memory, uint64_t address, void *buffer, size_t size)
+{
+    return memory->source->read(memory->context, address, buffer, size);
+}
+
+static const uint8_t *cached_page(struct memory *memory, uint64_t page)
+{
+    /* Stacks lie at equal strides, so the low bits of the page number would collide. */
+    size_t slot = page * UINT64_C(0x9e3779b97f4a7c15) >> (64 - CACHE_BITS);
+    if (memory->cached[slot] != page + 1) {
+        bool whole = memory_read(memory, page, memory->pages[slot], CPU_PAGE) == CPU_PAGE;
+        memory->cached[slot] = whole ? page + 1 : 0;
+        if (!whole)
+            return NULL;
+    }
+    return memory->pages[slot];
+}
+
+bool memory_peek(struct memory *memory, uint64_t address, void *buffer, size_t size)
+{
+    for (size_t done = 0, step; done < size; done += step) {
+        size_t offset = (address + done) % CPU_PAGE;
+        const uint8_t *page = cached_page(memory, address + done - offset);
+        if (!page)
+            return false;
+        step = MIN(size - done, CPU_PAGE - offset);
+        memcpy((uint8_t *)buffer + done, page + offset, step);
+    }
+    return true;
+}
+
+uint64_t memory_u64(struct memory *memory, uint64_t address)
+{
+    uint64_t value;
+    return memory_peek(memory, address, &value, sizeof value) ? value : 0;
+}
+
+uint32_t memory_u32(struct memory *memory, uint64_t address)
+{
+    uint32_t value;
+    return memory_peek(memory, address, &value, sizeof value) ? value : 0;
+}
+
+const char *memory_string(struct memory *memory, uint64_t address, size_t limit)
+{
+    g_autofree char *text = g_malloc0(limit + 1);
+    for (size_t i = 0; i < limit; i++) {
+        if (!memory_peek(memory, address + i, &text[i], 1))
+            return NULL;
+        if (!text[i])
+            break;
+    }
+    return g_intern_string(text);
+}

@@ -1,0 +1,67 @@
+/* The address space of a process or a core. Its contents are untrusted. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct range {
+    uint64_t start, end;
+};
+
+static inline bool range_contains(struct range range, uint64_t address)
+{
+    return address >= range.start && address < range.end;
+}
+
+/* For bsearch and qsort over anything that starts with a struct range. */
+int range_compare_address(const void *address, const void *range);
+int range_compare_starts(const void *left, const void *right);
+
+/* Appends to an array of struct range, joining neighbours and dropping empty ones. */
+void ranges_append(GArray *ranges, struct range range);
+
+struct mapping {
+    struct range range;
+    uint64_t offset;
+    dev_t device; /* with inode, 0 in a core */
+    ino_t inode;
+    bool readable, writable, executable, shared;
+    /* Interned, as /proc/PID/maps spells it: "" if anonymous, "[heap]", "/lib/x.so (deleted)". */
+    const char *path;
+};
+
+struct memory_source {
+    /* Returns how many leading bytes could be read. Called from several threads at once. */
+    size_t (*read)(void *context, uint64_t address, void *buffer, size_t size);
+    /* Appends to `ranges` the pages of `part`, which lies in `mapping`, that the program may have
+     * written. False if that cannot be told. */
+    bool (*written)(void *context, const struct mapping *mapping, struct range part,
+                    GArray *ranges);
+    void (*close)(void *context);
+};
+
+struct memory;
+
+/* Takes over `context` and `mappings`, an array of struct mapping in address order. */
+struct memory *memory_new(const struct memory_source *source, void *context, GArray *mappings);
+void memory_free(struct memory *memory);
+
+const GArray *memory_mappings(const struct memory *memory);
+const struct mapping *memory_mapping_at(const struct memory *memory, uint64_t address);
+bool memory_written(const struct memory *memory, const struct mapping *mapping, struct range part,
+                    GArray *ranges);
+
+/* For bulk reads: uncached and thread-safe. Returns how many leading bytes could be read. */
+size_t memory_read(const struct memory *memory, uint64_t address, void *buffer, size_t size);
+
+/* For small reads: through a page cache, from one thread at a time. All or nothing. */
+bool memory_peek(struct memory *memory, uint64_t address, void *buffer, size_t size);
+
+/* These give 0 for memory that cannot be read. */
+uint64_t memory_u64(struct memory *memory, uint64_t address);
+uint32_t memory_u32(struct memory *memory, uint64_t address);
+
+/* An interned copy of at most `limit` bytes of a C string, or NULL. */
+const char *memory_string(struct memory *memory, uint64_t address, size_t limit);

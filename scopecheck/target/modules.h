@@ -1,0 +1,44 @@
+/* The ELF objects that a process has loaded. */
+#pragma once
+
+#include "target/memory.h"
+
+/* One file, shared by every process that maps it and kept, with its indexes, until we exit. */
+struct image;
+
+struct module {
+    struct range range; /* all of its segments, bss included */
+    uint64_t bias;      /* an address in the process, minus the same address in the file */
+    const char *path;   /* interned */
+    const char *soname; /* interned; the file's base name if it has none */
+    bool unloaded;      /* no longer mapped: known from an earlier snapshot */
+    struct image *image;
+};
+
+struct modules;
+
+/* Finds the modules among the mappings and opens their files, so that they can be named after the
+ * process has gone. `pid` is any live thread, or 0 for a core. Modules of `earlier` (or NULL) whose
+ * addresses hold no other module now are kept as unloaded. */
+struct modules *modules_new(struct memory *memory, pid_t pid, const struct modules *earlier);
+struct modules *modules_ref(struct modules *modules);
+void modules_unref(struct modules *modules);
+
+/* In address order. */
+size_t modules_count(const struct modules *modules);
+const struct module *modules_nth(const struct modules *modules, size_t index);
+const struct module *modules_at(const struct modules *modules, uint64_t address);
+
+/* The rest reads the dynamic symbol table alone, so it is quick and the same with or without
+ * debug information. */
+
+/* The address of a function or variable that the module exports, or 0. */
+uint64_t module_lookup(const struct module *module, const char *name);
+bool module_imports(const struct module *module, const char *name);
+
+/* The interned name of the exported function that holds `address`, or NULL. Of several aliases it
+ * gives the one that programs call: "pthread_mutex_lock", not "__pthread_mutex_lock". */
+const char *module_export_at(const struct module *module, uint64_t address);
+
+/* The size of the module's thread-local block. */
+size_t module_tls_size(const struct module *module);

@@ -1,0 +1,182 @@
+#include "target/procfs.h"
+
+#include "target/cpu.h"
+#include "target/error.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+enum { PATH_SIZE = 96 };
+
+static int open_entry(pid_t pid, const char *name)
+{
+    char path[PATH_SIZE];
+    g_snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+/* Not g_file_get_contents: callers need errno, and this runs several times for each thread. */
+static GString *read_entry(pid_t pid, const char *name)
+{
+    int fd = open_entry(pid, name);
+    if (fd < 0)
+        return NULL;
+    GString *contents = g_string_new(NULL);
+    char buffer[16384];
+    ssize_t count;
+    while ((count = read(fd, buffer, sizeof buffer)) > 0)
+        g_string_append_len(contents, buffer, count);
+    int cause = errno;
+    close(fd);
+    if (count == 0)
+        return contents;
+    g_string_free(contents, TRUE);
+    errno = cause;
+    return NULL;
+}
+
+char *procfs_read(pid_t pid, const char *name_format, ...)
+{
+    char name[PATH_SIZE];
+    va_list arguments;
+    va_start(arguments, name_format);
+    g_vsnprintf(name, sizeof name, name_format, arguments);
+    va_end(arguments);
+    GString *contents = read_entry(pid, name);
+    return contents ? g_string_free(contents, FALSE) : NULL;
+}
+
+GArray *procfs_list(pid_t pid, const char *name)
+{
+    int fd = open_entry(pid, name);
+    DIR *directory = fd < 0 ? NULL : fdopendir(fd);
+    if (!directory)
+        return NULL;
+    GArray *numbers = g_array_new(FALSE, FALSE, sizeof(int));
+    for (const struct dirent *entry; (entry = readdir(directory));) {
+        int number = (int)strtol(entry->d_name, NULL, 10);
+        if (g_ascii_isdigit(entry->d_name[0]))
+            g_array_append_val(numbers, number);
+    }
+    closedir(directory);
+    return numbers;
+}
+
+const char *procfs_field(const char *contents, const char *key)
+{
+    size_t length = strlen(key);
+    for (const char *at = contents; (at = strstr(at, key)); at += length)
+        if ((at == contents || at[-1] == '\n') && at[length] == ':')
+            return at + length + 1 + strspn(at + length + 1, " \t");
+    return "";
+}
+
+GStrv procfs_command(pid_t pid)
+{
+    g_autoptr(GStrvBuilder) command = g_strv_builder_new();
+    g_autoptr(GString) line = read_entry(pid, "cmdline");
+    if (!line || !line->len)
+        g_strv_builder_add(command, "?");
+    for (size_t at = 0; line && at < line->len; at += strlen(line->str + at) + 1)
+        g_strv_builder_add(command, line->str + at);
+    return g_strv_builder_end(command);
+}
+
+struct live_memory {
+    pid_t pid;
+    int mem, pagemap;
+};
+
+static size_t read_live(void *context, uint64_t address, void *buffer, size_t size)
+{
+    const struct live_memory *live = context;
+    struct iovec local = {buffer, size}, remote = {(void *)address, size};
+    ssize_t count = process_vm_readv(live->pid, &local, 1, &remote, 1, 0);
+    size_t done = count > 0 ? (size_t)count : 0;
+    if (done == size)
+        return done;
+    /* The file is slower, but it also reads pages that the program has made unreadable. */
+    count = pread(live->mem, (char *)buffer + done, size - done, (off_t)(address + done));
+    return done + (count > 0 ? (size_t)count : 0);
+}
+
+static bool find_written(void *context, const struct mapping *mapping, struct range part,
+                         GArray *ranges)
+{
+    const uint64_t present = UINT64_C(1) << 63, swapped = UINT64_C(1) << 62;
+    const uint64_t from_file = UINT64_C(1) << 61, guard = UINT64_C(1) << 58;
+    /* A private mapping's page stops being the file's when it is first written. */
+    const uint64_t unwritten = mapping->shared ? guard : guard | from_file;
+    const struct live_memory *live = context;
+    uint64_t entries[4096];
+
+    for (uint64_t page = part.start / CPU_PAGE; page * CPU_PAGE < part.end;) {
+        size_t count = MIN(G_N_ELEMENTS(entries), (part.end - 1) / CPU_PAGE + 1 - page);
+        ssize_t size = (ssize_t)(count * sizeof *entries);
+        if (pread(live->pagemap, entries, size, (off_t)(page * sizeof *entries)) != size)
+            return false;
+        for (size_t i = 0; i < count; i++, page++)
+            if (entries[i] & (present | swapped) && !(entries[i] & unwritten))
+                ranges_append(ranges, (struct range){MAX(page * CPU_PAGE, part.start),
+                                                     MIN((page + 1) * CPU_PAGE, part.end)});
+    }
+    return true;
+}
+
+static void close_live(void *context)
+{
+    struct live_memory *live = context;
+    close(live->mem);
+    close(live->pagemap);
+    g_free(live);
+}
+
+/* "start-end rwxp offset major:minor inode   path" */
+static struct mapping parse_mapping(char *at)
+{
+    struct mapping mapping;
+    mapping.range.start = strtoull(at, &at, 16);
+    mapping.range.end = strtoull(at + 1, &at, 16);
+    mapping.readable = at[1] == 'r';
+    mapping.writable = at[2] == 'w';
+    mapping.executable = at[3] == 'x';
+    mapping.shared = at[4] == 's';
+    mapping.offset = strtoull(at + 5, &at, 16);
+    unsigned major = strtoul(at, &at, 16);
+    mapping.device = makedev(major, strtoul(at + 1, &at, 16));
+    mapping.inode = strtoull(at, &at, 10);
+    mapping.path = g_intern_string(at + strspn(at, " "));
+    return mapping;
+}
+
+struct memory *procfs_memory(pid_t pid, GError **error)
+{
+    static const struct memory_source source = {read_live, find_written, close_live};
+    int mem = open_entry(pid, "mem");
+    g_autofree char *maps = mem < 0 ? NULL : procfs_read(pid, "maps");
+    if (!maps || !*maps) {
+        bool denied = !maps && (errno == EACCES || errno == EPERM);
+        g_set_error(error, SCOPECHECK_ERROR, denied ? ERROR_DENIED : ERROR_GONE,
+                    denied ? "not permitted to read the memory of process %d"
+                           : "process %d has exited",
+                    pid);
+        if (mem >= 0)
+            close(mem);
+        return NULL;
+    }
+
+    GArray *mappings = g_array_new(FALSE, FALSE, sizeof(struct mapping));
+    char *rest = maps;
+    for (char *line; (line = strsep(&rest, "\n")) && *line;) {
+        struct mapping mapping = parse_mapping(line);
+        g_array_append_val(mappings, mapping);
+    }
+    struct live_memory live = {pid, mem, open_entry(pid, "pagemap")};
+    return memory_new(&source, g_memdup2(&live, sizeof live), mappings);
+}

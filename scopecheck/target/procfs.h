@@ -1,0 +1,19 @@
+/* Reading /proc. Every `pid` may be the id of any live thread. */
+#pragma once
+
+#include "target/memory.h"
+
+/* The contents of /proc/PID/NAME, or NULL with errno set. */
+char *procfs_read(pid_t pid, const char *name_format, ...) G_GNUC_PRINTF(2, 3);
+
+/* The numbers that name the entries of /proc/PID/NAME, as an array of int; NULL with errno set. */
+GArray *procfs_list(pid_t pid, const char *name);
+
+/* The text after "KEY:" and its blanks in a file such as status; "" if there is no such line. */
+const char *procfs_field(const char *contents, const char *key);
+
+/* The process's arguments; never NULL or empty. */
+GStrv procfs_command(pid_t pid);
+
+/* The process's address space, with its mappings as they are now. */
+struct memory *procfs_memory(pid_t pid, GError **error);

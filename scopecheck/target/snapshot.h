@@ -1,0 +1,61 @@
+/* One moment of a process, whether it comes from ptrace or from a core. */
+#pragma once
+
+#include "target/cpu.h"
+#include "target/memory.h"
+#include "target/modules.h"
+
+enum { NO_SYSCALL = -1, SYSCALL_ARGUMENTS = 6 };
+
+/* The bit for a signal in the masks below. */
+#define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
+
+struct thread {
+    pid_t tid;        /* as we see it */
+    pid_t inner_tid;  /* as the program sees it: they differ across PID namespaces */
+    const char *name; /* interned, or NULL */
+
+    struct registers registers; /* only some are known for a thread that was not stopped */
+    uint64_t thread_pointer;    /* 0 if unknown */
+    GBytes *vector_registers;   /* or NULL */
+
+    long syscall; /* the call that it is blocked in, or NO_SYSCALL */
+    uint64_t arguments[SYSCALL_ARGUMENTS];
+    const char *descriptor; /* interned: what the descriptor of that call is; or NULL */
+    /* In a futex wait, and known to sleep on even though the word no longer has the value that
+     * it waits on. Without this, such a thread counts as about to wake. */
+    bool sleeps_on_changed_word;
+
+    uint64_t blocked_signals;
+    bool signal_pending; /* one that it does not block */
+};
+
+/* A word that the kernel keeps for the program and will hand back, such as epoll's data. */
+struct kernel_word {
+    uint64_t value;
+    const char *holder; /* interned: "epoll descriptor 5" */
+};
+
+struct snapshot {
+    pid_t pid, inner_pid;
+    GStrv command;
+    GArray *threads; /* struct thread: the live ones */
+    struct memory *memory;
+    struct modules *modules;
+
+    bool forked; /* has not called exec since it was forked, or that cannot be told */
+    uint64_t caught_signals;
+    uint64_t timer_signals; /* those that an armed POSIX timer may send */
+
+    /* Interned reason why threads may have moved while we looked, or NULL: nothing is proven. */
+    const char *unsteady;
+
+    /* Appends each struct kernel_word to `words`. Returns NULL, or an interned reason why there
+     * may be others that it cannot see. */
+    const char *(*kernel_words)(const struct snapshot *snapshot, GArray *words);
+    void *source; /* belongs to whoever made the snapshot */
+};
+
+/* An empty snapshot, for a source to fill in. */
+struct snapshot *snapshot_new(void);
+void snapshot_free(struct snapshot *snapshot);
