@@ -22,3 +22,5 @@ if SCOPECHECK
 include tests/scopecheck/local.mk
 endif
 include tests/bench/local.mk
+
+EXTRA_DIST += build-aux/quickstart build-aux/install-packages build-aux/packages

@@ -1,0 +1,14 @@
+# The rules behind build-aux/lint, read after the build's own Makefile.
+
+# Every target's flags at once, so that any file parses without having been built.
+lint_flags := $(DEFS) -std=gnu11 -pthread \
+	$(foreach name,$(sort $(filter %_CPPFLAGS,$(.VARIABLES))),$($(name)))
+
+format/%:
+	clang-format --dry-run --Werror $(top_srcdir)/$*
+
+tidy/%: $(BUILT_SOURCES)
+	clang-tidy --quiet $(abs_top_srcdir)/$* -- $(lint_flags) -fno-caret-diagnostics
+
+shellcheck/%:
+	cd $(top_srcdir) && shellcheck --external-sources $*
