@@ -46,3 +46,6 @@ struct thread;
 /* Fills in the thread's registers, thread pointer and system call from what ptrace or a core's
  * NT_PRSTATUS gives. */
 void cpu_load_registers(struct thread *thread, const struct user_regs_struct *from);
+
+/* "futex" for SYS_futex; NULL for a number that the kernel's headers did not have at build time. */
+const char *cpu_syscall_name(long number);

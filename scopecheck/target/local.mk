@@ -12,3 +12,33 @@ scopecheck_libanalyser_la_SOURCES += scopecheck/target/stack.h
 scopecheck_libanalyser_la_SOURCES += scopecheck/target/symbols.h
 scopecheck_libanalyser_la_SOURCES += scopecheck/target/unwind.h
 scopecheck_libanalyser_la_SOURCES += scopecheck/target/core.h
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/cpu.c
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/debugfile.c
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/debugfile.h
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/debuginfo.c
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/debuginfo.h
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/demangle.c
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/demangle.h
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/dynamic.c
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/file.c
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/file.h
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/image.c
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/image.h
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/layout.c
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/layout.h
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/modules.c
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/spans.c
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/spans.h
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/symbols.c
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/symtab.c
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/symtab.h
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/unwind.c
+
+BUILT_SOURCES += scopecheck/target/syscall-names.inc
+CLEANFILES += scopecheck/target/syscall-names.inc
+$(scopecheck_libanalyser_la_OBJECTS): | scopecheck/target/syscall-names.inc
+scopecheck/target/syscall-names.inc:
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
+	echo '#include <asm/unistd.h>' | $(CC) $(CPPFLAGS) -E -dM - | \
+	$(SED) -n 's/^.define __NR_\([a-z0-9_]*\) .*/[__NR_\1] = "\1",/p' >$@.tmp && \
+	test -s $@.tmp && mv $@.tmp $@

@@ -29,6 +29,12 @@ size_t modules_count(const struct modules *modules);
 const struct module *modules_nth(const struct modules *modules, size_t index);
 const struct module *modules_at(const struct modules *modules, uint64_t address);
 
+/* Where to keep what is derived from these modules, so that it is freed with them. */
+GData **modules_caches(struct modules *modules);
+
+/* Whether it is part of the C library: libc, the loader, or an older glibc's libpthread. */
+bool module_is_libc(const struct module *module);
+
 /* The rest reads the dynamic symbol table alone, so it is quick and the same with or without
  * debug information. */
 

@@ -1,0 +1,1 @@
+include tests/scopecheck/target/local.mk

@@ -1,0 +1,140 @@
+/* libdwfl has this search too, but it goes on to ask debuginfod servers over the network. */
+#include "target/debugfile.h"
+
+#include <elfutils/libdwelf.h>
+#include <string.h>
+#include <zlib.h>
+
+#define DEBUG_DIRECTORY "/usr/lib/debug"
+
+/* How to recognise the right file: by build id or, without one, by checksum. */
+struct wanted {
+    const char *build_id;
+    GElf_Word crc;
+    const struct image *image;
+};
+
+static Elf *open_elf(const struct file *file)
+{
+    elf_version(EV_CURRENT);
+    return file ? elf_memory((char *)file->data, file->size) : NULL;
+}
+
+static bool is_wanted(const struct wanted *wanted, const struct file *file, Elf *elf)
+{
+    if (!wanted->build_id)
+        return crc32_z(0, file->data, file->size) == wanted->crc;
+    const void *id;
+    ssize_t size = dwelf_elf_gnu_build_id(elf, &id);
+    return size > 0 && layout_spell_build_id(id, (size_t)size) == wanted->build_id;
+}
+
+/* Tries a path as we see it, then as the process does. */
+static G_GNUC_PRINTF(3, 4) void try_path(struct debugfile *found, const struct wanted *wanted,
+                                         const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *path = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+
+    const char *roots[] = {"", wanted->image->root};
+    for (size_t i = 0; !found->separate && i < G_N_ELEMENTS(roots) && roots[i]; i++) {
+        g_autofree char *rooted = g_strconcat(roots[i], path, NULL);
+        const struct file *file = file_map(rooted);
+        Elf *elf = file == wanted->image->file ? NULL : open_elf(file);
+        if (elf && is_wanted(wanted, file, elf)) {
+            found->separate = elf;
+            found->separate_path = g_intern_string(path);
+        } else {
+            elf_end(elf);
+        }
+    }
+}
+
+static void try_build_id(struct debugfile *found, const struct wanted *wanted)
+{
+    if (wanted->build_id)
+        try_path(found, wanted, DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug", wanted->build_id,
+                 wanted->build_id + 2);
+}
+
+static bool has_dwarf(Elf *elf)
+{
+    size_t names;
+    if (!elf || elf_getshdrstrndx(elf, &names) != 0)
+        return false;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        const Elf64_Shdr *header = elf64_getshdr(section);
+        const char *name = header ? elf_strptr(elf, names, header->sh_name) : NULL;
+        if (name && g_str_has_suffix(name, "debug_info") && header->sh_type != SHT_NOBITS)
+            return true;
+    }
+    return false;
+}
+
+struct debugfile debugfile_open(const struct image *image)
+{
+    struct debugfile found = {.own = open_elf(image->file)};
+    if (has_dwarf(found.own))
+        return found;
+    struct wanted wanted = {.build_id = image->layout.build_id, .image = image};
+    try_build_id(&found, &wanted);
+    const char *link = found.own ? dwelf_elf_gnu_debuglink(found.own, &wanted.crc) : NULL;
+    if (link) {
+        g_autofree char *directory = g_path_get_dirname(image->path);
+        try_path(&found, &wanted, "%s/%s", directory, link);
+        try_path(&found, &wanted, "%s/.debug/%s", directory, link);
+        try_path(&found, &wanted, DEBUG_DIRECTORY "%s/%s", directory, link);
+    }
+    return found;
+}
+
+static bool read_symtab(Elf *elf, struct symtab *table)
+{
+    for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
+        const Elf64_Shdr *header = elf64_getshdr(section);
+        if (!header || header->sh_type != SHT_SYMTAB)
+            continue;
+        const Elf_Data *symbols = elf_getdata(section, NULL);
+        const Elf_Data *strings = elf_getdata(elf_getscn(elf, header->sh_link), NULL);
+        if (!symbols || !symbols->d_buf || !strings || !strings->d_buf)
+            return false;
+        *table = (struct symtab){symbols->d_buf, symbols->d_size / sizeof(Elf64_Sym),
+                                 strings->d_buf, strings->d_size, NULL};
+        return true;
+    }
+    return false;
+}
+
+bool debugfile_symtab(const struct debugfile *debugfile, struct symtab *table)
+{
+    return read_symtab(debugfile->separate, table) || read_symtab(debugfile->own, table);
+}
+
+/* dwz moves what several files share into one more, often named relative to them. */
+static void attach_shared_part(Dwarf *dwarf, const char *path, const struct image *image)
+{
+    const char *name;
+    const void *id;
+    ssize_t size = dwelf_dwarf_gnu_debugaltlink(dwarf, &name, &id);
+    if (size <= 0)
+        return;
+    struct wanted wanted = {.build_id = layout_spell_build_id(id, (size_t)size), .image = image};
+    struct debugfile found = {0};
+    g_autofree char *directory = g_path_get_dirname(path);
+    try_build_id(&found, &wanted);
+    try_path(&found, &wanted, "%s/%s", g_path_is_absolute(name) ? "" : directory, name);
+    if (found.separate)
+        dwarf_setalt(dwarf, dwarf_begin_elf(found.separate, DWARF_C_READ, NULL));
+}
+
+Dwarf *debugfile_dwarf(const struct debugfile *debugfile, const struct image *image)
+{
+    Elf *elf = debugfile->separate ? debugfile->separate : debugfile->own;
+    Dwarf *dwarf = has_dwarf(elf) ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+    if (dwarf)
+        attach_shared_part(dwarf, debugfile->separate ? debugfile->separate_path : image->path,
+                           image);
+    return dwarf;
+}

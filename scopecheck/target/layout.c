@@ -1,0 +1,122 @@
+#include "target/layout.h"
+
+#include <string.h>
+
+enum { MAX_BUILD_ID = 64 };
+
+static uint64_t round_up(uint64_t value, uint64_t unit)
+{
+    return (value + unit - 1) / unit * unit;
+}
+
+const char *layout_spell_build_id(const uint8_t *bytes, size_t size)
+{
+    static const char digits[] = "0123456789abcdef";
+    char text[2 * MAX_BUILD_ID + 1] = "";
+    for (size_t i = 0; i < MIN(size, MAX_BUILD_ID); i++) {
+        text[2 * i] = digits[bytes[i] >> 4];
+        text[2 * i + 1] = digits[bytes[i] & 0xf];
+    }
+    return g_intern_string(text);
+}
+
+static const char *find_build_id(const uint8_t *notes, size_t size, uint64_t alignment)
+{
+    size_t unit = alignment == 8 ? 8 : 4;
+    Elf64_Nhdr note;
+    for (size_t at = 0; at + sizeof note <= size;) {
+        memcpy(&note, notes + at, sizeof note);
+        size_t name = at + sizeof note, content = round_up(name + note.n_namesz, unit);
+        if (content + note.n_descsz > size)
+            break;
+        if (note.n_type == NT_GNU_BUILD_ID && note.n_descsz && note.n_namesz == sizeof "GNU" &&
+            memcmp(notes + name, "GNU", sizeof "GNU") == 0)
+            return layout_spell_build_id(notes + content, note.n_descsz);
+        at = round_up(content + note.n_descsz, unit);
+    }
+    return NULL;
+}
+
+static bool measure_extent(struct layout *layout)
+{
+    const uint64_t limit = UINT64_C(1) << CPU_ADDRESS_BITS;
+    const Elf64_Phdr *first = layout_segment(layout, PT_LOAD);
+    if (!first || first->p_offset >= CPU_PAGE)
+        return false;
+    layout->extent.start = layout->extent.end = first->p_vaddr / CPU_PAGE * CPU_PAGE;
+    for (const Elf64_Phdr *at = first; at < layout->segments + layout->count; at++) {
+        if (at->p_type != PT_LOAD)
+            continue;
+        if (at->p_vaddr < first->p_vaddr || at->p_filesz > at->p_memsz ||
+            (at->p_vaddr | at->p_memsz | at->p_offset) >= limit)
+            return false;
+        layout->extent.end = MAX(layout->extent.end, round_up(at->p_vaddr + at->p_memsz, CPU_PAGE));
+    }
+    return layout->extent.start < layout->extent.end;
+}
+
+bool layout_from_bytes(struct layout *layout, const uint8_t *bytes, size_t size)
+{
+    Elf64_Ehdr header;
+    if (size < sizeof header)
+        return false;
+    memcpy(&header, bytes, sizeof header);
+    size_t table_size = header.e_phnum * sizeof(Elf64_Phdr);
+    if (memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64 ||
+        header.e_machine != EM_X86_64 || (header.e_type != ET_EXEC && header.e_type != ET_DYN) ||
+        header.e_phnum > LAYOUT_MAX_SEGMENTS || header.e_phoff > size ||
+        table_size > size - header.e_phoff)
+        return false;
+    memcpy(layout->segments, bytes + header.e_phoff, table_size);
+    layout->count = header.e_phnum;
+    layout->entry = header.e_entry;
+    layout->build_id = NULL;
+    for (size_t i = 0; i < layout->count && !layout->build_id; i++) {
+        const Elf64_Phdr *at = &layout->segments[i];
+        if (at->p_type == PT_NOTE && at->p_offset < size)
+            layout->build_id = find_build_id(bytes + at->p_offset,
+                                             MIN(at->p_filesz, size - at->p_offset), at->p_align);
+    }
+    return measure_extent(layout);
+}
+
+bool layout_from_memory(struct layout *layout, const struct memory *memory, uint64_t address)
+{
+    uint8_t page[CPU_PAGE];
+    if (!layout_from_bytes(layout, page, memory_read(memory, address, page, sizeof page)))
+        return false;
+    /* patchelf, for one, moves the notes off the first page. */
+    for (size_t i = 0; i < layout->count && !layout->build_id; i++) {
+        const Elf64_Phdr *at = &layout->segments[i];
+        if (at->p_type != PT_NOTE)
+            continue;
+        size_t size = memory_read(memory, address - layout->extent.start + at->p_vaddr, page,
+                                  MIN(at->p_filesz, sizeof page));
+        layout->build_id = find_build_id(page, size, at->p_align);
+    }
+    return true;
+}
+
+const Elf64_Phdr *layout_segment(const struct layout *layout, uint32_t type)
+{
+    for (size_t i = 0; i < layout->count; i++)
+        if (layout->segments[i].p_type == type)
+            return &layout->segments[i];
+    return NULL;
+}
+
+const Elf64_Phdr *layout_segment_at(const struct layout *layout, uint64_t address)
+{
+    for (const Elf64_Phdr *at = layout->segments; at < layout->segments + layout->count; at++)
+        if (at->p_type == PT_LOAD && address - at->p_vaddr < at->p_filesz)
+            return at;
+    return NULL;
+}
+
+bool layout_same_build(const struct layout *a, const struct layout *b)
+{
+    if (a->build_id || b->build_id)
+        return a->build_id == b->build_id;
+    return a->count == b->count &&
+           memcmp(a->segments, b->segments, a->count * sizeof *a->segments) == 0;
+}

@@ -1,0 +1,24 @@
+/* An ELF symbol table, searched by address. */
+#pragma once
+
+#include <elf.h>
+#include <glib.h>
+#include <stdbool.h>
+
+struct symtab {
+    const Elf64_Sym *symbols;
+    size_t count;
+    const char *strings;
+    size_t strings_size;
+    GArray *by_address; /* built at the first search */
+};
+
+/* "" if the table is damaged. */
+const char *symtab_name(const struct symtab *table, const Elf64_Sym *symbol);
+
+/* Whether it stands for a function or variable at an address in this file. */
+bool symtab_defines(const Elf64_Sym *symbol);
+bool symtab_is_function(const Elf64_Sym *symbol);
+
+/* The symbol that holds `address`, or NULL. Of aliases, the one that programs use. */
+const Elf64_Sym *symtab_at(struct symtab *table, uint64_t address);

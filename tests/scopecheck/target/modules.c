@@ -1,0 +1,200 @@
+#include "scopecheck/target/subject.h"
+#include "target/procfs.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static struct modules *own_modules(void)
+{
+    struct memory *memory = procfs_memory(getpid(), NULL);
+    struct modules *modules = modules_new(memory, getpid(), NULL);
+    memory_free(memory);
+    return modules;
+}
+
+static size_t loaded_count;
+
+static int compare_with_loader(struct dl_phdr_info *object, size_t size G_GNUC_UNUSED,
+                               void *modules)
+{
+    loaded_count++;
+    for (const Elf64_Phdr *at = object->dlpi_phdr; at < object->dlpi_phdr + object->dlpi_phnum;
+         at++) {
+        if (at->p_type != PT_LOAD)
+            continue;
+        const struct module *module = modules_at(modules, object->dlpi_addr + at->p_vaddr);
+        ck_assert_msg(module, "%s is missing", object->dlpi_name);
+        ck_assert_uint_eq(module->bias, object->dlpi_addr);
+        ck_assert_uint_ge(module->range.end, module->bias + at->p_vaddr + at->p_memsz);
+    }
+    return 0;
+}
+
+START_TEST(agrees_with_the_loader)
+{
+    struct modules *modules = own_modules();
+    dl_iterate_phdr(compare_with_loader, modules);
+    ck_assert_uint_eq(modules_count(modules), loaded_count);
+}
+END_TEST
+
+START_TEST(finds_default_versions_and_plain_aliases)
+{
+    const struct module *libc = subject_module(own_modules(), "libc.so.6");
+    void *handle = dlopen("libc.so.6", RTLD_NOW);
+    const char *names[] = {"pthread_mutex_lock", "pthread_cond_wait", "nanosleep", "read", "open"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        uint64_t address = module_lookup(libc, names[i]);
+        ck_assert_ptr_eq((void *)address, dlsym(handle, names[i]));
+        ck_assert_pstr_eq(module_export_at(libc, address + 1), names[i]);
+    }
+    ck_assert_uint_eq(module_lookup(libc, "no_such_function"), 0);
+    ck_assert_pstr_eq(module_export_at(libc, module_lookup(libc, "environ")), NULL);
+    ck_assert(module_is_libc(libc));
+}
+END_TEST
+
+static const char *const links[] = {"", "-rdynamic", "-no-pie -fno-pie", "-Wl,--hash-style=sysv",
+                                    "-fuse-ld=lld"};
+
+START_TEST(tells_imports_from_exports)
+{
+    subject_build(links[_i]);
+    struct subject subject = subject_start("./subject plain");
+    const struct module *program = subject_module(subject.modules, "subject");
+    ck_assert(module_imports(program, "pthread_create"));
+    ck_assert(!module_imports(program, "pthread_cancel"));
+    ck_assert(!module_imports(program, "main"));
+    ck_assert_uint_eq(module_lookup(program, "pthread_create"), 0);
+    ck_assert_uint_eq(module_tls_size(program), 200);
+    ck_assert(!module_is_libc(program));
+}
+END_TEST
+
+START_TEST(finds_the_imports_of_a_library_that_exports_nothing)
+{
+    shell("gcc -D_GNU_SOURCE -shared -fPIC -fvisibility=hidden -nostartfiles stops.c -o quiet.so");
+    ck_assert_ptr_nonnull(dlopen("./quiet.so", RTLD_NOW));
+    ck_assert(module_imports(subject_module(own_modules(), "quiet.so"), "pthread_create"));
+}
+END_TEST
+
+START_TEST(a_file_that_is_only_read_is_no_module)
+{
+    subject_build(links[_i]);
+    shell("cp subject data");
+    struct subject subject = subject_start("./subject reader data");
+    for (size_t i = 0; i < modules_count(subject.modules); i++)
+        ck_assert_str_ne(modules_nth(subject.modules, i)->soname, "data");
+}
+END_TEST
+
+START_TEST(a_deleted_program_keeps_its_names)
+{
+    subject_build("");
+    struct subject subject = subject_start("sh -c 'exec 3<subject; rm subject; "
+                                           "exec /proc/self/fd/3 plain'");
+    ck_assert_str_eq(spell_stack(subject_stack(&subject)),
+                     "stop < [folded] < outer < main < _start");
+    ck_assert(g_str_has_suffix(subject_module(subject.modules, "subject")->path, "/subject"));
+}
+END_TEST
+
+START_TEST(a_replaced_library_is_rebuilt_from_memory)
+{
+    const char *build = _i ? "gcc -g -shared -fPIC -Wl,--build-id=none" : "gcc -g -shared -fPIC";
+    shell("%s plugin.c -o plugin.so; mkdir new; cp plugin.c new/other.c", build);
+    shell("%s -Dplugin_call=plugin_fake new/other.c -o new/plugin.so", build);
+    subject_build("");
+    struct subject subject = subject_start("./subject plugin ./plugin.so");
+    struct module before = *subject_module(subject.modules, "plugin.so");
+    shell("chmod u+w .; cp new/plugin.so next.so; mv -f next.so plugin.so");
+
+    subject.modules = modules_new(subject.memory, subject.pid, NULL);
+    subject.unwinder = unwinder_new(subject.memory, subject.modules);
+    const struct module *after = subject_module(subject.modules, "plugin.so");
+    ck_assert_mem_eq(&after->range, &before.range, sizeof before.range);
+    ck_assert_uint_eq(module_lookup(after, "plugin_calls"), module_lookup(&before, "plugin_calls"));
+    const struct stack *stack = subject_stack(&subject);
+    ck_assert(!stack->cut);
+    ck_assert_pstr_eq(frame_named(stack, "plugin_call")->file, NULL);
+}
+END_TEST
+
+START_TEST(survives_a_file_that_is_truncated_later)
+{
+    shell("gcc -g -shared -fPIC plugin.c -o plugin.so");
+    void *plugin = dlopen("./plugin.so", RTLD_NOW);
+    struct call call = {.pc = (uintptr_t)dlsym(plugin, "plugin_call")};
+    struct modules *modules = own_modules();
+    dlclose(plugin);
+    shell(": >plugin.so");
+    const struct stack *stack = symbols_stack(modules, &call, 1, false);
+    ck_assert(g_str_has_suffix(stack->frames[0].module, "/plugin.so"));
+}
+END_TEST
+
+#define UNSHARE "unshare --user --map-root-user --mount"
+
+START_TEST(finds_files_in_another_mount_namespace)
+{
+    shell("mkdir seen hidden; gcc -g -shared -fPIC plugin.c -o hidden/plugin.so");
+    subject_build("");
+    struct subject subject = subject_start(
+        UNSHARE " sh -c 'mount --bind hidden seen; exec ./subject plugin seen/plugin.so'");
+    ck_assert_int_eq(frame_named(subject_stack(&subject), "plugin_call")->line,
+                     line_marked("plugin.c", "CALL"));
+}
+END_TEST
+
+static const struct {
+    long number, result, expected;
+} calls[] = {
+    {SYS_futex, -512, SYS_futex}, {SYS_pause, -514, SYS_pause},
+    {SYS_read, -4, SYS_read},     {SYS_restart_syscall, -516, SYS_restart_syscall},
+    {SYS_futex, 0, NO_SYSCALL},   {SYS_futex, -11, NO_SYSCALL},
+    {-1, -512, NO_SYSCALL},
+};
+
+START_TEST(only_an_interrupted_call_counts_as_blocked)
+{
+    struct user_regs_struct registers = {
+        .orig_rax = calls[_i].number, .rax = calls[_i].result, .r10 = 4, .fs_base = 99};
+    struct thread thread;
+    cpu_load_registers(&thread, &registers);
+    ck_assert_int_eq(thread.syscall, calls[_i].expected);
+    ck_assert_uint_eq(thread.arguments[3], 4);
+    ck_assert_uint_eq(thread.registers.value[CPU_R10], 4);
+    ck_assert_uint_eq(thread.thread_pointer, 99);
+}
+END_TEST
+
+START_TEST(names_system_calls)
+{
+    ck_assert_pstr_eq(cpu_syscall_name(SYS_read), "read");
+    ck_assert_pstr_eq(cpu_syscall_name(SYS_accept4), "accept4");
+    ck_assert_pstr_eq(cpu_syscall_name(NO_SYSCALL), NULL);
+    ck_assert_pstr_eq(cpu_syscall_name(100000), NULL);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    int link_count = G_N_ELEMENTS(links) - !have_program("ld.lld");
+    subject_add_fixtures(tests);
+    tcase_add_test(tests, agrees_with_the_loader);
+    tcase_add_test(tests, finds_default_versions_and_plain_aliases);
+    tcase_add_loop_test(tests, tells_imports_from_exports, 0, link_count);
+    tcase_add_test(tests, finds_the_imports_of_a_library_that_exports_nothing);
+    tcase_add_loop_test(tests, a_file_that_is_only_read_is_no_module, 0, link_count);
+    tcase_add_test(tests, a_deleted_program_keeps_its_names);
+    tcase_add_loop_test(tests, a_replaced_library_is_rebuilt_from_memory, 0, 2);
+    tcase_add_test(tests, survives_a_file_that_is_truncated_later);
+    if (works_unprivileged(UNSHARE " true"))
+        tcase_add_test(tests, finds_files_in_another_mount_namespace);
+    tcase_add_loop_test(tests, only_an_interrupted_call_counts_as_blocked, 0, G_N_ELEMENTS(calls));
+    tcase_add_test(tests, names_system_calls);
+}

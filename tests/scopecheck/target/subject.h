@@ -1,0 +1,46 @@
+/* Builds the programs in subjects/, runs them under ptrace and looks at them when they stop. */
+#pragma once
+
+#include "support/suite.h"
+#include "target/snapshot.h"
+#include "target/symbols.h"
+
+struct subject {
+    pid_t pid;
+    struct thread thread; /* the main one */
+    struct memory *memory;
+    struct modules *modules;
+    struct unwinder *unwinder;
+};
+
+/* Runs each test in an empty directory of its own, with copies of the sources. */
+void subject_add_fixtures(TCase *tests);
+
+bool have_program(const char *name);
+bool works_unprivileged(const char *command);
+
+/* Runs a shell command, which must succeed. */
+void shell(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* Builds stops.c as ./subject. */
+void subject_build(const char *flags);
+
+/* Starts a command and runs it to its first SIGTRAP. It dies with the test, which is
+ * unprivileged from here on. */
+struct subject subject_start(const char *command);
+
+/* Resumes it with PTRACE_CONT or PTRACE_SINGLESTEP, and looks again when it next traps. */
+void subject_resume(struct subject *subject, int request);
+
+struct trace subject_trace(const struct subject *subject);
+const struct stack *subject_stack(const struct subject *subject);
+const struct module *subject_module(const struct modules *modules, const char *soname);
+
+/* The functions outside libc, as "stop < [folded] < outer < ?": brackets mark inlined calls. */
+const char *spell_stack(const struct stack *stack);
+
+/* The first frame of this function, which must exist. */
+const struct frame *frame_named(const struct stack *stack, const char *function);
+
+/* The number of the line that is marked with this word. */
+int line_marked(const char *file, const char *word);

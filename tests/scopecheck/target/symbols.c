@@ -1,0 +1,180 @@
+#include "scopecheck/target/subject.h"
+#include "target/demangle.h"
+
+#define GCC "gcc -O2 -g -D_GNU_SOURCE -pthread stops.c -o subject -ldl"
+#define CLANG "clang -O2 -g -D_GNU_SOURCE -pthread stops.c -o subject -ldl"
+#define SEPARATE                                                       \
+    "; objcopy --only-keep-debug subject subject.debug; strip subject" \
+    "; objcopy --add-gnu-debuglink=subject.debug subject"
+
+struct build {
+    const char *needs, *command;
+};
+
+static const struct build c_builds[] = {
+    {"gcc", GCC},
+    {"gcc", GCC " -gdwarf-4"},
+    {"gcc", GCC " -gz"},
+    {"gcc", GCC " -flto"},
+    {"gcc", GCC " -gsplit-dwarf"},
+    {"gcc", GCC " -ffunction-sections -Wl,--gc-sections"},
+    {"gcc", GCC "; objcopy -R .debug_aranges subject"},
+    {"gcc", "mkdir out; cd out; gcc -O2 -g -D_GNU_SOURCE -pthread ../stops.c -o ../subject -ldl"},
+    {"gcc", GCC SEPARATE},
+    {"gcc", GCC " -Wl,--build-id=none" SEPARATE "; mkdir .debug; mv subject.debug .debug"},
+    {"dwz", GCC "; cp subject twin; dwz -m common.debug -r subject twin" SEPARATE},
+    {"clang", CLANG},
+    {"clang", CLANG " -gsplit-dwarf"},
+};
+
+static void expect_place(const struct stack *stack, const char *function, const char *mark)
+{
+    g_autofree char *source = g_canonicalize_filename("stops.c", NULL);
+    ck_assert_pstr_eq(frame_named(stack, function)->file, source);
+    ck_assert_int_eq(frame_named(stack, function)->line, line_marked(source, mark));
+}
+
+START_TEST(names_functions_lines_and_inlined_calls)
+{
+    shell("%s", c_builds[_i].command);
+    struct subject subject = subject_start("./subject plain");
+    const struct stack *stack = subject_stack(&subject);
+    ck_assert_str_eq(spell_stack(stack), "stop < [folded] < outer < main < _start");
+    expect_place(stack, "stop", "RAISE");
+    expect_place(stack, "folded", "STOP");
+    expect_place(stack, "outer", "FOLDED");
+    expect_place(stack, "main", "OUTER");
+    ck_assert_ptr_null(frame_named(stack, "raise")->file);
+    ck_assert_ptr_eq(subject_stack(&subject), stack);
+
+    ck_assert(symbols_has_function(subject.modules, "outer"));
+    ck_assert(symbols_has_function(subject.modules, "folded"));
+    ck_assert(symbols_has_function(subject.modules, "pthread_create"));
+    ck_assert(!symbols_has_function(subject.modules, "fold"));
+    ck_assert(!symbols_has_function(subject.modules, "table"));
+}
+END_TEST
+
+static const struct build cxx_builds[] = {
+    {"g++", "g++ -O2 -g names.cc -o subject"},
+    {"g++", "g++ -O0 -g names.cc -o subject"},
+    {"g++", "g++ -O2 -g -flto names.cc -o subject"},
+    {"clang++", "clang++ -O2 -g names.cc -o subject"},
+};
+
+START_TEST(qualifies_cxx_names)
+{
+    shell("%s", cxx_builds[_i].command);
+    struct subject subject = subject_start("./subject");
+    const char *stack = spell_stack(subject_stack(&subject));
+    /* Each compiler has its own word for a lambda. */
+    ck_assert_msg(g_pattern_match_simple("[shop::Queue<int>::wait] < "
+                                         "[shop::(anonymous namespace)::Clerk::serve] < "
+                                         "shop::open*::operator() < shop::open < shop::run < "
+                                         "main < _start",
+                                         stack),
+                  "%s", stack);
+    ck_assert(symbols_has_function(subject.modules, "shop::(anonymous namespace)::Clerk::serve"));
+    ck_assert(symbols_has_function(subject.modules, "shop::Queue<int>::wait"));
+    ck_assert(!symbols_has_function(subject.modules, "serve"));
+}
+END_TEST
+
+START_TEST(names_inlined_rust_calls)
+{
+    shell("rustc -O -g names.rs -o subject");
+    struct subject subject = subject_start("./subject");
+    const char *stack = spell_stack(subject_stack(&subject));
+    ck_assert_msg(
+        g_pattern_match_simple(
+            "[*names::shop::Queue*::wait] < names::shop::open < names::main < * < _start", stack),
+        "%s", stack);
+}
+END_TEST
+
+START_TEST(uses_the_symbol_table_without_dwarf)
+{
+    subject_build("-g0");
+    struct subject subject = subject_start("./subject plain");
+    ck_assert_str_eq(spell_stack(subject_stack(&subject)), "stop < outer < main < _start");
+}
+END_TEST
+
+START_TEST(a_stripped_program_gets_offsets_that_addr2line_takes)
+{
+    shell(GCC " -Wl,--build-id=0x0123abcd; cp subject full; strip subject");
+    struct subject subject = subject_start("./subject plain");
+    const struct stack *stack = subject_stack(&subject);
+    ck_assert_str_eq(spell_stack(stack), "? < ? < ? < ?");
+    const struct frame *frame = frame_named(stack, "raise") + 1;
+    ck_assert(g_str_has_suffix(frame->module, "/subject"));
+    ck_assert_str_eq(frame->build_id, "0123abcd");
+    shell("addr2line -e full %lx | grep stops.c:%d", frame->offset,
+          line_marked("stops.c", "RAISE"));
+}
+END_TEST
+
+START_TEST(ignores_another_builds_debug_file)
+{
+    shell(GCC " -Wl,--build-id=%s" SEPARATE, _i ? "none" : "sha1");
+    shell("gcc -g -D_GNU_SOURCE -pthread stops.c -o subject.debug -ldl");
+    struct subject subject = subject_start("./subject plain");
+    ck_assert_str_eq(spell_stack(subject_stack(&subject)), "? < ? < ? < ?");
+}
+END_TEST
+
+START_TEST(names_variables)
+{
+    subject_build("-rdynamic");
+    struct subject subject = subject_start("./subject plain");
+    const struct module *program = subject_module(subject.modules, "subject");
+    uint64_t table = module_lookup(program, "table");
+    ck_assert_pstr_eq(symbols_variable(subject.modules, table), "table");
+    ck_assert_pstr_eq(symbols_variable(subject.modules, table + 0x40), "table+0x40");
+    ck_assert_pstr_eq(symbols_variable(subject.modules, module_lookup(program, "main")), NULL);
+    ck_assert_pstr_eq(symbols_variable(subject.modules, 0x40), NULL);
+}
+END_TEST
+
+static const char *const spellings[][2] = {
+    {"worker", "worker"},
+    {"worker.part.0.cold", "worker"},
+    {"lock.3", "lock"},
+    {"stdout@GLIBC_2.2.5", "stdout"},
+    {"main._omp_fn.0", "main._omp_fn.0"},
+    {"runtime.partition", "runtime.partition"},
+    {"_ZN4shop3runB2v2EPKc.cold", "shop::run"},
+    {"_ZN4shop3getIiEET_v", "shop::get<int>"},
+    {"_ZN5names4shop4open17h0123456789abcdefE", "names::shop::open"},
+    {"_ZN5names4shop4open17h0123456789abcdefE.llvm.123", "names::shop::open"},
+    {"_RNvNtCs1234_5names4shop4open", "names::shop::open"},
+    {"_Z", "_Z"},
+};
+
+START_TEST(spells_symbols_as_the_source_does)
+{
+    g_autofree char *name = demangle_symbol(spellings[_i][0]);
+    ck_assert_str_eq(name, spellings[_i][1]);
+}
+END_TEST
+
+static void add_builds(TCase *tests, const TTest *test, const struct build *builds, int count)
+{
+    for (int i = 0; i < count; i++)
+        if (have_program(builds[i].needs))
+            tcase_add_loop_test(tests, test, i, i + 1);
+}
+
+void add_tests(TCase *tests)
+{
+    subject_add_fixtures(tests);
+    add_builds(tests, names_functions_lines_and_inlined_calls, c_builds, G_N_ELEMENTS(c_builds));
+    add_builds(tests, qualifies_cxx_names, cxx_builds, G_N_ELEMENTS(cxx_builds));
+    if (have_program("rustc"))
+        tcase_add_test(tests, names_inlined_rust_calls);
+    tcase_add_test(tests, uses_the_symbol_table_without_dwarf);
+    tcase_add_test(tests, a_stripped_program_gets_offsets_that_addr2line_takes);
+    tcase_add_loop_test(tests, ignores_another_builds_debug_file, 0, 2);
+    tcase_add_test(tests, names_variables);
+    tcase_add_loop_test(tests, spells_symbols_as_the_source_does, 0, G_N_ELEMENTS(spellings));
+}
