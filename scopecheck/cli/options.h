@@ -15,6 +15,9 @@ enum {
     STATUS_NOT_FOUND = 127,
 };
 
+#define DEFAULT_CALLERS 16
+#define FAIL_ON_ALL (1U << VERDICT_LEAKED | 1U << VERDICT_UNJOINED | 1U << VERDICT_OUTLIVED)
+
 struct options {
     GStrv program; /* at most one of these three is set */
     pid_t pid;

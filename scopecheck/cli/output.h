@@ -11,6 +11,10 @@ bool output_prepare(const struct options *options, pid_t pid, GError **error);
 bool output_text(const struct options *options, const struct report *report, pid_t pid, int fd,
                  GError **error);
 
+/* Sends `text`, which the caller has made safe for a terminal, to the same place. */
+bool output_log(const struct options *options, const GString *text, pid_t pid, int fd,
+                GError **error);
+
 /* Writes every other format that was asked for. Each file is complete or absent. */
 bool output_files(const struct options *options, const struct report *report, pid_t pid,
                   GError **error);

@@ -1,0 +1,28 @@
+/* How the writers name frames, and which of them are the user's own. Nothing here is escaped. */
+#pragma once
+
+#include "analysis/findings.h"
+
+/* An interned path: relative to the working directory if it is below it. NULL stays NULL. */
+const char *path_shown(const char *interned_path);
+
+/* The function, or "??". */
+const char *frame_function(const struct frame *frame);
+
+/* "server.c:28", or "/usr/bin/xz+0x4f10" without debug information. Interned. */
+const char *frame_location(const struct frame *frame);
+
+/* The function, or else "xz+0x4f10": the same wherever the module is installed. Interned. */
+const char *frame_label(const struct frame *frame);
+
+/* The innermost or outermost frame of the user's own code, rather than of the system or of a
+ * language's library. Failing that, the nearest thing to it; NULL only for an empty stack. */
+const struct frame *stack_innermost_own(const struct stack *stack);
+const struct frame *stack_outermost_own(const struct stack *stack);
+
+/* The frame to send a person to: where a leaked thread waits, and where any other was started.
+ * NULL if the thread has no frames at all. */
+const struct frame *finding_frame(const struct finding *finding);
+
+/* The same pointer for stacks that read the same, such as those of an unrolled loop. */
+const struct stack *stack_as_source(const struct stack *stack);

@@ -1,0 +1,179 @@
+/* The report that a person reads on a terminal. */
+#include "report/escape.h"
+#include "report/frames.h"
+#include "report/phrases.h"
+#include "report/report.h"
+#include "report/suggest.h"
+#include "report/traceback.h"
+
+#define PLAIN NULL
+#define BOLD "1"
+
+enum { OWNERS_SHOWN = 3 };
+
+static const char *const verdict_colors[VERDICTS] = {[VERDICT_LEAKED] = "1;31",
+                                                     [VERDICT_UNJOINED] = "1;35",
+                                                     [VERDICT_OUTLIVED] = "1;33",
+                                                     [VERDICT_BACKGROUND] = "1;36",
+                                                     [VERDICT_LIVE] = BOLD};
+
+G_GNUC_PRINTF(4, 5)
+static void add_line(GString *out, const struct text_style *style, const char *color,
+                     const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *line = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+
+    bool colored = style->color && color;
+    if (colored)
+        g_string_append_printf(out, "\033[%sm", color);
+    escape_append(out, line, ESCAPE_CONTROLS);
+    g_string_append(out, colored ? "\033[0m\n" : "\n");
+}
+
+/* Whether it was checked in mid-run, when a person wants to know what every thread is doing. */
+static bool is_mid_run(const struct process_report *process)
+{
+    return process->occasion != OCCASION_EXIT && process->occasion != OCCASION_SCOPE_END;
+}
+
+static bool is_shown(const struct process_report *process, const struct finding *finding,
+                     const struct text_style *style)
+{
+    if (finding->verdict == VERDICT_LIVE)
+        return is_mid_run(process) && style->verbosity >= 0;
+    return finding_is_fault(finding) || (!finding->suppressed && style->verbosity > 0);
+}
+
+static void add_owners(GString *out, const struct group *group, const struct text_style *style)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < group->members->len && g_hash_table_size(seen) < OWNERS_SHOWN; i++) {
+        const struct finding *member = group->members->pdata[i];
+        if (member->owner_created &&
+            g_hash_table_add(seen, (void *)stack_as_source(member->owner_created)))
+            traceback_origin(out, "the owner was created by", member->owner_created, 0, style);
+    }
+}
+
+static void add_group(GString *out, const struct process_report *process, const struct group *group,
+                      const struct text_style *style)
+{
+    const struct finding *first = group->first;
+    uint64_t creator = first->creator;
+    bool names_differ = false;
+    for (guint i = 0; i < group->members->len; i++) {
+        const struct finding *member = group->members->pdata[i];
+        creator = member->creator == creator ? creator : 0;
+        names_differ |= member->name != first->name;
+    }
+
+    g_autofree char *who = phrase_group(process, group);
+    g_autofree char *state = phrase_state(first);
+    g_string_append_c(out, '\n');
+    add_line(out, style, verdict_colors[first->verdict], "%s [%s]:", who, state);
+    traceback_stack(out, first->stack, style);
+    traceback_origin(out, "created by", first->created, creator, style);
+
+    /* Ids are of use while the threads are still there to be looked at. */
+    if (style->verbosity > 0 || names_differ || (is_mid_run(process) && group->members->len > 1)) {
+        g_autofree char *members = phrase_members(process, group);
+        add_line(out, style, PLAIN, "who: %s", members);
+    }
+    g_auto(GStrv) details =
+        phrase_details(process, group, style->verbosity > 0 || first->verdict == VERDICT_LIVE);
+    for (char **detail = details; *detail; detail++)
+        add_line(out, style, g_str_has_prefix(*detail, "why") ? BOLD : PLAIN, "%s", *detail);
+    add_owners(out, group, style);
+}
+
+static void add_process(GString *out, const struct process_report *process,
+                        const struct text_style *style)
+{
+    static const char *const occasions[OCCASIONS] = {
+        [OCCASION_HANG] = "all threads are asleep",
+        [OCCASION_TIMEOUT] = "the time limit has passed",
+        [OCCASION_INTERRUPT] = "interrupted",
+    };
+    add_line(out, style, BOLD, "threadleak profile: total %zu (%s, pid %d)",
+             process_faults(process), process_name(process), process->pid);
+    if (occasions[process->occasion])
+        add_line(out, style, PLAIN, "%s", occasions[process->occasion]);
+
+    g_autoptr(GPtrArray) groups = groups_of(process);
+    for (guint i = 0; i < groups->len; i++) {
+        const struct group *group = groups->pdata[i];
+        if (is_shown(process, group->first, style))
+            add_group(out, process, group, style);
+    }
+    g_string_append_c(out, '\n');
+}
+
+static void add_notes(GString *out, const struct process_report *process,
+                      const struct text_style *style)
+{
+    if (style->verbosity < 0 || !process->notes->len)
+        return;
+    for (guint i = 0; i < process->notes->len; i++)
+        add_line(out, style, PLAIN, "note: %s", (const char *)process->notes->pdata[i]);
+    g_string_append_c(out, '\n');
+}
+
+static void add_suppressions(GString *out, const struct report *report)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint p = 0; p < report->processes->len; p++) {
+        const struct process_report *process = report->processes->pdata[p];
+        g_autoptr(GPtrArray) groups = groups_of(process);
+        for (guint g = 0; g < groups->len; g++) {
+            const struct group *group = groups->pdata[g];
+            for (guint m = 0; m < group->members->len && finding_is_fault(group->first); m++) {
+                char *rule = suggest_suppression(group->members->pdata[m]);
+                if (!g_hash_table_add(seen, rule))
+                    continue;
+                if (g_hash_table_size(seen) == 1)
+                    g_string_append(out, "# Suppressions for the findings above:\n");
+                g_string_append_printf(out, "%s\n", rule);
+            }
+        }
+    }
+    if (g_hash_table_size(seen))
+        g_string_append_c(out, '\n');
+}
+
+static bool is_worth_showing(const struct process_report *process, const struct text_style *style)
+{
+    if (process->unchecked && !process->findings->len)
+        return false;
+    return process_faults(process) || style->verbosity > 0 || style->debug ||
+           (is_mid_run(process) && style->verbosity == 0);
+}
+
+void report_text(GString *out, const struct report *report, const struct text_style *style)
+{
+    size_t start = out->len;
+    for (guint i = 0; i < report->processes->len; i++) {
+        const struct process_report *process = report->processes->pdata[i];
+        if (!is_worth_showing(process, style))
+            continue;
+        add_process(out, process, style);
+        add_notes(out, process, style);
+    }
+    bool any_shown = out->len > start;
+
+    if (style->gen_suppressions)
+        add_suppressions(out, report);
+    for (guint i = 0; i < report->processes->len; i++) {
+        const struct process_report *process = report->processes->pdata[i];
+        if (process->unchecked)
+            add_line(out, style, PLAIN, "scopecheck: %s (pid %d) was not checked: %s",
+                     process_name(process), process->pid, process->unchecked);
+    }
+    if (any_shown) {
+        struct summary summary = report_summary(report);
+        g_autofree char *counts = phrase_summary(&summary, style->verbosity > 0);
+        add_line(out, style, BOLD, "SUMMARY: scopecheck: %s", counts);
+    }
+}

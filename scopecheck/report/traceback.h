@@ -1,0 +1,11 @@
+/* Stacks in the shape of Go's tracebacks, safe for a terminal. */
+#pragma once
+
+#include "report/report.h"
+
+/* Two lines a frame: the function, then its location. */
+void traceback_stack(GString *out, const struct stack *stack, const struct text_style *style);
+
+/* The same, with the first frame as "`intro` FUNCTION in thread `creator`"; 0 leaves that out. */
+void traceback_origin(GString *out, const char *intro, const struct stack *stack, uint64_t creator,
+                      const struct text_style *style);
