@@ -19,8 +19,9 @@ endif
 
 include tests/libscope/local.mk
 if SCOPECHECK
+include tests/support/local.mk
 include tests/scopecheck/local.mk
-endif
 include tests/bench/local.mk
+endif
 
 EXTRA_DIST += build-aux/quickstart build-aux/install-packages build-aux/packages

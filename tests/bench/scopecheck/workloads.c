@@ -1,0 +1,99 @@
+/* Usage: workloads nothing | create COUNT | lock COUNT | malloc COUNT | memory COUNT
+ * Correct programs, for measuring what being checked costs. */
+#include "../clock.h"
+
+#include <err.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { STACK_DEPTH = 20, FRAME_BYTES = 128, LIVE_BLOCKS = 256 };
+
+static void *echo(void *argument)
+{
+    return argument;
+}
+
+static __attribute__((noinline)) long create_at_depth(long count, int depth)
+{
+    volatile char frame[FRAME_BYTES] = {0};
+    if (depth > 1)
+        return create_at_depth(count, depth - 1) + frame[0];
+    long sum = 0;
+    for (long i = 0; i < count; i++) {
+        pthread_t thread;
+        void *result;
+        if (pthread_create(&thread, NULL, echo, (void *)i) || pthread_join(thread, &result))
+            errx(1, "cannot run a thread");
+        sum += (long)result;
+    }
+    return sum;
+}
+
+static long create(long count)
+{
+    return create_at_depth(count, STACK_DEPTH);
+}
+
+static long lock(long count)
+{
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    static long sum;
+    for (long i = 0; i < count; i++) {
+        pthread_mutex_lock(&mutex);
+        sum += i;
+        pthread_mutex_unlock(&mutex);
+    }
+    return sum;
+}
+
+static long allocate(long count)
+{
+    static long *blocks[LIVE_BLOCKS];
+    long sum = 0;
+    for (long i = 0; i < count; i++) {
+        long **block = &blocks[i % LIVE_BLOCKS];
+        sum += *block ? **block : 0;
+        free(*block);
+        *block = malloc(16 + i * 37 % 480);
+        if (!*block)
+            err(1, "malloc");
+        **block = i;
+    }
+    return sum;
+}
+
+static const struct {
+    const char *name;
+    long (*run)(long count);
+} workloads[] = {{"create", create}, {"lock", lock}, {"malloc", allocate}, {"memory", create}};
+
+/* Not getrusage, whose peak includes that of the process before its exec. */
+static double peak_kilobytes(void)
+{
+    FILE *status = fopen("/proc/self/status", "r");
+    char line[256];
+    while (status && fgets(line, sizeof line, status))
+        if (!strncmp(line, "VmHWM:", strlen("VmHWM:")))
+            return strtod(line + strlen("VmHWM:"), NULL);
+    errx(1, "cannot read the peak of memory");
+}
+
+int main(int argc, char **argv)
+{
+    if (argc == 2 && !strcmp(argv[1], "nothing"))
+        return 0;
+    for (size_t i = 0; argc == 3 && i < sizeof workloads / sizeof *workloads; i++) {
+        if (strcmp(argv[1], workloads[i].name) != 0)
+            continue;
+        create(1); /* glibc takes short cuts in a process that never had a second thread */
+        long count = strtol(argv[2], NULL, 10);
+        double start = now_ns();
+        long checksum = workloads[i].run(count);
+        double each = (now_ns() - start) / (double)count;
+        printf("%f %ld\n", strcmp(argv[1], "memory") ? each : peak_kilobytes(), checksum);
+        return 0;
+    }
+    errx(2, "unknown workload");
+}
