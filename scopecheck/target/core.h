@@ -3,5 +3,10 @@
 
 #include "target/snapshot.h"
 
+/* What a core may hold; one with more is refused. */
+enum { CORE_MAX_THREADS = 1 << 20, CORE_MAX_MAPPINGS = 1 << 20, CORE_MAX_NOTES_MIB = 2047 };
+
+/* Fails unless the file is a whole x86-64 core, the program and its C library are where they were,
+ * and no module's file is now another build. */
 struct snapshot *core_open(const char *path, GError **error);
 void core_close(struct snapshot *snapshot);

@@ -5,11 +5,17 @@
 
 enum { MAX_REBUILT_SIZE = 1 << 30 };
 
+static const char deleted[] = " (deleted)";
+
+bool image_is_deleted(const struct mapping *mapping)
+{
+    return g_str_has_suffix(mapping->path, deleted);
+}
+
 const char *image_path(const struct mapping *mapping)
 {
-    static const char deleted[] = " (deleted)";
     g_autoptr(GString) path = g_string_new(mapping->path);
-    if (g_str_has_suffix(path->str, deleted))
+    if (image_is_deleted(mapping))
         g_string_truncate(path, path->len - strlen(deleted));
     g_string_replace(path, "\\012", "\n", 0);
     return g_intern_string(path->str);

@@ -32,6 +32,7 @@ struct image *image_find(const struct memory *memory, pid_t pid, const struct ma
 
 /* The interned name that a mapping's file has, or had until it was deleted. */
 const char *image_path(const struct mapping *mapping);
+bool image_is_deleted(const struct mapping *mapping);
 
 /* The bytes at `address` and how many follow in that segment; NULL and 0 if the file has none. */
 const void *image_bytes(const struct image *image, uint64_t address, size_t *available);

@@ -26,3 +26,8 @@ check_PROGRAMS += tests/scopecheck/target/symbols
 TESTS += tests/scopecheck/target/symbols
 tests_scopecheck_target_symbols_CPPFLAGS = $(TARGET_TEST_CPPFLAGS)
 tests_scopecheck_target_symbols_LDADD = $(TARGET_TEST_LIBS)
+
+check_PROGRAMS += tests/scopecheck/target/core
+TESTS += tests/scopecheck/target/core
+tests_scopecheck_target_core_CPPFLAGS = $(TARGET_TEST_CPPFLAGS)
+tests_scopecheck_target_core_LDADD = $(TARGET_TEST_LIBS)

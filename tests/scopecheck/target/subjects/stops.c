@@ -4,9 +4,11 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -128,21 +130,30 @@ static KEPT void run_reader(const char *path)
     work++;
 }
 
-static pthread_barrier_t started;
-
 static void *sleeper(void *unused)
 {
-    pthread_barrier_wait(&started);
+    __atomic_store_n(&table[4], gettid(), __ATOMIC_SEQ_CST);
     pause();
     return unused;
+}
+
+static int is_asleep(void)
+{
+    char text[256] = "";
+    snprintf(text, sizeof text, "/proc/self/task/%ld/stat",
+             __atomic_load_n(&table[4], __ATOMIC_SEQ_CST));
+    int fd = open(text, O_RDONLY);
+    int asleep = read(fd, text, sizeof text - 1) > 0 && strstr(text, ") S ");
+    close(fd);
+    return asleep;
 }
 
 static KEPT void run_threads(const char *path)
 {
     pthread_t thread;
-    pthread_barrier_init(&started, NULL, 2);
     pthread_create(&thread, NULL, sleeper, NULL);
-    pthread_barrier_wait(&started);
+    while (!is_asleep())
+        sched_yield();
     int fd = open(path, O_RDWR);
     table[0] = (long)strdup("on the heap");
     table[1] = (long)mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
@@ -172,6 +183,8 @@ int main(int count, char **arguments)
         run_reader(path);
     else if (strcmp(mode, "threads") == 0)
         run_threads(path);
+    else if (strcmp(mode, "forks") == 0 && fork() > 0)
+        wait(NULL);
     else
         outer(); /* OUTER */
     return work + per_thread[count];
