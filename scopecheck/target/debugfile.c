@@ -14,10 +14,17 @@ struct wanted {
     const struct image *image;
 };
 
+/* One for each file: decompressing edits the mapping, which would mislead a second reader. */
 static Elf *open_elf(const struct file *file)
 {
-    elf_version(EV_CURRENT);
-    return file ? elf_memory((char *)file->data, file->size) : NULL;
+    static GHashTable *opened;
+    if (!opened) {
+        opened = g_hash_table_new(NULL, NULL);
+        elf_version(EV_CURRENT);
+    }
+    if (file && !g_hash_table_contains(opened, file))
+        g_hash_table_insert(opened, (void *)file, elf_memory((char *)file->data, file->size));
+    return g_hash_table_lookup(opened, file);
 }
 
 static bool is_wanted(const struct wanted *wanted, const struct file *file, Elf *elf)
@@ -46,8 +53,6 @@ static G_GNUC_PRINTF(3, 4) void try_path(struct debugfile *found, const struct w
         if (elf && is_wanted(wanted, file, elf)) {
             found->separate = elf;
             found->separate_path = g_intern_string(path);
-        } else {
-            elf_end(elf);
         }
     }
 }
@@ -65,7 +70,8 @@ static bool has_dwarf(Elf *elf)
     if (!elf || elf_getshdrstrndx(elf, &names) != 0)
         return false;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        const Elf64_Shdr *header = elf64_getshdr(section);
+        GElf_Shdr copy;
+        const GElf_Shdr *header = gelf_getshdr(section, &copy);
         const char *name = header ? elf_strptr(elf, names, header->sh_name) : NULL;
         if (name && g_str_has_suffix(name, "debug_info") && header->sh_type != SHT_NOBITS)
             return true;
@@ -93,15 +99,18 @@ struct debugfile debugfile_open(const struct image *image)
 static bool read_symtab(Elf *elf, struct symtab *table)
 {
     for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
-        const Elf64_Shdr *header = elf64_getshdr(section);
+        GElf_Shdr copy;
+        const GElf_Shdr *header = gelf_getshdr(section, &copy);
         if (!header || header->sh_type != SHT_SYMTAB)
             continue;
         const Elf_Data *symbols = elf_getdata(section, NULL);
         const Elf_Data *strings = elf_getdata(elf_getscn(elf, header->sh_link), NULL);
         if (!symbols || !symbols->d_buf || !strings || !strings->d_buf)
             return false;
-        *table = (struct symtab){symbols->d_buf, symbols->d_size / sizeof(Elf64_Sym),
-                                 strings->d_buf, strings->d_size, NULL};
+        *table = (struct symtab){.symbols = symbols->d_buf,
+                                 .count = symbols->d_size / sizeof(Elf64_Sym),
+                                 .strings = strings->d_buf,
+                                 .strings_size = strings->d_size};
         return true;
     }
     return false;

@@ -12,7 +12,7 @@ char *demangle(const char *name)
     if (!plain)
         plain = cplus_demangle_v3(name, DMGL_NO_OPTS);
     for (char *tag = plain, *end; tag && (tag = strstr(tag, "[abi:")) && (end = strchr(tag, ']'));)
-        memmove(tag, end + 1, strlen(end));
+        memmove(tag, end + 1, strlen(end + 1) + 1);
     return plain;
 }
 

@@ -48,7 +48,7 @@ static struct file *map_anew(const char *path)
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (fd < 0)
         return NULL;
-    struct file file = {.path = g_intern_string(path)};
+    struct file file = {0};
     if (fstat(fd, &file.status) == 0)
         file.size = (size_t)file.status.st_size;
     file.data = file.size ? mmap(NULL, file.size, PROTECTION, FLAGS, fd, 0) : NULL;

@@ -9,7 +9,6 @@ struct file {
     uint8_t *data;
     size_t size;
     struct stat status;
-    const char *path; /* interned: the name that first led to it */
 };
 
 /* Maps a regular file until we exit, once however often and by whatever name it is asked for. NULL

@@ -71,14 +71,15 @@ static struct image *from_file(const char *path, const struct mapping *mapping,
 static struct image *from_any_file(pid_t pid, const struct mapping *mapping,
                                    const struct image *wanted)
 {
-    struct image *image = from_file(wanted->path, mapping, wanted);
-    if (image || !pid)
-        return image;
+    if (!pid)
+        return from_file(wanted->path, mapping, wanted);
     g_autofree char *in_root = g_strconcat(wanted->root, wanted->path, NULL);
     g_autofree char *program = g_strdup_printf("/proc/%d/exe", pid);
     g_autofree char *privileged = g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid,
                                                   mapping->range.start, mapping->range.end);
-    const char *paths[] = {in_root, program, privileged};
+    /* After chroot, the path is as we see it; in another mount namespace, as the process does. */
+    const char *paths[] = {in_root, wanted->path, program, privileged};
+    struct image *image = NULL;
     for (size_t i = 0; !image && i < G_N_ELEMENTS(paths); i++)
         image = from_file(paths[i], mapping, wanted);
     return image;
@@ -103,7 +104,7 @@ static struct image *from_memory(const struct memory *memory, uint64_t bias, str
     for (const Elf64_Phdr *at = first; at < end; at++)
         if (is_worth_copying(at))
             draft->size = MAX(draft->size, at->p_offset + at->p_filesz);
-    g_autofree uint8_t *data = g_try_malloc0(draft->size);
+    uint8_t *data = g_try_malloc0(draft->size);
     size_t copied = 0;
     bool whole = data != NULL;
     for (const Elf64_Phdr *at = first; data && at < end; at++) {
@@ -122,9 +123,11 @@ static struct image *from_memory(const struct memory *memory, uint64_t bias, str
         key = g_intern_string(g_checksum_get_string(sum));
         image = g_hash_table_lookup(known_images(), key);
     }
-    if (image)
+    if (image) {
+        g_free(data);
         return image;
-    draft->data = g_steal_pointer(&data);
+    }
+    draft->data = data;
     return keep(key, draft, bias);
 }
 
@@ -135,6 +138,15 @@ struct image *image_find(const struct memory *memory, pid_t pid, const struct ma
     struct image wanted = {
         .layout = *layout, .path = image_path(mapping), .root = g_intern_string(root)};
     struct image *image = wanted.path[0] == '/' ? from_any_file(pid, mapping, &wanted) : NULL;
-    return image ? image
-                 : from_memory(memory, mapping->range.start - layout->extent.start, &wanted);
+    if (!image)
+        image = from_memory(memory, mapping->range.start - layout->extent.start, &wanted);
+    image->root = wanted.root; /* the process that first led to it may have gone */
+    return image;
+}
+
+bool image_is_intact(const struct image *image)
+{
+    struct layout present;
+    return !image->file || (layout_from_bytes(&present, image->data, image->size) &&
+                            layout_same_build(&present, &image->layout));
 }

@@ -30,6 +30,9 @@ struct image {
 struct image *image_find(const struct memory *memory, pid_t pid, const struct mapping *mapping,
                          const struct layout *layout);
 
+/* False once its file has been overwritten in place, which shows through our mapping. */
+bool image_is_intact(const struct image *image);
+
 /* The interned name that a mapping's file has, or had until it was deleted. */
 const char *image_path(const struct mapping *mapping);
 bool image_is_deleted(const struct mapping *mapping);

@@ -57,12 +57,13 @@ static const GArray *frames_at(const struct module *module, uint64_t address)
     if (frames)
         return frames;
     frames = g_array_new(FALSE, TRUE, sizeof(struct frame));
-    struct debuginfo *info = debuginfo_of(module);
+    bool intact = image_is_intact(module->image);
+    struct debuginfo *info = intact ? debuginfo_of(module) : NULL;
     if (info)
         debuginfo_frames(info, address, frames);
     g_array_set_size(frames, MAX(frames->len, 1));
     struct frame *outermost = &g_array_index(frames, struct frame, frames->len - 1);
-    if (!outermost->function)
+    if (!outermost->function && intact)
         outermost->function = function_symbol_at(names->symtab, address);
     g_hash_table_insert(names->frames, (void *)address, frames);
     return frames;
@@ -150,7 +151,7 @@ const struct stack *symbols_stack(struct modules *modules, const struct call *ca
 const char *symbols_variable(struct modules *modules, uint64_t address)
 {
     const struct module *module = modules_at(modules, address);
-    if (!module)
+    if (!module || !image_is_intact(module->image))
         return NULL;
     struct symtab *table = names_of(module)->symtab;
     const Elf64_Sym *symbol = symtab_at(table, address - module->bias);

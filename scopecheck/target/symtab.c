@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+enum { SCANS_THAT_COST_A_SORT = 64 };
+
 const char *symtab_name(const struct symtab *table, const Elf64_Sym *symbol)
 {
     bool whole = symbol->st_name < table->strings_size && !table->strings[table->strings_size - 1];
@@ -31,26 +33,42 @@ static bool is_plainer(const char *name, const char *other)
     return strlen(name) != strlen(other) ? strlen(name) < strlen(other) : strcmp(name, other) < 0;
 }
 
+/* Of two symbols that hold an address, the inner or else the plainer one. */
+static const Elf64_Sym *better(const struct symtab *table, const Elf64_Sym *best,
+                               const Elf64_Sym *other)
+{
+    if (!best || other->st_value != best->st_value)
+        return !best || other->st_value > best->st_value ? other : best;
+    return is_plainer(symtab_name(table, other), symtab_name(table, best)) ? other : best;
+}
+
+static GArray *build_index(const struct symtab *table)
+{
+    GArray *spans = spans_new();
+    for (size_t i = 0; i < table->count; i++) {
+        const Elf64_Sym *symbol = &table->symbols[i];
+        if (symtab_defines(symbol))
+            spans_add(spans, symbol->st_value, symbol->st_value + symbol->st_size, (void *)symbol);
+    }
+    spans_sort(spans);
+    return spans;
+}
+
 const Elf64_Sym *symtab_at(struct symtab *table, uint64_t address)
 {
-    if (!table->by_address) {
-        table->by_address = spans_new();
-        for (size_t i = 0; i < table->count; i++) {
-            const Elf64_Sym *symbol = &table->symbols[i];
-            if (symtab_defines(symbol))
-                spans_add(table->by_address, symbol->st_value, symbol->st_value + symbol->st_size,
-                          (void *)symbol);
-        }
-        spans_sort(table->by_address);
-    }
+    if (table->searches++ == SCANS_THAT_COST_A_SORT)
+        table->by_address = build_index(table);
 
     const Elf64_Sym *best = NULL;
-    for (const struct span *span = NULL; (span = spans_find(table->by_address, address, span));) {
-        const Elf64_Sym *symbol = span->value;
-        if (best && symbol->st_value != best->st_value)
-            break;
-        if (!best || is_plainer(symtab_name(table, symbol), symtab_name(table, best)))
-            best = symbol;
+    if (table->by_address) {
+        for (const struct span *span = NULL; (span = spans_find(table->by_address, address, span));)
+            best = better(table, best, span->value);
+        return best;
+    }
+    for (size_t i = 0; i < table->count; i++) {
+        const Elf64_Sym *symbol = &table->symbols[i];
+        if (address - symbol->st_value < symbol->st_size && symtab_defines(symbol))
+            best = better(table, best, symbol);
     }
     return best;
 }

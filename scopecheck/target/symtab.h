@@ -10,7 +10,8 @@ struct symtab {
     size_t count;
     const char *strings;
     size_t strings_size;
-    GArray *by_address; /* built at the first search */
+    size_t searches;
+    GArray *by_address; /* NULL until there have been enough searches to repay it */
 };
 
 /* "" if the table is damaged. */

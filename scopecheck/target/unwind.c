@@ -13,6 +13,9 @@
 int search_unwind_table(unw_addr_space_t space, unw_word_t pc, unw_dyn_info_t *table,
                         unw_proc_info_t *result, int need_unwind_info, void *context);
 
+/* A DWARF expression can loop for ever. libunwind reads tables a byte at a time. */
+enum { MAX_READS_TO_LEARN = 1 << 22, MAX_READS_TO_STEP = 1 << 12 };
+
 /* How to get from a frame at one instruction to its caller's. */
 struct rule {
     uint64_t pc;
@@ -40,6 +43,7 @@ struct walk {
     bool copied;                 /* the stack is `copy`, which lay at `copy_range` */
     const uint8_t *copy;
     struct range copy_range;
+    size_t reads_left;
 
     struct call call; /* the present frame */
     uint32_t valid;   /* registers that calls since then cannot have changed */
@@ -78,9 +82,13 @@ static bool read_word(const struct walk *walk, uint64_t address, uint64_t *value
 }
 
 static int access_memory(unw_addr_space_t space G_GNUC_UNUSED, unw_word_t address,
-                         unw_word_t *value, int write, void *walk)
+                         unw_word_t *value, int write, void *context)
 {
-    return !write && read_word(walk, address, value) ? 0 : -UNW_EINVAL;
+    struct walk *walk = context;
+    if (write || !walk->reads_left)
+        return -UNW_EINVAL;
+    walk->reads_left--;
+    return read_word(walk, address, value) ? 0 : -UNW_EINVAL;
 }
 
 static int access_register(unw_addr_space_t space G_GNUC_UNUSED, unw_regnum_t number,
@@ -186,9 +194,10 @@ static int keep_state(void *context, void *state, size_t size, unw_word_t start,
     struct rule *rule = context;
     if (!rule->function_start)
         rule->function_start = start;
-    if (!rule->state && range_contains((struct range){start, end}, rule->pc))
-        rule->state = g_memdup2(state, size);
-    return 0;
+    if (!range_contains((struct range){start, end}, rule->pc))
+        return 0;
+    rule->state = g_memdup2(state, size);
+    return -UNW_ESTOPUNWIND;
 }
 
 static bool is_executable(const struct unwinder *unwinder, uint64_t address)
@@ -199,7 +208,10 @@ static bool is_executable(const struct unwinder *unwinder, uint64_t address)
 
 static void learn(struct unwinder *unwinder, struct rule *rule)
 {
-    struct walk walk = {.unwinder = unwinder, .module = rule->module, .tables_only = true};
+    struct walk walk = {.unwinder = unwinder,
+                        .module = rule->module,
+                        .tables_only = true,
+                        .reads_left = MAX_READS_TO_LEARN};
     struct registers registers = {.value[CPU_PC] = rule->pc, .known = CPU_ALL_KNOWN};
     if (start_at(&walk, &registers, false))
         unw_reg_states_iterate(&walk.cursor, keep_state, rule);
@@ -214,7 +226,7 @@ static const struct rule *rule_at(struct unwinder *unwinder, uint64_t pc)
         return rule;
     rule = g_new(struct rule, 1);
     *rule = (struct rule){.pc = pc, .module = modules_at(unwinder->modules, pc)};
-    if (rule->module)
+    if (rule->module && image_is_intact(rule->module->image))
         learn(unwinder, rule);
     g_hash_table_insert(unwinder->rules, (void *)pc, rule);
     return rule;
@@ -264,6 +276,7 @@ static bool step_by_frame_pointer(struct walk *walk)
 static bool step(struct walk *walk)
 {
     const struct rule *rule = rule_at(walk->unwinder, walk->call.pc);
+    walk->reads_left = MAX_READS_TO_STEP;
     return rule->state ? step_by_rule(walk, rule) : step_by_frame_pointer(walk);
 }
 

@@ -99,8 +99,7 @@ static int was_written(const struct memory *memory, uint64_t address)
     struct range word = {address, address + sizeof(long)};
     if (!memory_written(memory, memory_mapping_at(memory, address), word, ranges))
         return -1;
-    if (ranges->len)
-        ck_assert_mem_eq(ranges->data, &word, sizeof word);
+    ck_assert(!ranges->len || memcmp(ranges->data, &word, sizeof word) == 0);
     return (int)ranges->len;
 }
 

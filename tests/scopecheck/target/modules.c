@@ -46,10 +46,11 @@ START_TEST(finds_default_versions_and_plain_aliases)
     const struct module *libc = subject_module(own_modules(), "libc.so.6");
     void *handle = dlopen("libc.so.6", RTLD_NOW);
     const char *names[] = {"pthread_mutex_lock", "pthread_cond_wait", "nanosleep", "read", "open"};
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        uint64_t address = module_lookup(libc, names[i]);
-        ck_assert_ptr_eq((void *)address, dlsym(handle, names[i]));
-        ck_assert_pstr_eq(module_export_at(libc, address + 1), names[i]);
+    for (size_t i = 0; i < 200; i++) { /* early searches scan; later ones use an index */
+        const char *name = names[i % G_N_ELEMENTS(names)];
+        uint64_t address = module_lookup(libc, name);
+        ck_assert_ptr_eq((void *)address, dlsym(handle, name));
+        ck_assert_pstr_eq(module_export_at(libc, address + 1), name);
     }
     ck_assert_uint_eq(module_lookup(libc, "no_such_function"), 0);
     ck_assert_pstr_eq(module_export_at(libc, module_lookup(libc, "environ")), NULL);
@@ -124,16 +125,18 @@ START_TEST(a_replaced_library_is_rebuilt_from_memory)
 }
 END_TEST
 
-START_TEST(survives_a_file_that_is_truncated_later)
+START_TEST(takes_no_names_from_a_file_that_is_overwritten_later)
 {
     shell("gcc -g -shared -fPIC plugin.c -o plugin.so");
     void *plugin = dlopen("./plugin.so", RTLD_NOW);
     struct call call = {.pc = (uintptr_t)dlsym(plugin, "plugin_call")};
     struct modules *modules = own_modules();
     dlclose(plugin);
-    shell(": >plugin.so");
+    shell("gcc -g -shared -fPIC -Dplugin_call=plugin_fake plugin.c -o fake.so");
+    shell("cat %s >plugin.so", _i ? "fake.so" : "/dev/null");
     const struct stack *stack = symbols_stack(modules, &call, 1, false);
     ck_assert(g_str_has_suffix(stack->frames[0].module, "/plugin.so"));
+    ck_assert_pstr_eq(stack->frames[0].function, NULL);
 }
 END_TEST
 
@@ -192,7 +195,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_file_that_is_only_read_is_no_module, 0, link_count);
     tcase_add_test(tests, a_deleted_program_keeps_its_names);
     tcase_add_loop_test(tests, a_replaced_library_is_rebuilt_from_memory, 0, 2);
-    tcase_add_test(tests, survives_a_file_that_is_truncated_later);
+    tcase_add_loop_test(tests, takes_no_names_from_a_file_that_is_overwritten_later, 0, 2);
     if (works_unprivileged(UNSHARE " true"))
         tcase_add_test(tests, finds_files_in_another_mount_namespace);
     tcase_add_loop_test(tests, only_an_interrupted_call_counts_as_blocked, 0, G_N_ELEMENTS(calls));

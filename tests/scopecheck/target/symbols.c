@@ -123,6 +123,20 @@ START_TEST(ignores_another_builds_debug_file)
 }
 END_TEST
 
+START_TEST(two_modules_share_a_compressed_debug_file)
+{
+    shell("gcc -g -gz -shared -fPIC plugin.c -o one.so; objcopy --only-keep-debug one.so debug;"
+          "strip one.so; objcopy --add-gnu-debuglink=debug one.so; cp one.so two.so");
+    subject_build("");
+    for (int i = 0; i < 2; i++) {
+        struct subject subject =
+            subject_start(i ? "./subject plugin ./two.so" : "./subject plugin ./one.so");
+        ck_assert_int_eq(frame_named(subject_stack(&subject), "plugin_call")->line,
+                         line_marked("plugin.c", "CALL"));
+    }
+}
+END_TEST
+
 START_TEST(names_variables)
 {
     subject_build("-rdynamic");
@@ -175,6 +189,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, uses_the_symbol_table_without_dwarf);
     tcase_add_test(tests, a_stripped_program_gets_offsets_that_addr2line_takes);
     tcase_add_loop_test(tests, ignores_another_builds_debug_file, 0, 2);
+    tcase_add_test(tests, two_modules_share_a_compressed_debug_file);
     tcase_add_test(tests, names_variables);
     tcase_add_loop_test(tests, spells_symbols_as_the_source_does, 0, G_N_ELEMENTS(spellings));
 }

@@ -49,6 +49,13 @@ START_TEST(a_coroutine_is_not_a_whole_thread)
 }
 END_TEST
 
+START_TEST(gives_up_on_an_endless_expression)
+{
+    struct subject subject = start("endless");
+    ck_assert_str_eq(spell_stack(subject_stack(&subject)), "run_endless_table ...");
+}
+END_TEST
+
 START_TEST(a_deep_stack_is_cut)
 {
     struct subject subject = start("deep");
@@ -154,6 +161,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, crosses_a_signal_frame_on_another_stack);
     tcase_add_test(tests, crosses_generated_code_but_calls_it_a_guess);
     tcase_add_test(tests, a_coroutine_is_not_a_whole_thread);
+    tcase_add_test(tests, gives_up_on_an_endless_expression);
     tcase_add_test(tests, a_deep_stack_is_cut);
     tcase_add_test(tests, is_complete_at_every_instruction);
     tcase_add_test(tests, crosses_an_unloaded_library);

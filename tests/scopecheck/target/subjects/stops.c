@@ -88,6 +88,12 @@ static KEPT void run_coroutine(void)
     setcontext(&context);
 }
 
+static KEPT void run_endless_table(void)
+{
+    /* DW_CFA_def_cfa_expression: DW_OP_skip to itself. */
+    __asm__ volatile(".cfi_escape 0x0f, 3, 0x2f, 0xfd, 0xff; int3; nop");
+}
+
 static KEPT void recurse(int depth)
 {
     depth ? recurse(depth - 1) : stop();
@@ -173,6 +179,8 @@ int main(int count, char **arguments)
         run_generated();
     else if (strcmp(mode, "coroutine") == 0)
         run_coroutine();
+    else if (strcmp(mode, "endless") == 0)
+        run_endless_table();
     else if (strcmp(mode, "deep") == 0)
         recurse(5000);
     else if (strcmp(mode, "clock") == 0)
