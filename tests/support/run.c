@@ -78,9 +78,11 @@ bool is_installed(const char *program)
     return path != NULL;
 }
 
-const char *way_name(enum way way)
+void add_both_ways(TCase *tests, const TTest *test, int row, const char *name)
 {
-    return ARGS("launcher", "preload", "native")[way];
+    const char *separator = *name ? ", " : "";
+    add_row(tests, test, row * 2 + LAUNCHER, "%s%slauncher", name, separator);
+    add_row(tests, test, row * 2 + PRELOAD, "%s%spreload", name, separator);
 }
 
 static const char *path_in(const char *folder, const char *name)

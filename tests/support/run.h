@@ -47,7 +47,7 @@ void use_scratch_folders(TCase *tests);
 /* A run lasts as long as its test, which Check gives a process of its own. */
 struct run *run_start(struct command command);
 struct run *run_finish(struct run *run);
-#define START(...) run_start((struct command){__VA_ARGS__})
+#define START(...) run_start((struct command){.argv = __VA_ARGS__})
 #define RUN(...) run_finish(START(__VA_ARGS__))
 
 /* Waits until the running command has printed `text` on stdout or stderr. */
@@ -60,7 +60,14 @@ const char *share_with_nobody(const char *path);
 void write_file(const char *path, const char *text);
 char *read_file(const char *path, size_t *size);
 bool is_installed(const char *program);
-const char *way_name(enum way way);
+
+/* Adds a test twice, for the launcher and for bare LD_PRELOAD. It reads `_i` with WAY and ROW. */
+void add_both_ways(TCase *tests, const TTest *test, int row, const char *name);
+#define WAY(index) ((enum way)((index) % 2))
+#define ROW(index) ((index) / 2)
+#define ADD_ROWS_BOTH_WAYS(tests, test, table)                  \
+    for (int row_ = 0; row_ < (int)G_N_ELEMENTS(table); row_++) \
+    add_both_ways(tests, test, row_, (table)[row_].name)
 
 /* Fails the test at the caller's line unless `condition` holds. */
 #define expect(run, condition, ...) expect_at(__FILE__, __LINE__, run, condition, __VA_ARGS__)
