@@ -64,19 +64,40 @@ static void try_build_id(struct debugfile *found, const struct wanted *wanted)
                  wanted->build_id + 2);
 }
 
-static bool has_dwarf(Elf *elf)
+/* The section whose name ends so, which takes in ".zdebug" names too; or NULL. */
+static Elf_Scn *find_section(Elf *elf, const char *ending, GElf_Shdr *header)
 {
     size_t names;
     if (!elf || elf_getshdrstrndx(elf, &names) != 0)
-        return false;
+        return NULL;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        GElf_Shdr copy;
-        const GElf_Shdr *header = gelf_getshdr(section, &copy);
-        const char *name = header ? elf_strptr(elf, names, header->sh_name) : NULL;
-        if (name && g_str_has_suffix(name, "debug_info") && header->sh_type != SHT_NOBITS)
-            return true;
+        const char *name =
+            gelf_getshdr(section, header) ? elf_strptr(elf, names, header->sh_name) : NULL;
+        if (name && g_str_has_suffix(name, ending) && header->sh_type != SHT_NOBITS)
+            return section;
     }
-    return false;
+    return NULL;
+}
+
+static bool has_dwarf(Elf *elf)
+{
+    GElf_Shdr header;
+    return find_section(elf, "debug_info", &header) != NULL;
+}
+
+/* libdw decompresses every section at the start, so hide the large ones that we never read. */
+static Dwarf *begin_dwarf(Elf *elf)
+{
+    static const char *const unused[] = {"debug_loc", "debug_loclists", "debug_macro",
+                                         "debug_pubnames", "debug_pubtypes"};
+    for (size_t i = 0; i < G_N_ELEMENTS(unused); i++) {
+        GElf_Shdr header;
+        Elf_Scn *section = find_section(elf, unused[i], &header);
+        header.sh_type = SHT_NOBITS;
+        if (section)
+            gelf_update_shdr(section, &header);
+    }
+    return dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 }
 
 struct debugfile debugfile_open(const struct image *image)
@@ -135,13 +156,13 @@ static void attach_shared_part(Dwarf *dwarf, const char *path, const struct imag
     try_build_id(&found, &wanted);
     try_path(&found, &wanted, "%s/%s", g_path_is_absolute(name) ? "" : directory, name);
     if (found.separate)
-        dwarf_setalt(dwarf, dwarf_begin_elf(found.separate, DWARF_C_READ, NULL));
+        dwarf_setalt(dwarf, begin_dwarf(found.separate));
 }
 
 Dwarf *debugfile_dwarf(const struct debugfile *debugfile, const struct image *image)
 {
     Elf *elf = debugfile->separate ? debugfile->separate : debugfile->own;
-    Dwarf *dwarf = has_dwarf(elf) ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+    Dwarf *dwarf = has_dwarf(elf) ? begin_dwarf(elf) : NULL;
     if (dwarf)
         attach_shared_part(dwarf, debugfile->separate ? debugfile->separate_path : image->path,
                            image);
