@@ -5,11 +5,16 @@ BENCH_OURS = tests/bench/bench
 BENCH_PEERS =
 BENCH_ROWS = $(wildcard $(srcdir)/tests/bench/*/rows.ini)
 
-EXTRA_PROGRAMS += tests/bench/bench
+check_PROGRAMS += tests/bench/bench
 tests_bench_bench_SOURCES = tests/bench/main.c tests/bench/measure.c tests/bench/row.c \
 	tests/bench/row.h
 tests_bench_bench_CPPFLAGS = $(AM_CPPFLAGS) $(GLIB_CFLAGS)
 tests_bench_bench_LDADD = $(GLIB_LIBS)
+
+check_PROGRAMS += tests/bench/test_driver
+TESTS += tests/bench/test_driver
+tests_bench_test_driver_CPPFLAGS = $(HARNESS_CPPFLAGS)
+tests_bench_test_driver_LDADD = $(HARNESS_LIBS)
 
 EXTRA_DIST += tests/bench/README.md tests/bench/clock.h $(BENCH_ROWS)
 CLEANFILES += $(BENCH_PEERS) tests/bench/peers.log
