@@ -168,3 +168,9 @@ Dwarf *debugfile_dwarf(const struct debugfile *debugfile, const struct image *im
                            image);
     return dwarf;
 }
+
+Elf_Data *debugfile_line_tables(Dwarf *dwarf)
+{
+    GElf_Shdr header;
+    return elf_getdata(find_section(dwarf_getelf(dwarf), "debug_line", &header), NULL);
+}

@@ -17,3 +17,6 @@ bool debugfile_symtab(const struct debugfile *debugfile, struct symtab *table);
 
 /* NULL if there is none. */
 Dwarf *debugfile_dwarf(const struct debugfile *debugfile, const struct image *image);
+
+/* The line tables as libdw will read them, which may be edited; or NULL. */
+Elf_Data *debugfile_line_tables(Dwarf *dwarf);

@@ -2,6 +2,7 @@
  * for every address without entering namespaces. So we keep indexes of our own. */
 #include "target/debuginfo.h"
 
+#include "target/debugfile.h"
 #include "target/demangle.h"
 #include "target/spans.h"
 
@@ -21,6 +22,19 @@ struct debuginfo {
     GArray *by_address; /* spans of struct unit */
     GHashTable *names;  /* interned function names, by the address of their declaration */
 };
+
+static const char *string_of(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static Dwarf_Word number_of(Dwarf_Die *die, unsigned name, Dwarf_Word otherwise)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word value;
+    return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) == 0 ? value : otherwise;
+}
 
 static void add_ranges(GArray *spans, Dwarf_Die *die, void *value)
 {
@@ -79,28 +93,35 @@ static bool index_function(Dwarf_Die *die, void *spans)
     return false;
 }
 
+/* Linkers leave the lines of discarded functions at address 0, where a long one reaches over live
+ * code, and libdw then sorts the two together. Move them far away before it reads them. */
+static void move_discarded_lines(struct unit *unit)
+{
+    static const uint8_t set_to_zero[3 + sizeof(uint64_t)] = {0, 9, DW_LNE_set_address};
+    const Elf_Data *tables = debugfile_line_tables(dwarf_cu_getdwarf(unit->root.cu));
+    Dwarf_Word offset = number_of(&unit->root, DW_AT_stmt_list, SIZE_MAX);
+    uint32_t length;
+    if (!tables || offset > tables->d_size || tables->d_size - offset < sizeof length)
+        return;
+    uint8_t *at = (uint8_t *)tables->d_buf + offset;
+    memcpy(&length, at, sizeof length);
+    const uint8_t *end = at + MIN(sizeof length + length, tables->d_size - offset);
+    while ((at = memmem(at, end - at, set_to_zero, sizeof set_to_zero))) {
+        at += sizeof set_to_zero;
+        at[-1] = 0x40; /* the address's highest byte */
+    }
+}
+
 static Dwarf_Die *function_at(struct unit *unit, uint64_t address)
 {
     if (!unit->functions) {
+        move_discarded_lines(unit);
         unit->functions = spans_new();
         search(unit_content(unit), DW_TAG_subprogram, index_function, unit->functions, 0);
         spans_sort(unit->functions);
     }
     const struct span *span = spans_find(unit->functions, address, NULL);
     return span ? span->value : NULL;
-}
-
-static const char *string_of(Dwarf_Die *die, unsigned name)
-{
-    Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
-}
-
-static Dwarf_Word number_of(Dwarf_Die *die, unsigned name, Dwarf_Word otherwise)
-{
-    Dwarf_Attribute attribute;
-    Dwarf_Word value;
-    return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) == 0 ? value : otherwise;
 }
 
 /* The entry that stands in the function's namespace or class. */

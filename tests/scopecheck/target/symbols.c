@@ -137,6 +137,22 @@ START_TEST(two_modules_share_a_compressed_debug_file)
 }
 END_TEST
 
+START_TEST(ignores_the_lines_of_discarded_code)
+{
+    shell("{ echo 'volatile int w; void unused(void) {'; seq -f 'w += %%g;' 2000; echo '}'; } "
+          ">>stops.c");
+    subject_build(_i ? "-ffunction-sections -Wl,--gc-sections -gz"
+                     : "-ffunction-sections -Wl,--gc-sections");
+    struct subject subject = subject_start("./subject plain");
+    uint64_t pc = frame_named(subject_stack(&subject), "main")->offset +
+                  subject_module(subject.modules, "subject")->bias;
+    struct call call = {.pc = unwind_function_start(subject.unwinder, pc)};
+    for (; call.pc <= pc; call.pc++)
+        ck_assert_int_le(symbols_stack(subject.modules, &call, 1, false)->frames[0].line,
+                         line_marked("stops.c", "OUTER") + 2);
+}
+END_TEST
+
 START_TEST(names_variables)
 {
     subject_build("-rdynamic");
@@ -190,6 +206,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_stripped_program_gets_offsets_that_addr2line_takes);
     tcase_add_loop_test(tests, ignores_another_builds_debug_file, 0, 2);
     tcase_add_test(tests, two_modules_share_a_compressed_debug_file);
+    tcase_add_loop_test(tests, ignores_the_lines_of_discarded_code, 0, 2);
     tcase_add_test(tests, names_variables);
     tcase_add_loop_test(tests, spells_symbols_as_the_source_does, 0, G_N_ELEMENTS(spellings));
 }
