@@ -1,0 +1,37 @@
+lib_LTLIBRARIES += scopecheck/libscopecheck.la
+
+# The command and the shim find each other by relative paths, so an installed tree can be moved.
+LIBDIR_TO_BINDIR := $(shell realpath -ms --relative-to='$(libdir)' '$(bindir)')
+BINDIR_TO_LIBDIR := $(shell realpath -ms --relative-to='$(bindir)' '$(libdir)')
+
+scopecheck_libscopecheck_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/scopecheck \
+	-DLIBDIR_TO_BINDIR='"$(LIBDIR_TO_BINDIR)"'
+scopecheck_libscopecheck_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fasynchronous-unwind-tables
+# initfirst puts our exit handler under all others. `now` keeps the lazy binder, which needs
+# kilobytes of stack, out of signal handlers and small threads.
+scopecheck_libscopecheck_la_LDFLAGS = -shared -version-info 0:0:0 -no-undefined \
+	-Wl,-z,initfirst,-z,nodelete,-z,now,-z,noseparate-code -Wl,-Bsymbolic-functions
+scopecheck_libscopecheck_la_SOURCES = scopecheck/channel.h scopecheck/ledger.h
+scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/analyser.c
+scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/analyser.h
+scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/client.c
+scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/client.h
+scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/cpu.h
+scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/environment.h
+scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/exec.c
+scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/exit.c
+scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/exit.h
+scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/interrupt.c
+scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/interrupt.h
+scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/lock.h
+scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/next.c
+scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/process.c
+scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/process.h
+scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/records.c
+scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/records.h
+scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/shim.h
+scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/socket.h
+scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/stderr.c
+scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/threads.c
+scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/threads.h
+scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/unload.c

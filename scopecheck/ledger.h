@@ -1,0 +1,68 @@
+/* The ledger: what the shim records in the program's memory, for the analyser to read from outside.
+ *
+ * Core dumps keep it, so a change of layout needs a new version and a reader for the old one. The
+ * reader may find the program stopped at any instruction: a record counts from the moment that its
+ * state is stored, and an arena from the moment that it is linked. */
+#pragma once
+
+#include <stdint.h>
+
+#define LEDGER_SYMBOL "scopecheck_ledger"
+
+enum {
+    LEDGER_VERSION = 1,
+    LEDGER_FORKERS = 16,
+    LEDGER_ARENA_SIZE = 256 * 1024,
+    LEDGER_MAX_SLOT = 64 * 1024,
+};
+
+enum ledger_state {
+    LEDGER_FREE,
+    LEDGER_STARTING, /* has not picked up its argument yet */
+    LEDGER_RUNNING,
+    LEDGER_FINISHED, /* its routine has ended; destructors may still be running */
+};
+
+enum ledger_flag {
+    LEDGER_DETACHED = 1 << 0,
+    LEDGER_JOINED = 1 << 1,
+    LEDGER_STACK_CUT = 1 << 2,
+    LEDGER_EXITING = 1 << 3, /* called exit while another thread was already in it */
+};
+
+/* Enough to unwind from. On x86-64 `saved` is rbx, rbp and r12 to r15. */
+struct ledger_registers {
+    uint64_t pc, sp, saved[6];
+};
+
+struct ledger_thread {
+    uint32_t state, flags;
+    uint32_t generation; /* older than the ledger's if the thread belonged to a parent process */
+    int32_t tid;         /* 0 until it runs */
+    uint64_t number, creator;
+    uint64_t handle, routine, argument;
+    uint64_t stack_bytes;
+
+    /* The creator's registers, and its stack from their stack pointer upwards. */
+    struct ledger_registers registers;
+    uint32_t copy_offset; /* from the start of this record */
+    uint32_t copy_size;
+};
+
+/* A mapping of LEDGER_ARENA_SIZE bytes. Equal slots follow this header, each with one record. */
+struct ledger_arena {
+    _Alignas(64) uint64_t next;
+    uint32_t slot_size, slots_used;
+};
+
+struct ledger {
+    uint32_t version;
+    int32_t pid; /* not the process's own after a fork that the shim did not see */
+    uint64_t arenas;
+    uint64_t own_signals; /* caught by the shim, not by the program */
+
+    /* Forks since the last exec. A lock that the forking thread held keeps that thread's id, which
+     * is in `forkers`: 0 if unknown. */
+    uint32_t generation;
+    int32_t forkers[LEDGER_FORKERS];
+};

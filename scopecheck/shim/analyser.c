@@ -1,0 +1,148 @@
+#include "shim/analyser.h"
+
+#include "shim/environment.h"
+#include "shim/socket.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <link.h>
+#include <sched.h>
+#include <sys/wait.h>
+
+/* The C library's own name for clone, which TSan does not intercept. */
+int __clone(int (*function)(void *), void *stack, int flags, void *argument, ...);
+
+extern const ElfW(Ehdr) __ehdr_start;
+
+enum { VARIABLE_SIZE = 8192, CLONE_STACK = 16384 };
+
+static const char *const passed_on[] = {
+    "SCOPECHECK_OPTIONS=", "LD_LIBRARY_PATH=", "NO_COLOR=", "TERM="};
+enum { PASSED_ON = sizeof passed_on / sizeof *passed_on };
+
+/* Apart from the buffers, so that a run which needs no analyser touches none of their pages. */
+static bool has_options, has_directory;
+
+static char options[VARIABLE_SIZE];
+static char directory[PATH_MAX];
+static char library[PATH_MAX];
+
+/* Only the loader's list has the name that we were loaded by, and reading it takes no lock. */
+static const char *own_path(void)
+{
+    const struct link_map *module = _r_debug.r_map;
+    while (module && module->l_addr != (uintptr_t)&__ehdr_start)
+        module = module->l_next;
+    return module ? module->l_name : "";
+}
+
+void analyser_init(char *const *environment)
+{
+    const char *value = environment_value(environment, passed_on[0]);
+    has_options = value && *value;
+    if (has_options) {
+        bool fits = strlen(value) + strlen(passed_on[0]) < sizeof options;
+        stpcpy(stpcpy(options, passed_on[0]), fits ? value : "longer-than-8-KiB=1");
+    }
+    if (has_options || own_path()[0] != '/')
+        has_directory = syscall(SYS_getcwd, directory, sizeof directory) > 0;
+}
+
+bool analyser_has_options(void)
+{
+    return has_options;
+}
+
+struct launch {
+    int listener;
+    char *environment[PASSED_ON + 2];
+    char serve[sizeof CHANNEL_SERVE_VARIABLE "=" + sizeof(struct channel)];
+    _Alignas(16) char stacks[2][CLONE_STACK];
+};
+
+static void exec_beside_library(const struct launch *launch, const char *relative)
+{
+    const char *path = own_path(), *slash = strrchr(path, '/');
+    size_t length = slash ? (size_t)(slash + 1 - path) : 0;
+    if (length + strlen(relative) >= sizeof library)
+        return;
+    stpcpy(mempcpy(library, path, length), relative);
+    const char *arguments[] = {"scopecheck", NULL};
+    syscall(SYS_execve, library, arguments, launch->environment);
+}
+
+static int become_analyser(void *argument)
+{
+    const struct launch *launch = argument;
+    /* It must hold none of the program's descriptors, nor get its terminal's signals. */
+    if (launch->listener != CHANNEL_SERVE_FD)
+        syscall(SYS_dup3, launch->listener, CHANNEL_SERVE_FD, 0);
+    syscall(SYS_fcntl, CHANNEL_SERVE_FD, F_SETFD, 0);
+    syscall(SYS_close_range, 0, CHANNEL_SERVE_FD - 1, 0);
+    syscall(SYS_close_range, CHANNEL_SERVE_FD + 1, UINT_MAX, 0);
+    for (int fd = 0; fd < CHANNEL_SERVE_FD; fd++)
+        syscall(SYS_openat, AT_FDCWD, "/dev/null", O_RDWR);
+    syscall(SYS_setsid);
+    if (has_directory)
+        syscall(SYS_chdir, directory);
+
+    exec_beside_library(launch, LIBDIR_TO_BINDIR "/scopecheck");
+    exec_beside_library(launch, "../scopecheck"); /* in the build tree */
+    return EXIT_FAILURE;
+}
+
+/* Exec turns any exit signal into SIGCHLD, which the program would notice. So the analyser is the
+ * orphan of a go-between that has no exit signal, and that plain waits therefore ignore. */
+static int go_between(void *argument)
+{
+    struct launch *launch = argument;
+    const int flags = CLONE_VM | CLONE_VFORK | SIGCHLD;
+    return __clone(become_analyser, launch->stacks[1] + CLONE_STACK, flags, launch) < 0;
+}
+
+static bool randomise(struct channel *channel)
+{
+    unsigned char *digits = (unsigned char *)channel;
+    if (syscall(SYS_getrandom, digits, sizeof *channel, 0) != sizeof *channel)
+        return false;
+    for (size_t i = 0; i < sizeof *channel; i++)
+        digits[i] = "0123456789abcdef"[digits[i] % 16];
+    return true;
+}
+
+static void prepare_environment(struct launch *launch, const struct channel *channel)
+{
+    char **entry = launch->environment;
+    memcpy(stpcpy(launch->serve, CHANNEL_SERVE_VARIABLE "="), channel, sizeof *channel);
+    *entry++ = launch->serve;
+    if (has_options)
+        *entry++ = options;
+    for (size_t i = 1; i < PASSED_ON; i++) {
+        const char *value = environment_value(environ, passed_on[i]);
+        if (value)
+            *entry++ = (char *)value - strlen(passed_on[i]);
+    }
+    *entry = NULL;
+}
+
+bool analyser_start(struct channel *channel, bool exiting)
+{
+    static struct launch launch;
+    if (!randomise(channel) || (launch.listener = socket_open(exiting)) < 0)
+        return false;
+    prepare_environment(&launch, channel);
+
+    /* We listen on its behalf, so that the first request need not wait for it to start. */
+    struct sockaddr_un address;
+    socklen_t length = channel_address(channel, &address);
+    int status = -1;
+    if (syscall(SYS_bind, launch.listener, &address, length) == 0 &&
+        syscall(SYS_listen, launch.listener, SOMAXCONN) == 0) {
+        pid_t pid =
+            __clone(go_between, launch.stacks[0] + CLONE_STACK, CLONE_VM | CLONE_VFORK, &launch);
+        if (pid > 0)
+            syscall(SYS_wait4, pid, &status, __WCLONE, NULL);
+    }
+    syscall(SYS_close, launch.listener);
+    return status == 0;
+}

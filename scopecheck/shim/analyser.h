@@ -1,0 +1,13 @@
+/* Starts an analyser for a program that has no launcher. It stays until the program ends. */
+#pragma once
+
+#include "channel.h"
+#include "shim/shim.h"
+
+/* Keeps what the analyser will need, before the program can change its environment or directory. */
+void analyser_init(char *const *environment);
+
+bool analyser_has_options(void);
+
+/* Makes up a channel and starts its server. One caller at a time, with signals blocked. */
+bool analyser_start(struct channel *channel, bool exiting);

@@ -1,0 +1,153 @@
+#include "shim/client.h"
+
+#include "shim/analyser.h"
+#include "shim/environment.h"
+#include "shim/lock.h"
+#include "shim/socket.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+
+static struct channel channel;
+static bool has_launcher, has_analyser;
+static atomic_int analyser_lock;
+
+static const char *launcher_in(char *const *environment)
+{
+    const char *value = environment_value(environment, CHANNEL_VARIABLE "=");
+    return value && strlen(value) == sizeof channel ? value : NULL;
+}
+
+void client_init(char *const *environment)
+{
+    const char *launcher = launcher_in(environment);
+    has_launcher = launcher;
+    if (launcher)
+        memcpy(&channel, launcher, sizeof channel);
+    else
+        analyser_init(environment);
+}
+
+void client_reset(void)
+{
+    has_analyser = false;
+    analyser_lock = LOCK_FREE;
+}
+
+bool client_has_launcher(void)
+{
+    return has_launcher;
+}
+
+bool client_other_launcher(char *const *environment)
+{
+    const char *launcher = launcher_in(environment);
+    return launcher && memcmp(launcher, &channel, sizeof channel) != 0;
+}
+
+bool client_expects_exit(void)
+{
+    return !has_launcher &&
+           (has_analyser || (analyser_has_options() && !scopecheck_ledger.generation));
+}
+
+static struct message compose(enum message_kind kind, uint64_t subject, const char *text)
+{
+    struct message message = {.version = CHANNEL_VERSION,
+                              .kind = kind,
+                              .pid = own_pid(),
+                              .tid = own_tid(),
+                              .generation = scopecheck_ledger.generation,
+                              .subject = subject};
+    memcpy(message.secret, channel.secret, sizeof message.secret);
+    if (text)
+        memcpy(message.text, text, strnlen(text, sizeof message.text - 1));
+    return message;
+}
+
+/* Returns the connection, or -1. `attached` is a descriptor to pass along, or -1. */
+static int deliver(struct message *message, int attached)
+{
+    int fd = socket_open(message->kind == NOTICE_LEFT || message->kind == REQUEST_EXIT);
+    if (fd < 0)
+        return -1;
+
+    union {
+        struct cmsghdr header;
+        char bytes[CMSG_SPACE(sizeof attached)];
+    } control = {.header = {CMSG_LEN(sizeof attached), SOL_SOCKET, SCM_RIGHTS}};
+    memcpy(CMSG_DATA(&control.header), &attached, sizeof attached);
+    struct iovec body = {message, sizeof *message};
+    struct msghdr packet = {.msg_iov = &body,
+                            .msg_iovlen = 1,
+                            .msg_control = &control,
+                            .msg_controllen = attached >= 0 && attached != fd ? sizeof control : 0};
+    struct sockaddr_un address;
+    socklen_t length = channel_address(&channel, &address);
+    if (TEMP_FAILURE_RETRY(syscall(SYS_connect, fd, &address, length)) == 0 &&
+        TEMP_FAILURE_RETRY(syscall(SYS_sendmsg, fd, &packet, MSG_NOSIGNAL)) > 0)
+        return fd;
+    syscall(SYS_close, fd);
+    return -1;
+}
+
+void client_notify(enum message_kind kind, uint64_t subject, const char *text)
+{
+    if (!has_launcher)
+        return;
+    KEEP_ERRNO;
+    struct message message = compose(kind, subject, text);
+    int fd = deliver(&message, -1);
+    if (fd >= 0)
+        syscall(SYS_close, fd);
+}
+
+static bool exchange(struct message *message, struct reply *reply)
+{
+    bool pass_stderr = !has_launcher && syscall(SYS_fcntl, STDERR_FILENO, F_GETFD) >= 0;
+    int fd = deliver(message, pass_stderr ? STDERR_FILENO : -1);
+    if (fd < 0)
+        return false;
+    long size = TEMP_FAILURE_RETRY(syscall(SYS_read, fd, reply, sizeof *reply));
+    syscall(SYS_close, fd);
+    return size == sizeof *reply;
+}
+
+/* Yama wants the tracer named, and a change of user makes a process undumpable. Both are lifted
+ * only when they are in the way, and only for the length of the check. */
+static bool exchange_when_traceable(struct message *message, struct reply *reply)
+{
+    bool dumpable = syscall(SYS_prctl, PR_GET_DUMPABLE) == 1;
+    syscall(SYS_prctl, PR_SET_PTRACER, (long)reply->allow);
+    syscall(SYS_prctl, PR_SET_DUMPABLE, 1L);
+    message->last_try = true;
+    bool answered = exchange(message, reply);
+    if (!dumpable)
+        syscall(SYS_prctl, PR_SET_DUMPABLE, 0L);
+    syscall(SYS_prctl, PR_SET_PTRACER, 0L);
+    return answered;
+}
+
+static bool ensure_analyser(bool exiting)
+{
+    lock(&analyser_lock);
+    if (!has_analyser)
+        has_analyser = analyser_start(&channel, exiting);
+    unlock(&analyser_lock);
+    return has_analyser;
+}
+
+bool client_request(enum message_kind kind, uint64_t subject, struct reply *reply)
+{
+    KEEP_ERRNO;
+    uint64_t mask = block_signals();
+    bool answered = false;
+    if (has_launcher || ensure_analyser(kind == REQUEST_EXIT)) {
+        struct message message = compose(kind, subject, NULL);
+        answered = exchange(&message, reply);
+        if (answered && reply->allow)
+            answered = exchange_when_traceable(&message, reply);
+    }
+    restore_signals(mask);
+    return answered;
+}

@@ -1,0 +1,24 @@
+/* The shim's end of the channel. Everything here keeps errno and is async-signal-safe. */
+#pragma once
+
+#include "channel.h"
+#include "shim/shim.h"
+
+void client_init(char *const *environment);
+
+/* In a fork child, which needs an analyser of its own unless there is a launcher. */
+void client_reset(void);
+
+bool client_has_launcher(void);
+
+/* Whether a program started with `environment` would report to a launcher other than ours. */
+bool client_other_launcher(char *const *environment);
+
+/* Whether, without a launcher, even a clean exit must be reported: options may ask for a report. */
+bool client_expects_exit(void);
+
+/* Does nothing without a launcher. Safe in a vfork child. `text` may be NULL. */
+void client_notify(enum message_kind kind, uint64_t subject, const char *text);
+
+/* Waits for the answer, starting an analyser if there is no launcher. False if none came. */
+bool client_request(enum message_kind kind, uint64_t subject, struct reply *reply);

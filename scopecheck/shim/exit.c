@@ -1,0 +1,131 @@
+#include "shim/exit.h"
+
+#include "shim/client.h"
+#include "shim/cpu.h"
+#include "shim/threads.h"
+
+enum {
+    STATUS_UNCHECKED = 125,
+    /* A thread that calls exit and finds no handler left would end the process mid-check. */
+    EXIT_HANDLERS = 8,
+};
+
+static atomic_int exiting_tid;
+static int quick_status;
+
+/* The C library's own: TSan's would run the handler before its own final checks. */
+static __typeof__(on_exit) *libc_on_exit;
+
+void exit_reset(void)
+{
+    exiting_tid = 0;
+}
+
+__attribute__((noreturn)) static void park(int unused)
+{
+    (void)unused;
+    block_signals();
+    for (;;)
+        syscall(SYS_ppoll, NULL, 0L, NULL, NULL, 0L);
+}
+
+/* Destructors have run, and a stray thread may trip over what they freed. Unchecked, the process
+ * would be gone by now, so such a thread waits for the end instead of bringing it about. */
+static void park_crashing_threads(void)
+{
+    static const int fatal[] = {SIGSEGV, SIGBUS,  SIGILL,  SIGFPE, SIGABRT,
+                                SIGTRAP, SIGPIPE, SIGALRM, SIGSYS};
+    struct sigaction action = {.sa_handler = park, .sa_flags = SA_ONSTACK}, before;
+    for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++) {
+        if (next()->sigaction(fatal[i], NULL, &before) != 0 || before.sa_handler == SIG_IGN)
+            continue;
+        if (before.sa_handler == SIG_DFL)
+            scopecheck_ledger.own_signals |= UINT64_C(1) << (fatal[i] - 1);
+        else if (fatal[i] == SIGALRM || fatal[i] == SIGPIPE)
+            continue;
+        next()->sigaction(fatal[i], &action, NULL);
+    }
+}
+
+static int status_when_unreachable(int status)
+{
+    /* A launcher that hears nothing draws its own conclusion. */
+    if (client_has_launcher())
+        return status;
+    static const char text[] = "scopecheck: not checked: the analyser could not be started, or "
+                               "ended without an answer\n";
+    syscall(SYS_write, STDERR_FILENO, text, sizeof text - 1);
+    return (status & 0xff) || scopecheck_ledger.generation ? status : STATUS_UNCHECKED;
+}
+
+/* Returns only if there is nothing to check. */
+static void check_at_exit(int status, bool flush)
+{
+    if (!ledger_is_ours())
+        return;
+    int first = 0, tid = own_tid();
+    if (!atomic_compare_exchange_strong(&exiting_tid, &first, tid)) {
+        if (first == tid)
+            return;
+        if (own_record())
+            __atomic_fetch_or(&own_record()->thread.flags, LEDGER_EXITING, __ATOMIC_RELAXED);
+        park(0);
+    }
+
+    if (!records_outstanding() && !client_expects_exit() && !other_threads_exist()) {
+        client_notify(NOTICE_LEFT, 0, NULL);
+        return;
+    }
+
+    /* This is exit's own last step. fflush(NULL) would wait for a thread that is reading stdin. */
+    if (flush)
+        fcloseall();
+    block_signals();
+    park_crashing_threads();
+    struct reply reply;
+    bool answered = client_request(REQUEST_EXIT, (uint32_t)status, &reply);
+    /* The other threads are still stopped, and may hold any lock. */
+    syscall(SYS_exit_group, answered ? reply.status : status_when_unreachable(status));
+}
+
+static void in_exit(int status, void *unused)
+{
+    (void)unused;
+    if (exiting_tid && exiting_tid != own_tid())
+        libc_on_exit(in_exit, NULL);
+    check_at_exit(status, true);
+}
+
+static void in_quick_exit(void)
+{
+    check_at_exit(quick_status, false);
+}
+
+/* Handlers run in reverse, so ours follow the program's and every library's destructors, which is
+ * where runtimes join their pools. */
+void exit_init(void)
+{
+    libc_on_exit = (__typeof__(libc_on_exit))dlvsym(RTLD_NEXT, "on_exit", CPU_BASE_VERSION);
+    for (int i = 0; i < EXIT_HANDLERS; i++)
+        libc_on_exit(in_exit, NULL);
+    at_quick_exit(in_quick_exit);
+}
+
+EXPORT void quick_exit(int status)
+{
+    quick_status = status;
+    next()->quick_exit(status);
+    __builtin_unreachable();
+}
+
+EXPORT void _exit(int status)
+{
+    check_at_exit(status, false);
+    next()->_exit(status);
+    __builtin_unreachable();
+}
+
+EXPORT void _Exit(int status)
+{
+    _exit(status);
+}

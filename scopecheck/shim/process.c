@@ -1,0 +1,61 @@
+#include "shim/process.h"
+
+#include "shim/client.h"
+#include "shim/exit.h"
+#include "shim/threads.h"
+
+static THREAD_LOCAL pid_t forking_tid;
+
+static void before_fork(void)
+{
+    forking_tid = own_tid();
+}
+
+/* Everything starts afresh, so it does not matter which of our locks other threads held. */
+static void after_fork(pid_t forker)
+{
+    struct ledger *ledger = &scopecheck_ledger;
+    if (ledger->generation < LEDGER_FORKERS)
+        ledger->forkers[ledger->generation] = forker;
+    ledger->generation++;
+    ledger->pid = own_pid();
+    records_reset();
+    threads_reset();
+    exit_reset();
+    client_reset();
+    client_notify(NOTICE_STARTED, 0, NULL);
+}
+
+static void in_fork_child(void)
+{
+    after_fork(forking_tid);
+}
+
+void process_adopt(void)
+{
+    if (!scopecheck_ledger.pid)
+        scopecheck_ledger.pid = own_pid();
+    else if (!ledger_is_ours())
+        after_fork(0);
+}
+
+/* Linked with -z initfirst, this runs before the C library has set `environ`. */
+__attribute__((constructor)) static void start(int argc, char **argv, char **environment)
+{
+    (void)argc;
+    (void)argv;
+    KEEP_ERRNO;
+    next();
+    process_adopt();
+    client_init(environment);
+    exit_init();
+    pthread_atfork(before_fork, NULL, in_fork_child);
+    client_notify(NOTICE_STARTED, 0, NULL);
+}
+
+/* ASan refuses to start behind another library, lest that hide its malloc. Ours does not. */
+EXPORT const char *__asan_default_options(void);
+EXPORT const char *__asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
+}

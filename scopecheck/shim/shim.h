@@ -1,0 +1,86 @@
+/* What the shim's files share.
+ *
+ * The shim runs in other people's programs: in signal handlers, vfork children and sanitizers'
+ * start-up. So it never calls malloc, keeps errno, and makes its system calls through syscall(),
+ * which is not a cancellation point and which no sanitizer intercepts. */
+#pragma once
+
+#include "ledger.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <threads.h>
+#include <unistd.h>
+
+#define EXPORT __attribute__((visibility("default")))
+
+/* The other models may call malloc on first use. */
+#define THREAD_LOCAL __attribute__((tls_model("initial-exec"))) _Thread_local
+
+static inline void restore_errno(const int *saved)
+{
+    errno = *saved;
+}
+
+/* Puts errno back when the enclosing block ends. */
+#define KEEP_ERRNO __attribute__((cleanup(restore_errno), unused)) const int kept_errno = errno
+
+void __cxa_finalize(void *module);
+
+// clang-format off
+#define WRAPPED(X) \
+    X(pthread_create) X(pthread_detach) X(pthread_join) X(pthread_tryjoin_np) \
+    X(pthread_timedjoin_np) X(pthread_clockjoin_np) X(thrd_create) X(thrd_detach) X(thrd_join) \
+    X(_exit) X(quick_exit) X(execve) X(execvpe) X(execveat) X(fexecve) X(posix_spawn) \
+    X(posix_spawnp) X(dlclose) X(__cxa_finalize) X(close) X(fclose) X(sigaction) X(signal) \
+    X(__sysv_signal)
+// clang-format on
+
+/* The definitions that ours hide. */
+struct next {
+#define DECLARE(name) __typeof__(name) *(name);
+    WRAPPED(DECLARE)
+#undef DECLARE
+};
+
+/* Safe at any time: a wrapper may run before the shim's constructor. */
+const struct next *next(void);
+
+extern struct ledger scopecheck_ledger;
+
+static inline pid_t own_pid(void)
+{
+    return (pid_t)syscall(SYS_getpid);
+}
+
+static inline pid_t own_tid(void)
+{
+    return (pid_t)syscall(SYS_gettid);
+}
+
+/* False in a vfork child, which must leave its parent's memory alone. */
+static inline bool ledger_is_ours(void)
+{
+    return scopecheck_ledger.pid == own_pid();
+}
+
+/* Returns the mask to give back to restore_signals. */
+static inline uint64_t block_signals(void)
+{
+    uint64_t all = UINT64_MAX, before = 0;
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &before, sizeof all);
+    return before;
+}
+
+static inline void restore_signals(uint64_t mask)
+{
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
+}
