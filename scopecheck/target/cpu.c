@@ -5,6 +5,7 @@
 #include <asm/unistd.h>
 #include <errno.h>
 #include <string.h>
+#include <ucontext.h>
 
 /* What the kernel leaves in rax while a call is interrupted. Programs never see these. */
 enum { ERESTARTSYS = 512, ERESTARTNOINTR, ERESTARTNOHAND, ERESTART_RESTARTBLOCK = 516 };
@@ -38,4 +39,45 @@ const char *cpu_syscall_name(long number)
 #include "target/syscall-names.inc"
     };
     return (unsigned long)number < G_N_ELEMENTS(names) ? names[number] : NULL;
+}
+
+/* The kernel restarts a call by pointing the context back at its `syscall` instruction. */
+void cpu_load_interrupted_wait(struct thread *thread, struct memory *memory, uint64_t context)
+{
+    gregset_t at;
+    if (!memory_peek(memory, context + offsetof(ucontext_t, uc_mcontext.gregs), at, sizeof at) ||
+        at[REG_RAX] != __NR_futex || (uint16_t)memory_u32(memory, at[REG_RIP]) != 0x050f)
+        return;
+    struct user_regs_struct restarted = {
+        .orig_rax = __NR_futex,
+        .rax = -ERESTARTSYS,
+        .rip = at[REG_RIP],
+        .rsp = at[REG_RSP],
+        .rbx = at[REG_RBX],
+        .rcx = at[REG_RCX],
+        .rdx = at[REG_RDX],
+        .rsi = at[REG_RSI],
+        .rdi = at[REG_RDI],
+        .rbp = at[REG_RBP],
+        .r8 = at[REG_R8],
+        .r9 = at[REG_R9],
+        .r10 = at[REG_R10],
+        .r11 = at[REG_R11],
+        .r12 = at[REG_R12],
+        .r13 = at[REG_R13],
+        .r14 = at[REG_R14],
+        .r15 = at[REG_R15],
+        .fs_base = thread->thread_pointer,
+    };
+    cpu_load_registers(thread, &restarted);
+}
+
+uint64_t cpu_jump_target(const uint8_t *code, uint64_t address)
+{
+    if (code[0] == 0xeb || (code[0] & 0xf0) == 0x70)
+        return address + 2 + (int8_t)code[1];
+    size_t opcode = code[0] == 0xe9 ? 1 : code[0] == 0x0f && (code[1] & 0xf0) == 0x80 ? 2 : 0;
+    int32_t distance;
+    memcpy(&distance, code + opcode, sizeof distance);
+    return opcode ? address + opcode + sizeof distance + distance : 0;
 }

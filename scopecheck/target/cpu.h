@@ -36,11 +36,25 @@ enum {
         1 << CPU_BX | 1 << CPU_BP | 1 << CPU_R12 | 1 << CPU_R13 | 1 << CPU_R14 | 1 << CPU_R15,
 };
 
+#define CPU_ADDRESS_MASK ((UINT64_C(1) << CPU_ADDRESS_BITS) - 1)
+
+/* Compiles a function for each width of vector, and lets the loader choose. */
+#define CPU_VECTORISED __attribute__((target_clones("avx512f", "avx2", "default")))
+
+/* The ptrace register set that holds every vector register, and room for it. */
+enum { CPU_VECTOR_NOTE = 0x202, CPU_VECTOR_STATE_SIZE = 2688 };
+
+/* In a struct user_regs_struct. */
+#define CPU_SYSCALL_NUMBER(registers) ((registers)->orig_rax)
+#define CPU_SYSCALL_RESULT(registers) ((registers)->rax)
+#define CPU_SYSCALL_FOURTH(registers) ((registers)->r10)
+
 struct registers {
     uint64_t value[CPU_REGISTERS];
     uint32_t known; /* one bit a register */
 };
 
+struct memory;
 struct thread;
 
 /* Fills in the thread's registers, thread pointer and system call from what ptrace or a core's
@@ -49,3 +63,11 @@ void cpu_load_registers(struct thread *thread, const struct user_regs_struct *fr
 
 /* "futex" for SYS_futex; NULL for a number that the kernel's headers did not have at build time. */
 const char *cpu_syscall_name(long number);
+
+/* If the signal handler with this ucontext will return into a futex wait, puts the thread back in
+ * that wait. */
+void cpu_load_interrupted_wait(struct thread *thread, struct memory *memory, uint64_t context);
+
+/* Where the instruction in `code`, which lies at `address`, jumps to; or 0 if it is no jump. */
+enum { CPU_LONGEST_JUMP = 6 };
+uint64_t cpu_jump_target(const uint8_t *code, uint64_t address);

@@ -1,3 +1,17 @@
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/descriptors.c
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/descriptors.h
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/each.h
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/fragile.c
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/fragile.h
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/futex.h
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/kernel_words.c
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/kernel_words.h
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/process.c
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/process.h
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/task.c
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/task.h
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/tracer.c
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/tracer.h
 scopecheck_libanalyser_la_SOURCES += scopecheck/target/cpu.h
 scopecheck_libanalyser_la_SOURCES += scopecheck/target/error.h
 scopecheck_libanalyser_la_SOURCES += scopecheck/target/memory.c

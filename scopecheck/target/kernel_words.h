@@ -1,0 +1,7 @@
+/* Finds the pointers that a live process has left with the kernel, without consuming anything. */
+#pragma once
+
+#include "target/snapshot.h"
+
+/* As struct snapshot's kernel_words, but for pending signals. `pid` is any live thread. */
+const char *kernel_words_find(pid_t pid, const struct memory *memory, GArray *words);

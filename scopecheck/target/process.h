@@ -1,0 +1,28 @@
+/* A live process as a snapshot. */
+#pragma once
+
+#include "target/snapshot.h"
+
+struct inspection {
+    pid_t pid;
+    bool settle; /* first let threads that are finishing finish */
+    bool final;  /* the threads will not run again: the process is exiting or will be killed */
+
+    /* A process that cannot be traced is still read, for a report without proofs. These two make it
+     * an error instead: if another tracer has it, and if the kernel refuses us. */
+    bool fail_if_taken, fail_if_denied;
+
+    /* The thread that asked for the check, by the id that the program knows; or 0. After a final
+     * inspection it alone is released, to end the process. */
+    pid_t caller;
+    uint64_t caller_blocked; /* its signal mask before it asked */
+    uint64_t caller_context; /* the ucontext, if it asked from a signal handler; or 0 */
+
+    const struct modules *earlier; /* from the last check of this program; or NULL */
+};
+
+/* Stops the process, calls `function` on another thread, and releases it. Returns whether it could.
+ */
+bool process_inspect(const struct inspection *inspection,
+                     void (*function)(struct snapshot *snapshot, void *data), void *data,
+                     GError **error);

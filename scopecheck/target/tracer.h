@@ -1,0 +1,48 @@
+/* Stops and releases a process's threads. All calls for one tracer come from one thread. */
+#pragma once
+
+#include "target/fragile.h"
+
+enum hold {
+    HOLD_NONE,   /* not dealt with yet */
+    HOLD_SPARED, /* left asleep, because a stop would disturb it */
+    HOLD_STOPPING,
+    HOLD_STOPPED,
+    HOLD_MISSED, /* could not be stopped */
+    HOLD_GONE,
+};
+
+struct tracee {
+    struct thread thread;
+    enum hold hold;
+    struct user_regs_struct raw; /* once stopped */
+    int signal;                  /* that it was about to take, and must still get */
+    int64_t first_cpu_time;      /* when it was first seen running, plus one; or 0 */
+    bool peeked;                 /* `thread` is as the latest pass found it, asleep */
+};
+
+struct tracer {
+    pid_t pid;
+    bool final;         /* the threads will never run again, so nothing can disturb them */
+    GPtrArray *tracees; /* struct tracee, in order of discovery */
+    GHashTable *by_tid;
+    bool hidden;  /* the kernel would not even let us look */
+    bool refused; /* it would not let us attach */
+};
+
+struct tracer *tracer_new(pid_t pid, bool final);
+
+/* Releases whatever is still held. */
+void tracer_free(struct tracer *tracer);
+
+/* Lets threads that are runnable go on until they block, end or prove to be busy: a thread that is
+ * just finishing is no leak, and one that is just starting has yet to reach its wait. */
+void tracer_settle(struct tracer *tracer);
+
+/* Stops every thread that can be stopped unnoticed, and all of them if the tracer is final. */
+void tracer_stop_all(struct tracer *tracer);
+
+void tracee_release(struct tracee *tracee);
+
+/* For a final tracer: waits until the process, told to exit, has taken the held threads with it. */
+void tracer_await_exit(struct tracer *tracer);
