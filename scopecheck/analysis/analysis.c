@@ -1,0 +1,149 @@
+#include "analysis/analysis.h"
+
+#include "analysis/explain.h"
+#include "analysis/frames.h"
+#include "analysis/proof.h"
+#include "analysis/waits.h"
+
+struct analysis {
+    struct question question;
+    struct process process;
+    struct process_report *report;
+    GPtrArray *reported; /* the subject of each of the report's findings */
+};
+
+static const struct module *ended_library_at(const struct analysis *analysis, uint64_t address)
+{
+    const struct module *module = modules_at(analysis->process.modules, address);
+    return module && (module->unloaded || range_contains(module->range, analysis->question.library))
+               ? module
+               : NULL;
+}
+
+/* The ended library whose code the thread is in, or will return to. */
+static const struct module *outlived_library(const struct analysis *analysis,
+                                             const struct subject *subject)
+{
+    if (subject->finished || subject->caller ||
+        (subject->record && subject->record->thread.state == LEDGER_FINISHED))
+        return NULL;
+    const struct module *library = NULL;
+    for (size_t i = 0; !library && i < subject->trace.count; i++)
+        library = ended_library_at(analysis, subject->trace.calls[i].pc);
+    bool may_be_in_routine =
+        !subject->trace.complete || subject->runtime_frames == subject->trace.count;
+    return library || !may_be_in_routine ? library : ended_library_at(analysis, subject->routine);
+}
+
+/* The first thread's scope is the process itself, and a thread that is in exit is ending it. */
+static bool ends_with_process(const struct subject *subject)
+{
+    return subject->first || subject->caller ||
+           (subject->record && subject->record->thread.flags & LEDGER_EXITING);
+}
+
+/* Returns whether the thread belongs in the report. */
+static bool judge(const struct analysis *analysis, const struct subject *subject,
+                  struct finding *finding)
+{
+    enum ending ending = analysis->question.ending;
+    const struct module *library =
+        ending == ENDING_LIBRARIES ? outlived_library(analysis, subject) : NULL;
+    finding->scope_kind = library ? SCOPE_KIND_LIBRARY : SCOPE_KIND_PROCESS;
+    finding->scope.name = library ? library->path : g_intern_string(analysis->report->command[0]);
+
+    if (subject->reason != REASON_NONE)
+        finding->verdict = VERDICT_LEAKED;
+    else if (ending == ENDING_PROCESS && subject->finished)
+        finding->verdict = VERDICT_UNJOINED;
+    else if (library || (ending == ENDING_PROCESS && !ends_with_process(subject)))
+        finding->verdict = VERDICT_OUTLIVED;
+    else
+        return !subject->finished && ending != ENDING_LIBRARIES;
+    return true;
+}
+
+struct analysis *analysis_new(const struct snapshot *snapshot, const struct question *question)
+{
+    struct analysis *analysis = g_new0(struct analysis, 1);
+    struct process *process = &analysis->process;
+    analysis->question = *question;
+    analysis->report = process_report_new(snapshot->pid, snapshot->command);
+    analysis->report->occasion = question->occasion;
+    analysis->reported = g_ptr_array_new();
+
+    process_read(process, snapshot, question->caller);
+    FOR_EACH (struct subject, subject, process->subjects)
+        subject->interrupted = subject->caller && question->occasion == OCCASION_INTERRUPT;
+    waits_classify(process);
+    if (question->ending != ENDING_LIBRARIES)
+        proof_run(process);
+
+    FOR_EACH (struct subject, subject, process->subjects) {
+        struct finding *finding = finding_new();
+        if (!judge(analysis, subject, finding)) {
+            finding_free(finding);
+            continue;
+        }
+        if (subject->record)
+            subject->created =
+                record_creation_trace(subject->record, snapshot->memory, process->unwinder);
+        g_ptr_array_add(analysis->report->findings, finding);
+        g_ptr_array_add(analysis->reported, subject);
+    }
+    g_clear_pointer(&process->unwinder, unwinder_free);
+    process->snapshot = NULL;
+    return analysis;
+}
+
+static size_t stack_bytes(const struct subject *subject)
+{
+    if (subject->record)
+        return subject->record->thread.stack_bytes;
+    return subject->descriptor ? subject->descriptor->stack.end - subject->descriptor->stack.start
+                               : 0;
+}
+
+static void describe(const struct process *process, const struct subject *subject,
+                     struct finding *finding)
+{
+    finding->tid = subject->thread.tid;
+    finding->number = subject_number(subject);
+    finding->creator = subject->record ? subject->record->thread.creator : 0;
+    finding->name = subject->thread.name;
+    finding->wait = subject->wait_name;
+    finding->blocked = !subject->finished && finding->wait != g_intern_static_string("running");
+    if (finding->blocked)
+        finding->wait_on = subject->thread.descriptor ? subject->thread.descriptor
+                                                      : explain_object(process, subject);
+    finding->stack = frames_of_thread(process, subject);
+    finding->created = frames_of_creation(process, &subject->created);
+    finding->stack_bytes = subject->finished ? stack_bytes(subject) : 0;
+
+    finding->reason = subject->reason;
+    finding->depth = subject->depth;
+    finding->waits_for = subject->wait.owner ? subject->wait.owner->thread.tid : 0;
+    if (subject->lost_owner)
+        finding->owner_created = frames_of_creation(process, &subject->lost_owner_created);
+    if (subject->reason != REASON_NONE)
+        finding->why = explain_leak(process, subject);
+    else
+        finding->unproven = explain_waker(process, subject);
+}
+
+struct process_report *analysis_finish(struct analysis *analysis)
+{
+    struct process *process = &analysis->process;
+    struct process_report *report = analysis->report;
+    for (guint i = 0; i < report->findings->len; i++)
+        describe(process, analysis->reported->pdata[i], report->findings->pdata[i]);
+
+    g_ptr_array_extend(report->notes, process->notes, NULL, NULL);
+    if (process->records.problem)
+        g_ptr_array_add(report->notes, (char *)sentence("creation stacks are missing: %s",
+                                                        process->records.problem));
+    process_clear(process);
+    g_ptr_array_unref(analysis->reported);
+    g_free(analysis);
+    return report;
+}

@@ -1,0 +1,27 @@
+/* Snapshot in, findings out. */
+#pragma once
+
+#include "analysis/findings.h"
+#include "target/snapshot.h"
+
+/* What has ended, so that the threads which it leaves behind are findings. */
+enum ending {
+    ENDING_NOTHING,
+    ENDING_PROCESS,
+    ENDING_LIBRARIES, /* the one at `library`, if that is not 0, and any that have been unloaded */
+};
+
+struct question {
+    enum occasion occasion;
+    enum ending ending;
+    uint64_t library;
+    pid_t caller; /* the thread that asked, by the id that the program knows; or 0 */
+};
+
+struct analysis;
+
+/* Does all that needs the process to be stopped. */
+struct analysis *analysis_new(const struct snapshot *snapshot, const struct question *question);
+
+/* Names the frames, which needs no snapshot any more, and frees the analysis. */
+struct process_report *analysis_finish(struct analysis *analysis);

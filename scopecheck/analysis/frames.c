@@ -1,0 +1,48 @@
+#include "analysis/frames.h"
+
+#include "target/symbols.h"
+
+static const struct stack *name_calls(const struct process *process, const struct trace *trace)
+{
+    const struct module *shim = process->records.shim;
+    size_t first = 0, end = trace->count - trace->complete; /* without _start or clone */
+    while (first < end && is_runtime_code(process, trace->calls[first].pc))
+        first++;
+    while (end > first && is_runtime_code(process, trace->calls[end - 1].pc))
+        end--;
+
+    g_autofree struct call *calls = g_new(struct call, end - first);
+    size_t count = 0;
+    for (size_t i = first; i < end; i++)
+        if (!shim || !range_contains(shim->range, trace->calls[i].pc))
+            calls[count++] = trace->calls[i];
+    /* A copy of a stack ends in the C library's code that started the thread. */
+    bool cut = trace->count && !trace->complete && end == trace->count && first < end;
+    return symbols_stack(process->modules, calls, count, cut);
+}
+
+const struct stack *frames_of_creation(const struct process *process, const struct trace *trace)
+{
+    return name_calls(process, trace);
+}
+
+const struct stack *frames_of_thread(const struct process *process, const struct subject *subject)
+{
+    const struct stack *stack = name_calls(process, &subject->trace);
+    if (!subject->routine || subject->routine_on_stack ||
+        (stack->count && is_runtime_code(process, subject->routine)))
+        return stack;
+
+    const struct stack *entry =
+        symbols_stack(process->modules, &(struct call){.pc = subject->routine}, 1, false);
+    const struct frame *routine = &entry->frames[entry->count - 1];
+    /* The compiler may have moved part of the routine elsewhere under the same name. */
+    if (stack->count && routine->function &&
+        stack->frames[stack->count - 1].function == routine->function)
+        return stack;
+
+    g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct frame));
+    g_array_append_vals(frames, stack->frames, stack->count);
+    g_array_append_vals(frames, routine, 1);
+    return stack_intern((struct frame *)frames->data, frames->len, stack->cut);
+}

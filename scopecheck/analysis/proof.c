@@ -1,0 +1,283 @@
+#include "analysis/proof.h"
+
+#include "analysis/causes.h"
+#include "analysis/heap.h"
+#include "analysis/reach.h"
+#include "analysis/stacks.h"
+#include "analysis/waits.h"
+
+/* A candidate. */
+struct sleeper {
+    struct subject *subject;
+    struct waker by_wait,
+        by_handle; /* what reaches the block that it waits in, and its pthread_t */
+};
+
+struct proof {
+    struct process *process;
+    GArray *sleepers;
+    GHashTable *behind;     /* for each thread, the sleepers that need it to run first */
+    GHashTable *watchers;   /* for each block's start, the sleepers that reaching it concerns */
+    GQueue runnable;        /* threads whose consequences are still to be drawn */
+    size_t stuck, hopeless; /* how many sleepers cannot run yet, and how many never will */
+
+    GArray *areas;
+    struct heap heap;
+    struct reach *reach;
+};
+
+static GHashTable *lists_new(void)
+{
+    return g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+}
+
+static void lists_add(GHashTable *lists, const void *key, struct sleeper *sleeper)
+{
+    GPtrArray *list = g_hash_table_lookup(lists, key);
+    if (!list)
+        g_hash_table_insert(lists, (void *)key, list = g_ptr_array_new());
+    g_ptr_array_add(list, sleeper);
+}
+
+/* The rule at the heart of it all. */
+static void reconsider(struct proof *proof, struct sleeper *sleeper)
+{
+    struct subject *subject = sleeper->subject;
+    const struct wait *wait = &subject->wait;
+    bool owner_runs = !wait->lost_owner && (!wait->owner || wait->owner->can_run);
+    if (subject->can_run)
+        return;
+    if (owner_runs && wait->kind == WAIT_JOIN)
+        subject->waker =
+            (struct waker){WAKER_SAID, .text = "the thread that it joins can still run"};
+    else if (owner_runs && sleeper->by_wait.kind)
+        subject->waker = sleeper->by_wait;
+    else if (wait->ends_by_handle && sleeper->by_handle.kind)
+        subject->waker = sleeper->by_handle;
+    else
+        return;
+    subject->can_run = true;
+    proof->stuck--;
+    g_queue_push_tail(&proof->runnable, subject);
+}
+
+static bool on_reached(struct block block, const struct waker *root, void *data)
+{
+    struct proof *proof = data;
+    const GPtrArray *watchers = g_hash_table_lookup(proof->watchers, (void *)block.start);
+    FOR_EACH (struct sleeper, sleeper, watchers) {
+        bool handle = block.area->kind == AREA_DESCRIPTOR;
+        struct waker *waker = handle ? &sleeper->by_handle : &sleeper->by_wait;
+        *waker = *root;
+        waker->by_handle = handle;
+        reconsider(proof, sleeper);
+    }
+    return proof->stuck > proof->hopeless;
+}
+
+/* Returns whether any code can run at all; if none can, no pointer matters. */
+static bool restart(struct proof *proof)
+{
+    g_queue_clear(&proof->runnable);
+    proof->stuck = proof->sleepers->len;
+    FOR_EACH (struct subject, subject, proof->process->subjects) {
+        subject->can_run = !subject->finished && !subject->candidate;
+        if (subject->can_run)
+            g_queue_push_tail(&proof->runnable, subject);
+    }
+    FOR_EACH_ELEMENT (struct sleeper, sleeper, proof->sleepers)
+        sleeper->by_wait = sleeper->by_handle = (struct waker){0};
+    return proof->runnable.length || handlers_can_run(proof->process);
+}
+
+/* The fixed point. Each thread joins the queue once, so it takes linear time. */
+static void propagate(struct proof *proof)
+{
+    FOR_EACH_ELEMENT (struct sleeper, sleeper, proof->sleepers)
+        reconsider(proof, sleeper);
+    for (struct subject *subject; (subject = g_queue_pop_head(&proof->runnable));) {
+        const GPtrArray *behind = g_hash_table_lookup(proof->behind, subject);
+        for (guint i = 0; behind && i < behind->len; i++)
+            reconsider(proof, behind->pdata[i]);
+        if (proof->reach && proof->stuck > proof->hopeless)
+            reach_from_thread(proof->reach, subject);
+    }
+}
+
+static bool is_unmapped(const struct proof *proof, uint64_t address)
+{
+    return !memory_mapping_at(proof->process->snapshot->memory, address);
+}
+
+/* Ownership alone: anything that exists counts as reachable, for the reason given. */
+static void solve_by_ownership(struct proof *proof, const char *why)
+{
+    struct waker anything = {WAKER_SAID, .text = why};
+    if (restart(proof))
+        FOR_EACH_ELEMENT (struct sleeper, sleeper, proof->sleepers) {
+            sleeper->by_handle = anything;
+            if (!is_unmapped(proof, sleeper->subject->wait.address))
+                sleeper->by_wait = anything;
+        }
+    propagate(proof);
+}
+
+static const struct waker in_global = {WAKER_SAID, .text = "it waits on a global variable"};
+static const struct waker in_unknown = {
+    WAKER_SAID, .text = "it waits in memory that is neither a stack nor a block of glibc's malloc"};
+
+/* Grants the waits that lie in roots. Before the survey, memory in no area may yet prove to be a
+ * big chunk, unless malloc is not glibc's. */
+static void grant_roots(struct proof *proof, bool surveyed)
+{
+    FOR_EACH_ELEMENT (struct sleeper, sleeper, proof->sleepers) {
+        const struct subject *subject = sleeper->subject;
+        uint64_t address = subject->wait.address;
+        const struct module *module = modules_at(proof->process->modules, address);
+        const struct area *area = area_at(proof->areas, address);
+        if (module && !module->unloaded)
+            sleeper->by_wait = in_global;
+        else if (!is_unmapped(proof, address) &&
+                 (area ? area->kind == AREA_IGNORED || area->kind == AREA_DESCRIPTOR
+                       : surveyed || proof->heap.foreign))
+            sleeper->by_wait = in_unknown;
+
+        area = subject->descriptor ? area_at(proof->areas, subject->descriptor->address) : NULL;
+        if (!area || area->kind != AREA_DESCRIPTOR)
+            sleeper->by_handle =
+                (struct waker){WAKER_SAID, .text = "it may be cancelled or signalled"};
+    }
+}
+
+static void watch(struct proof *proof, GArray *watched, struct sleeper *sleeper, struct block block)
+{
+    if (block.area && !block_has(block, MARK_FREE)) {
+        lists_add(proof->watchers, (void *)block.start, sleeper);
+        g_array_append_val(watched, block);
+    }
+}
+
+static GArray *watch_sleepers(struct proof *proof)
+{
+    GArray *watched = g_array_new(FALSE, FALSE, sizeof(struct block));
+    FOR_EACH_ELEMENT (struct sleeper, sleeper, proof->sleepers) {
+        const struct subject *subject = sleeper->subject;
+        const struct wait *wait = &subject->wait;
+        if (!sleeper->by_wait.kind && wait->kind != WAIT_JOIN)
+            watch(proof, watched, sleeper, block_at(proof->areas, wait->address));
+        if (!sleeper->by_handle.kind && wait->ends_by_handle)
+            watch(proof, watched, sleeper, block_at(proof->areas, subject->descriptor->address));
+    }
+    return watched;
+}
+
+static void mark_from_roots(struct proof *proof, const GArray *kernel_words)
+{
+    reach_from_globals(proof->reach);
+    FOR_EACH_ELEMENT (const struct kernel_word, word, kernel_words)
+        reach_from_word(proof->reach, word->value,
+                        (struct waker){WAKER_KERNEL, .text = word->holder});
+    /* The ledger is no root, but it has the only copy of a thread's argument until that starts. */
+    FOR_EACH_ELEMENT (const struct record, record, proof->process->records.threads)
+        if (!record->inherited && record->thread.state == LEDGER_STARTING)
+            reach_from_word(proof->reach, record->thread.argument,
+                            (struct waker){WAKER_KERNEL, .text = "a new thread's argument"});
+}
+
+/* Returns NULL, or why reachability cannot be decided. */
+static const char *solve_by_marking(struct proof *proof)
+{
+    struct process *process = proof->process;
+    const struct snapshot *snapshot = process->snapshot;
+    g_autoptr(GArray) kernel_words = g_array_new(FALSE, FALSE, sizeof(struct kernel_word));
+    struct survey survey = {0};
+    const char *obstacle = snapshot->kernel_words(snapshot, kernel_words);
+    if (!obstacle)
+        obstacle = survey_take(&survey, snapshot->memory, proof->areas);
+    if (!obstacle) {
+        heap_finish(&proof->heap, process, &survey, proof->areas);
+        restart(proof);
+        grant_roots(proof, true);
+        g_autoptr(GArray) watched = watch_sleepers(proof);
+        proof->reach = reach_new(process, &survey, proof->areas, watched, on_reached, proof);
+        mark_from_roots(proof, kernel_words);
+        propagate(proof);
+        g_clear_pointer(&proof->reach, reach_free);
+    }
+    survey_clear(&survey);
+
+    FOR_EACH (const struct subject, subject, process->subjects)
+        if (!obstacle && subject->can_run && subject->thread.registers.known != CPU_ALL_KNOWN &&
+            proof->stuck > proof->hopeless)
+            obstacle =
+                sentence("stopping thread %d in %s would have disturbed it, so its registers "
+                         "are unknown",
+                         subject->thread.tid, subject->wait_name);
+    return obstacle;
+}
+
+static bool divide_memory(struct proof *proof)
+{
+    struct process *process = proof->process;
+    const struct records *records = &process->records;
+    heap_add_areas(&proof->heap, process, proof->areas);
+    stacks_add_areas(process, proof->areas);
+    if (records->shim)
+        areas_add(proof->areas, (struct area){records->shim->range, AREA_IGNORED, .unread = true});
+    FOR_EACH_ELEMENT (const struct range, arena, records->arenas)
+        areas_add(proof->areas, (struct area){*arena, AREA_IGNORED, .unread = true});
+    return areas_sort(proof->areas);
+}
+
+/* Reading memory is the slow part, so it is skipped whenever assuming the best and the worst about
+ * reachability come to the same thing. Returns whether the areas' blocks are known. */
+static bool solve(struct proof *proof)
+{
+    const char *obstacle = "its stacks and heaps overlap";
+    bool divided = divide_memory(proof);
+    bool anything_runs = restart(proof);
+    solve_by_ownership(proof, "something that can run may refer to what it waits on");
+    proof->hopeless = proof->stuck;
+    if (!anything_runs)
+        return false;
+
+    if (divided) {
+        restart(proof);
+        grant_roots(proof, false);
+        propagate(proof);
+        if (proof->stuck == proof->hopeless)
+            return false;
+        obstacle = solve_by_marking(proof);
+    }
+    if (obstacle) {
+        note_limit(proof->process, obstacle);
+        solve_by_ownership(proof, obstacle);
+    }
+    return !obstacle;
+}
+
+void proof_run(struct process *process)
+{
+    g_autoptr(GArray) sleepers = g_array_new(FALSE, TRUE, sizeof(struct sleeper));
+    FOR_EACH (struct subject, subject, process->subjects)
+        if (subject->candidate)
+            g_array_append_vals(sleepers, &(struct sleeper){.subject = subject}, 1);
+    if (!sleepers->len)
+        return;
+    if (process->snapshot->unsteady) {
+        note_limit(process, process->snapshot->unsteady);
+        return;
+    }
+
+    g_autoptr(GHashTable) behind = lists_new();
+    g_autoptr(GHashTable) watchers = lists_new();
+    g_autoptr(GArray) areas = areas_new();
+    struct proof proof = {process, sleepers, behind, watchers, .areas = areas};
+    FOR_EACH_ELEMENT (struct sleeper, sleeper, sleepers)
+        if (sleeper->subject->wait.owner)
+            lists_add(behind, sleeper->subject->wait.owner, sleeper);
+
+    causes_find(process, solve(&proof) ? areas : NULL);
+    g_queue_clear(&proof.runnable);
+    heap_clear(&proof.heap);
+}

@@ -1,0 +1,139 @@
+#include "analysis/stacks.h"
+
+#include <string.h>
+
+/* These give nothing back through their own frames or scratch registers. */
+static bool is_bare_wait(const char *function)
+{
+    static const char *const names[] = {
+        "sleep",   "usleep",     "nanosleep",   "clock_nanosleep", "thrd_sleep", "pause",
+        "poll",    "ppoll",      "select",      "pselect",         "epoll_wait", "epoll_pwait",
+        "sigwait", "sigsuspend", "sigwaitinfo", "sigtimedwait",    "read",       "recv",
+        "accept",  "accept4",    "wait",        "waitpid",         NULL};
+    return function && g_strv_contains(names, function);
+}
+
+/* How many innermost frames hold nothing that the program will see again. For a thread that is
+ * exiting because main has returned, that is all of them but _start's. */
+static size_t spent_frames(const struct subject *subject)
+{
+    bool in_request = subject->caller && !subject->interrupted;
+    bool in_wait = subject->thread.syscall != NO_SYSCALL && is_bare_wait(subject->called);
+    if (!subject->trace.complete || subject->thread.registers.known != CPU_ALL_KNOWN ||
+        !(in_request || (in_wait && subject->runtime_frames < subject->trace.count)))
+        return 0;
+    return MIN(subject->runtime_frames, subject->trace.count - 1);
+}
+
+struct registers stacks_live_registers(const struct process *process, const struct subject *subject)
+{
+    struct registers registers;
+    size_t spent = spent_frames(subject);
+    if (!spent ||
+        !unwind_registers(process->unwinder, &subject->thread.registers, spent, &registers))
+        return subject->thread.registers;
+    registers.known &= CPU_CALLEE_SAVED | 1 << CPU_SP;
+    return registers;
+}
+
+/* Memory below the stack pointer is dead only if the frames lead all the way to the thread's start:
+ * a coroutine's stack may be an array in a frame of this one, with suspended frames below it. */
+static uint64_t lowest_live_address(const struct subject *subject, struct range stack)
+{
+    const struct trace *trace = &subject->trace;
+    if (!trace->complete || !range_contains(stack, trace->calls[trace->count - 1].sp))
+        return stack.start;
+    size_t spent = spent_frames(subject);
+    bool in_libc_call = subject->runtime_frames && subject->thread.syscall != NO_SYSCALL;
+    uint64_t lowest = stack.end;
+    for (size_t i = spent; i < trace->count; i++) {
+        uint64_t sp = trace->calls[i].sp;
+        /* A leaf function uses the red zone, and so may one that a handler on another stack left.
+         */
+        bool leaf =
+            i ? !range_contains(stack, trace->calls[i - 1].sp) || trace->calls[i - 1].sp > sp
+              : !in_libc_call;
+        if (range_contains(stack, sp))
+            lowest = MIN(lowest, leaf ? sp - CPU_RED_ZONE : sp);
+    }
+    return MAX(lowest, stack.start);
+}
+
+static void add_stack(GArray *areas, struct subject *subject, struct range stack)
+{
+    uint64_t live = subject && !subject->finished ? lowest_live_address(subject, stack) : stack.end;
+    /* Others may still be using main's variables when it returns; that does not make them leaks. */
+    bool just_returned = subject && subject->caller;
+    areas_add(areas, (struct area){
+                         {stack.start, live}, AREA_DEAD_STACK, subject, .unread = !just_returned});
+    areas_add(areas, (struct area){{live, stack.end}, AREA_STACK, subject, .unread = false});
+}
+
+static void add_descriptor(const struct process *process, GArray *areas,
+                           const struct descriptor *descriptor)
+{
+    const struct glibc *glibc = &process->glibc;
+    struct subject *subject = subject_by_descriptor(process, descriptor->address);
+    bool live = subject && !subject->finished;
+    /* Between the kernel's last sight of a thread and its first, only its descriptor knows it. */
+    bool starting = !subject && !descriptor->cached;
+    bool original = !descriptor->routine; /* the first thread's is the loader's allocation */
+    uint64_t tls = descriptor->address - glibc->static_tls;
+    if (starting || !(descriptor->own_stack ? range_contains(descriptor->stack, tls) : original))
+        return;
+
+    if (descriptor->own_stack)
+        add_stack(areas, subject, (struct range){descriptor->stack.start, tls});
+    areas_add(areas, (struct area){{tls, descriptor->address},
+                                   live ? AREA_TLS : AREA_DEAD_STACK,
+                                   subject,
+                                   .unread = !live});
+    uint64_t end = descriptor->own_stack ? descriptor->stack.end
+                                         : descriptor->address + glibc->descriptor_size;
+    areas_add(areas, (struct area){{descriptor->address, end},
+                                   subject ? AREA_DESCRIPTOR : AREA_IGNORED,
+                                   subject,
+                                   .unread = !subject});
+}
+
+/* The arguments and environment above its outermost frame stay roots. */
+static void add_first_stack(const struct process *process, GArray *areas, struct subject *subject)
+{
+    const struct trace *trace = &subject->trace;
+    if (!trace->complete)
+        return;
+    uint64_t top = trace->calls[trace->count - 1].sp;
+    const struct mapping *mapping = memory_mapping_at(process->snapshot->memory, top);
+    if (mapping && strcmp(mapping->path, "[stack]") == 0)
+        add_stack(areas, subject, (struct range){mapping->range.start, top});
+}
+
+/* After main's pthread_exit its frames are dead, though others may hold on to its variables. */
+static void add_abandoned_stack(const struct process *process, GArray *areas)
+{
+    struct memory *memory = process->snapshot->memory;
+    for (size_t i = 0; i < modules_count(process->modules); i++) {
+        const struct module *module = modules_nth(process->modules, i);
+        if (!g_str_has_prefix(module->soname, "ld-linux"))
+            continue;
+        uint64_t top = memory_u64(memory, module_lookup(module, "__libc_stack_end"));
+        const struct mapping *mapping = memory_mapping_at(memory, top);
+        if (mapping && strcmp(mapping->path, "[stack]") == 0)
+            areas_add(areas, (struct area){{mapping->range.start, top}, .kind = AREA_DEAD_STACK});
+        return;
+    }
+}
+
+void stacks_add_areas(const struct process *process, GArray *areas)
+{
+    FOR_EACH_ELEMENT (const struct descriptor, descriptor, process->glibc.descriptors)
+        add_descriptor(process, areas, descriptor);
+
+    struct subject *first = NULL;
+    FOR_EACH (struct subject, subject, process->subjects)
+        first = subject->first ? subject : first;
+    if (first)
+        add_first_stack(process, areas, first);
+    else
+        add_abandoned_stack(process, areas);
+}

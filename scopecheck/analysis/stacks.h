@@ -1,0 +1,11 @@
+/* Tells the live part of each thread's memory from the dead, where stale pointers hide leaks. */
+#pragma once
+
+#include "analysis/areas.h"
+
+/* Adds the stacks, TLS and descriptors whose bounds are certain. */
+void stacks_add_areas(const struct process *process, GArray *areas);
+
+/* The registers that the thread's code can still use. */
+struct registers stacks_live_registers(const struct process *process,
+                                       const struct subject *subject);

@@ -1,0 +1,75 @@
+#include "analysis/sweep.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <string.h>
+
+enum {
+    SLAB_SIZE = 128 * 1024, /* stays in a core's own cache between the copy and the search */
+    SLABS_A_WORKER = 32,    /* fewer do not repay starting a thread */
+    MAX_WORKERS = 8,
+    OVERLAP = sizeof(uint64_t),
+};
+
+struct job {
+    const struct memory *memory;
+    const GArray *slabs;
+    const struct sweep *sweep;
+    atomic_uint next, followed;
+    atomic_bool incomplete;
+};
+
+void slabs_add_page(GArray *slabs, const struct run *run, uint64_t page)
+{
+    struct slab *last = slabs->len ? &g_array_index(slabs, struct slab, slabs->len - 1) : NULL;
+    struct slab slab = {{page, page + CPU_PAGE}, run};
+    if (last && last->run == run && last->range.end == page && page - last->range.start < SLAB_SIZE)
+        last->range.end = slab.range.end;
+    else
+        g_array_append_val(slabs, slab);
+}
+
+static void *work(void *argument)
+{
+    struct job *job = argument;
+    const struct sweep *sweep = job->sweep;
+    uint8_t *bytes = g_aligned_alloc(1, SLAB_SIZE + CPU_PAGE, CPU_PAGE);
+    for (guint index; (index = job->next++) < job->slabs->len;) {
+        const struct slab *slab = &g_array_index(job->slabs, struct slab, index);
+        size_t size = slab->range.end - slab->range.start;
+        size_t wanted = slab->range.end < slab->run->range.end ? size + OVERLAP : size;
+        size_t count = memory_read(job->memory, slab->range.start, bytes, wanted);
+        memset(bytes + count, 0, size + OVERLAP - count);
+        if (count < size)
+            job->incomplete = true;
+
+        sweep->examine(slab, bytes, sweep->data);
+        if (!sweep->follow)
+            continue;
+        /* The wait is for a few microseconds of another worker's, too short to sleep through. */
+        while (job->followed != index)
+            sched_yield();
+        sweep->follow(slab, bytes, sweep->data);
+        job->followed++;
+    }
+    g_aligned_free(bytes);
+    return NULL;
+}
+
+bool sweep_slabs(const struct memory *memory, const GArray *slabs, const struct sweep *sweep)
+{
+    struct job job = {.memory = memory, .slabs = slabs, .sweep = sweep};
+    cpu_set_t cores;
+    guint wanted = MIN(slabs->len / SLABS_A_WORKER, MAX_WORKERS), started = 0;
+    if (sched_getaffinity(0, sizeof cores, &cores) == 0)
+        wanted = MIN(wanted, (guint)CPU_COUNT(&cores));
+
+    pthread_t helpers[MAX_WORKERS];
+    while (started + 1 < wanted && pthread_create(&helpers[started], NULL, work, &job) == 0)
+        started++;
+    work(&job);
+    while (started)
+        pthread_join(helpers[--started], NULL);
+    return !job.incomplete;
+}
