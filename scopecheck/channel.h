@@ -52,6 +52,7 @@ struct message {
     int32_t pid, tid;    /* of the sender, as it sees them */
     uint32_t generation; /* the ledger's */
     uint32_t last_try;   /* do not answer with `allow` again */
+    uint64_t blocked;    /* the signals that the program had blocked in the sender */
     uint64_t subject;
     char text[CHANNEL_TEXT];
 };
@@ -61,6 +62,14 @@ struct reply {
     int32_t status;    /* to exit with */
     uint32_t findings; /* how many threads this check found */
 };
+
+/* Turns a channel full of random bytes into digits. */
+static inline void channel_spell(struct channel *channel)
+{
+    unsigned char *bytes = (unsigned char *)channel;
+    for (size_t i = 0; i < sizeof *channel; i++)
+        bytes[i] = "0123456789abcdef"[bytes[i] % 16];
+}
 
 static inline socklen_t channel_address(const struct channel *channel, struct sockaddr_un *address)
 {

@@ -1,6 +1,11 @@
 # Data flows shim -> ledger -> target -> analysis -> report -> cli, and includes point back along it.
 
+# The command and the shim find each other by relative paths, so an installed tree can be moved.
+LIBDIR_TO_BINDIR := $(shell realpath -ms --relative-to='$(libdir)' '$(bindir)')
+BINDIR_TO_LIBDIR := $(shell realpath -ms --relative-to='$(bindir)' '$(libdir)')
+
 ANALYSER_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/scopecheck -Iscopecheck \
+	-DBINDIR_TO_LIBDIR='"$(BINDIR_TO_LIBDIR)"' \
 	$(GLIB_CFLAGS) $(LIBDW_CFLAGS) $(UNWIND_REMOTE_CFLAGS) $(JANSSON_CFLAGS) \
 	$(PROTOBUF_C_CFLAGS) $(ZLIB_CFLAGS)
 

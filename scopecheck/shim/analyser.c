@@ -100,16 +100,6 @@ static int go_between(void *argument)
     return __clone(become_analyser, launch->stacks[1] + CLONE_STACK, flags, launch) < 0;
 }
 
-static bool randomise(struct channel *channel)
-{
-    unsigned char *digits = (unsigned char *)channel;
-    if (syscall(SYS_getrandom, digits, sizeof *channel, 0) != sizeof *channel)
-        return false;
-    for (size_t i = 0; i < sizeof *channel; i++)
-        digits[i] = "0123456789abcdef"[digits[i] % 16];
-    return true;
-}
-
 static void prepare_environment(struct launch *launch, const struct channel *channel)
 {
     char **entry = launch->environment;
@@ -128,8 +118,10 @@ static void prepare_environment(struct launch *launch, const struct channel *cha
 bool analyser_start(struct channel *channel, bool exiting)
 {
     static struct launch launch;
-    if (!randomise(channel) || (launch.listener = socket_open(exiting)) < 0)
+    if (syscall(SYS_getrandom, channel, sizeof *channel, 0) != sizeof *channel ||
+        (launch.listener = socket_open(exiting)) < 0)
         return false;
+    channel_spell(channel);
     prepare_environment(&launch, channel);
 
     /* We listen on its behalf, so that the first request need not wait for it to start. */

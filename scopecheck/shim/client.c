@@ -137,17 +137,21 @@ static bool ensure_analyser(bool exiting)
     return has_analyser;
 }
 
-bool client_request(enum message_kind kind, uint64_t subject, struct reply *reply)
+bool client_request_blocked(enum message_kind kind, uint64_t subject, uint64_t blocked,
+                            struct reply *reply)
 {
     KEEP_ERRNO;
-    uint64_t mask = block_signals();
-    bool answered = false;
-    if (has_launcher || ensure_analyser(kind == REQUEST_EXIT)) {
-        struct message message = compose(kind, subject, NULL);
-        answered = exchange(&message, reply);
-        if (answered && reply->allow)
-            answered = exchange_when_traceable(&message, reply);
-    }
-    restore_signals(mask);
+    if (!has_launcher && !ensure_analyser(kind == REQUEST_EXIT))
+        return false;
+    struct message message = compose(kind, subject, NULL);
+    message.blocked = blocked;
+    return exchange(&message, reply) && (!reply->allow || exchange_when_traceable(&message, reply));
+}
+
+bool client_request(enum message_kind kind, uint64_t subject, struct reply *reply)
+{
+    uint64_t blocked = block_signals();
+    bool answered = client_request_blocked(kind, subject, blocked, reply);
+    restore_signals(blocked);
     return answered;
 }

@@ -22,3 +22,7 @@ void client_notify(enum message_kind kind, uint64_t subject, const char *text);
 
 /* Waits for the answer, starting an analyser if there is no launcher. False if none came. */
 bool client_request(enum message_kind kind, uint64_t subject, struct reply *reply);
+
+/* The same for a caller that has blocked every signal itself; `blocked` is its mask before that. */
+bool client_request_blocked(enum message_kind kind, uint64_t subject, uint64_t blocked,
+                            struct reply *reply);

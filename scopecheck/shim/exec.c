@@ -6,12 +6,14 @@
 #include <stdarg.h>
 
 /* Returns whether there is anything to take back if the exec fails. */
-static bool before_exec(const char *program)
+static bool before_exec(const char *program, char *const *environment)
 {
     struct reply reply;
     bool checked = ledger_is_ours() && (records_outstanding() || other_threads_exist()) &&
                    client_request(REQUEST_EXEC, 0, &reply);
-    client_notify(NOTICE_EXEC, 0, program);
+    /* The vfork child of a launcher within ours is that launcher's to check. */
+    if (ledger_is_ours() || !client_other_launcher(environment))
+        client_notify(NOTICE_EXEC, 0, program);
     return checked || client_has_launcher();
 }
 
@@ -25,14 +27,14 @@ static int exec_failed(bool announced)
 
 EXPORT int execve(const char *path, char *const arguments[], char *const environment[])
 {
-    bool announced = before_exec(path);
+    bool announced = before_exec(path, environment);
     next()->execve(path, arguments, environment);
     return exec_failed(announced);
 }
 
 EXPORT int execvpe(const char *file, char *const arguments[], char *const environment[])
 {
-    bool announced = before_exec(file);
+    bool announced = before_exec(file, environment);
     next()->execvpe(file, arguments, environment);
     return exec_failed(announced);
 }
@@ -40,14 +42,14 @@ EXPORT int execvpe(const char *file, char *const arguments[], char *const enviro
 EXPORT int execveat(int directory, const char *path, char *const arguments[],
                     char *const environment[], int flags)
 {
-    bool announced = before_exec(path);
+    bool announced = before_exec(path, environment);
     next()->execveat(directory, path, arguments, environment, flags);
     return exec_failed(announced);
 }
 
 EXPORT int fexecve(int fd, char *const arguments[], char *const environment[])
 {
-    bool announced = before_exec(arguments[0]);
+    bool announced = before_exec(arguments[0], environment);
     next()->fexecve(fd, arguments, environment);
     return exec_failed(announced);
 }

@@ -80,10 +80,10 @@ static void check_at_exit(int status, bool flush)
     /* This is exit's own last step. fflush(NULL) would wait for a thread that is reading stdin. */
     if (flush)
         fcloseall();
-    block_signals();
+    uint64_t blocked = block_signals();
     park_crashing_threads();
     struct reply reply;
-    bool answered = client_request(REQUEST_EXIT, (uint32_t)status, &reply);
+    bool answered = client_request_blocked(REQUEST_EXIT, (uint32_t)status, blocked, &reply);
     /* The other threads are still stopped, and may hold any lock. */
     syscall(SYS_exit_group, answered ? reply.status : status_when_unreachable(status));
 }

@@ -11,8 +11,9 @@ static void on_interrupt(int number, siginfo_t *information, void *context)
 {
     (void)information;
     struct reply reply;
+    uint64_t blocked = ((ucontext_t *)context)->uc_sigmask.__val[0];
     if (ledger_is_ours())
-        client_request(REQUEST_INTERRUPT, (uintptr_t)context, &reply);
+        client_request_blocked(REQUEST_INTERRUPT, (uintptr_t)context, blocked, &reply);
     /* The signal is blocked until we return, and then does what it would have done. */
     next()->signal(number, SIG_DFL);
     syscall(SYS_tgkill, own_pid(), own_tid(), number);

@@ -1,9 +1,5 @@
 lib_LTLIBRARIES += scopecheck/libscopecheck.la
 
-# The command and the shim find each other by relative paths, so an installed tree can be moved.
-LIBDIR_TO_BINDIR := $(shell realpath -ms --relative-to='$(libdir)' '$(bindir)')
-BINDIR_TO_LIBDIR := $(shell realpath -ms --relative-to='$(bindir)' '$(libdir)')
-
 scopecheck_libscopecheck_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/scopecheck \
 	-DLIBDIR_TO_BINDIR='"$(LIBDIR_TO_BINDIR)"'
 scopecheck_libscopecheck_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fasynchronous-unwind-tables

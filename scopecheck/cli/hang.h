@@ -1,0 +1,10 @@
+/* Notices processes in which every thread is asleep for good. A healthy one is never stopped, and
+ * costs one read of its CPU clock a tick. */
+#pragma once
+
+#include "cli/session.h"
+
+enum { HANG_TICK = 350 * 1000 }; /* microseconds */
+
+/* Returns whether it has ended the session's root. */
+bool hang_watch(struct session *session);

@@ -1,0 +1,84 @@
+#include "cli/program.h"
+
+#include "target/error.h"
+
+#include <fcntl.h>
+#include <gelf.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+/* The loader ignores LD_PRELOAD for a program that gains privileges. */
+static const char *privilege_obstacle(const char *path)
+{
+    struct stat file;
+    struct statvfs filesystem;
+    if (stat(path, &file) != 0 || statvfs(path, &filesystem) != 0 || filesystem.f_flag & ST_NOSUID)
+        return NULL;
+    if (file.st_mode & S_ISUID && file.st_uid != getuid())
+        return "it is setuid, so the shim cannot be preloaded";
+    if (file.st_mode & S_ISGID && file.st_mode & S_IXGRP && file.st_gid != getgid())
+        return "it is setgid, so the shim cannot be preloaded";
+    if (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0)
+        return "it has file capabilities, so the shim cannot be preloaded";
+    return NULL;
+}
+
+static const char *elf_obstacle(Elf *elf, const char *path)
+{
+    GElf_Ehdr header;
+    GElf_Phdr segment;
+    if (!gelf_getehdr(elf, &header))
+        return NULL; /* a script */
+    if (gelf_getclass(elf) != ELFCLASS64)
+        return "it is a 32-bit program, so the shim cannot be preloaded";
+    bool dynamic = strstr(path, "/ld-linux"); /* the loader itself, run as a program */
+    for (int i = 0; i < header.e_phnum; i++)
+        dynamic |= gelf_getphdr(elf, i, &segment) && segment.p_type == PT_INTERP;
+    return dynamic ? privilege_obstacle(path)
+                   : "it is statically linked, so the shim cannot be preloaded";
+}
+
+const char *program_obstacle(const char *name)
+{
+    g_autofree char *path = g_find_program_in_path(name);
+    if (!path)
+        return NULL;
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return privilege_obstacle(path);
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+    const char *obstacle = elf_obstacle(elf, path);
+    elf_end(elf);
+    close(fd);
+    return obstacle;
+}
+
+char *program_find_shim(GError **error)
+{
+    static const char *const places[] = {".libs" /* in the build tree */, BINDIR_TO_LIBDIR};
+    g_autofree char *self = g_file_read_link("/proc/self/exe", error);
+    if (!self)
+        return NULL;
+    g_autofree char *directory = g_path_get_dirname(self);
+    g_autofree char *path = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(places) && (!path || access(path, R_OK) != 0); i++) {
+        g_autofree char *relative = g_build_filename(places[i], "libscopecheck.so.0", NULL);
+        g_free(path);
+        path = g_canonicalize_filename(relative, directory);
+    }
+    if (access(path, R_OK) != 0)
+        g_set_error(error, SCOPECHECK_ERROR, ERROR_FAILED, "cannot find the shim at %s", path);
+    else if (strpbrk(path, " :"))
+        g_set_error(error, SCOPECHECK_ERROR, ERROR_FAILED,
+                    "cannot preload %s: LD_PRELOAD cannot hold a path with a space or a colon",
+                    path);
+    else
+        return g_steal_pointer(&path);
+    return NULL;
+}

@@ -1,0 +1,221 @@
+#include "cli/session.h"
+
+#include "cli/output.h"
+#include "cli/rules.h"
+#include "target/each.h"
+#include "target/error.h"
+#include "target/procfs.h"
+#include "target/task.h"
+
+#include <unistd.h>
+
+static void free_member(void *pointer)
+{
+    struct member *member = pointer;
+    process_report_free(member->provisional);
+    g_clear_pointer(&member->modules, modules_unref);
+    g_free(member);
+}
+
+struct session *session_new(struct options *options, GError **error)
+{
+    struct session *session = g_new0(struct session, 1);
+    session->options = options;
+    session->members = g_hash_table_new_full(NULL, NULL, NULL, free_member);
+    session->report = report_new();
+    session->text_fd = STDERR_FILENO;
+    session->rules = rules_load(options, error);
+    if (!session->rules)
+        g_clear_pointer(&session, session_free);
+    return session;
+}
+
+void session_free(struct session *session)
+{
+    if (!session)
+        return;
+    options_free(session->options);
+    g_clear_pointer(&session->rules, suppressions_free);
+    g_hash_table_unref(session->members);
+    report_free(session->report);
+    g_free(session);
+}
+
+struct member *session_replace_member(struct session *session, pid_t pid)
+{
+    struct member *member = g_new0(struct member, 1);
+    member->pid = pid;
+    member->known_since = boot_time_now();
+    g_hash_table_insert(session->members, GINT_TO_POINTER(pid), member);
+    return member;
+}
+
+struct member *session_member(struct session *session, pid_t pid)
+{
+    struct member *member = g_hash_table_lookup(session->members, GINT_TO_POINTER(pid));
+    return member ? member : session_replace_member(session, pid);
+}
+
+bool session_covers(const struct session *session, pid_t pid)
+{
+    return pid == session->root || session->options->trace_children;
+}
+
+static int compare_members(const void *left, const void *right)
+{
+    return (*(struct member *const *)left)->pid - (*(struct member *const *)right)->pid;
+}
+
+GPtrArray *session_live_members(struct session *session)
+{
+    GPtrArray *live = g_ptr_array_new();
+    GHashTableIter members;
+    struct member *member;
+    g_hash_table_iter_init(&members, session->members);
+    while (g_hash_table_iter_next(&members, NULL, (void **)&member)) {
+        if (member->state == MEMBER_CHECKED || !member->known_since)
+            continue;
+        if (process_alive_since(member->pid, member->known_since))
+            g_ptr_array_add(live, member);
+        else
+            member->known_since = 0;
+    }
+    g_ptr_array_sort(live, compare_members);
+    return live;
+}
+
+struct visitor {
+    struct session *session;
+    struct member *member;
+    struct check *check;
+    struct analysis *analysis;
+};
+
+static struct process_report *finish_analysis(const struct visitor *visitor)
+{
+    struct process_report *found = analysis_finish(visitor->analysis);
+    suppressions_apply(visitor->session->rules, found);
+    return found;
+}
+
+static void visit(struct snapshot *snapshot, void *data)
+{
+    struct visitor *visitor = data;
+    g_clear_pointer(&visitor->member->modules, modules_unref);
+    visitor->member->modules = modules_ref(snapshot->modules);
+    visitor->analysis = analysis_new(snapshot, &visitor->check->question);
+    if (visitor->check->conclude)
+        visitor->check->conclude(finish_analysis(visitor), visitor->check->data);
+}
+
+bool session_check(struct session *session, struct member *member, struct check *check,
+                   struct process_report **found, GError **error)
+{
+    struct visitor visitor = {session, member, check, NULL};
+    check->inspection.pid = member->pid;
+    check->inspection.earlier = member->modules;
+    check->question.caller = check->inspection.caller;
+    if (!process_inspect(&check->inspection, visit, &visitor, error))
+        return false;
+    if (!check->conclude)
+        *found = finish_analysis(&visitor);
+    member->looked_at |= check->question.ending != ENDING_LIBRARIES;
+    return true;
+}
+
+bool session_check_running(struct session *session, struct member *member, enum occasion occasion)
+{
+    struct check check = {.question.occasion = occasion};
+    struct process_report *found;
+    g_autoptr(GError) error = NULL;
+    if (session_check(session, member, &check, &found, &error))
+        session_add(session, member, found);
+    else if (error->code != ERROR_GONE)
+        session_fail(session, member, error);
+    return !error;
+}
+
+static void merge(struct session *session, struct member *member, struct process_report *found)
+{
+    if (!found)
+        return;
+    session->unshown = true;
+    if (member->report) {
+        process_report_merge(member->report, found);
+        return;
+    }
+    member->report = found;
+    g_ptr_array_insert(session->report->processes, member->pid == session->root ? 0 : -1, found);
+}
+
+void session_add(struct session *session, struct member *member, struct process_report *found)
+{
+    merge(session, member, g_steal_pointer(&member->provisional));
+    merge(session, member, found);
+}
+
+void session_mark_unchecked(struct session *session, struct member *member, const char *why)
+{
+    session_add(session, member, NULL);
+    if (!member->report) {
+        bool alive = member->known_since && process_alive_since(member->pid, member->known_since);
+        g_auto(GStrv) command = alive ? procfs_command(member->pid) : NULL;
+        const char *name[] = {member->program ? member->program : "?", NULL};
+        merge(session, member, process_report_new(member->pid, command ? command : (char **)name));
+    }
+    if (!member->report->unchecked)
+        member->report->unchecked = g_intern_string(why);
+    session->unshown = true;
+}
+
+void session_fail(struct session *session, struct member *member, const GError *error)
+{
+    session->failed = true;
+    session_mark_unchecked(session, member, error->message);
+}
+
+size_t session_count_failing(const struct session *session, const struct process_report *process)
+{
+    size_t count = 0;
+    FOR_EACH (const struct finding, finding, process->findings)
+        count += !finding->suppressed && session->options->fail_on >> finding->verdict & 1;
+    return count;
+}
+
+static void complain(struct session *session, GError *error)
+{
+    output_message(session->text_fd, "%s", error->message);
+    g_error_free(error);
+    session->failed = true;
+}
+
+void session_show(struct session *session)
+{
+    GError *error = NULL;
+    if (session->unshown &&
+        !output_text(session->options, session->report, session->root, session->text_fd, &error))
+        complain(session, error);
+    session->unshown = false;
+}
+
+int session_finish(struct session *session)
+{
+    const struct options *options = session->options;
+    GError *error = NULL;
+    session_show(session);
+    if (options->style.verbosity > 0) {
+        g_autoptr(GString) hits = g_string_new(NULL);
+        suppressions_describe_hits(session->rules, hits);
+        if (hits->len && !output_log(options, hits, session->root, session->text_fd, &error))
+            complain(session, g_steal_pointer(&error));
+    }
+    if (!output_files(options, session->report, session->root, &error))
+        complain(session, error);
+
+    size_t failing = session->ended_hang;
+    FOR_EACH (const struct process_report, process, session->report->processes)
+        failing += session_count_failing(session, process);
+    if (failing && options->error_exitcode)
+        return options->error_exitcode;
+    return session->failed ? STATUS_UNCHECKED : 0;
+}

@@ -1,0 +1,91 @@
+/* One run of scopecheck: the processes that it knows, their checks, and the report. */
+#pragma once
+
+#include "analysis/analysis.h"
+#include "analysis/suppressions.h"
+#include "cli/options.h"
+#include "target/process.h"
+
+struct member {
+    pid_t pid;
+    int64_t known_since; /* in boot time, to tell it from a later process with its id */
+    enum {
+        MEMBER_RUNNING,
+        MEMBER_EXECUTING, /* has not been heard from since it called exec */
+        MEMBER_CHECKED,   /* at its exit, or before we ended it */
+    } state;
+    bool threaded;
+    bool looked_at;      /* it has had a check of all its threads, at least while it ran */
+    const char *program; /* interned: what it last called exec on; or NULL */
+
+    struct process_report *report;      /* in the session's report; or NULL */
+    struct process_report *provisional; /* stands unless the program takes it back; or NULL */
+    struct modules *modules;            /* as of the last check; or NULL */
+
+    struct {
+        int64_t cpu_time;
+        unsigned quiet_ticks;
+        guint examined; /* a hash of the waits at the last check */
+        bool reported;
+    } hang;
+};
+
+struct session {
+    struct options *options;
+    struct suppressions *rules;
+    pid_t root;          /* the process that the user asked about */
+    GHashTable *members; /* struct member, by id */
+    struct report *report;
+    int text_fd;     /* where text goes; or -1 */
+    bool unshown;    /* the report has changed since text was last written */
+    bool ended_hang; /* we killed a process, which is a failure even if nothing was proven */
+    bool failed;     /* a check could not be made, or a report could not be written */
+};
+
+/* Takes over `options`. */
+struct session *session_new(struct options *options, GError **error);
+void session_free(struct session *session);
+
+/* Adds it if it is new. */
+struct member *session_member(struct session *session, pid_t pid);
+
+/* Starts afresh, for a new process with an old id. */
+struct member *session_replace_member(struct session *session, pid_t pid);
+
+/* The members that are to be checked and still exist, in order of id. */
+GPtrArray *session_live_members(struct session *session);
+
+bool session_covers(const struct session *session, pid_t pid);
+
+struct check {
+    struct inspection inspection;
+    struct question question;
+    /* For a final inspection: called with the findings while the process is still held. */
+    void (*conclude)(struct process_report *found, void *data);
+    void *data;
+};
+
+/* Returns false if the process could not be inspected. Unless the check concludes by itself, stores
+ * the findings in `found`. */
+bool session_check(struct session *session, struct member *member, struct check *check,
+                   struct process_report **found, GError **error);
+
+/* Checks a process that is running, and adds what it finds. Returns false if it could not. */
+bool session_check_running(struct session *session, struct member *member, enum occasion occasion);
+
+/* Takes over `found`, which may be NULL, and any provisional findings before it. */
+void session_add(struct session *session, struct member *member, struct process_report *found);
+
+void session_mark_unchecked(struct session *session, struct member *member, const char *why);
+
+/* Records that a check that was due could not be made. */
+void session_fail(struct session *session, struct member *member, const GError *error);
+
+/* How many of these findings fail the run. */
+size_t session_count_failing(const struct session *session, const struct process_report *process);
+
+/* Writes the text report, if it has anything new. */
+void session_show(struct session *session);
+
+/* Writes every report, and returns the exit status for a program that has itself succeeded. */
+int session_finish(struct session *session);
