@@ -65,7 +65,9 @@ static bool gives_access(const struct reach *reach, const struct area *area, uin
         return !range_contains(glibc_own_tls(&reach->process->glibc, area->thread->descriptor),
                                pointer);
     case AREA_DEAD_STACK: /* a thread's own frames are full of stale pointers to deeper ones */
-        return !holder || holder != area->thread;
+        return !holder ||
+               (holder != area->thread && (!area->unread || area->marks >> MARK_WATCHED & 1) &&
+                !stacks_is_inherited(reach->process, holder, pointer));
     default:
         return true;
     }

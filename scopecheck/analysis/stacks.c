@@ -41,7 +41,9 @@ struct registers stacks_live_registers(const struct process *process, const stru
 static uint64_t lowest_live_address(const struct subject *subject, struct range stack)
 {
     const struct trace *trace = &subject->trace;
-    if (!trace->complete || !range_contains(stack, trace->calls[trace->count - 1].sp))
+    bool starts_here = trace->complete && (trace->calls[trace->count - 1].sp == stack.end ||
+                                           start_frame(subject).start == stack.end);
+    if (!starts_here)
         return stack.start;
     size_t spent = spent_frames(subject);
     bool in_libc_call = subject->runtime_frames && subject->thread.syscall != NO_SYSCALL;
@@ -62,11 +64,32 @@ static uint64_t lowest_live_address(const struct subject *subject, struct range 
 static void add_stack(GArray *areas, struct subject *subject, struct range stack)
 {
     uint64_t live = subject && !subject->finished ? lowest_live_address(subject, stack) : stack.end;
-    /* Others may still be using main's variables when it returns; that does not make them leaks. */
-    bool just_returned = subject && subject->caller;
-    areas_add(areas, (struct area){
-                         {stack.start, live}, AREA_DEAD_STACK, subject, .unread = !just_returned});
+    areas_add(areas, (struct area){{stack.start, live}, AREA_DEAD_STACK, subject, .unread = true});
     areas_add(areas, (struct area){{live, stack.end}, AREA_STACK, subject, .unread = false});
+}
+
+/* The frame of glibc's start_thread, which saves the registers of the thread's creator. */
+static struct range start_frame(const struct subject *subject)
+{
+    const struct trace *trace = &subject->trace;
+    if (!trace->complete || trace->count < 3 || !subject->descriptor ||
+        !subject->descriptor->routine)
+        return (struct range){0};
+    return (struct range){trace->calls[trace->count - 2].sp, trace->calls[trace->count - 1].sp};
+}
+
+bool stacks_is_inherited(const struct process *process, const struct subject *subject,
+                         uint64_t word)
+{
+    struct registers registers;
+    if (!start_frame(subject).end ||
+        !unwind_registers(process->unwinder, &subject->thread.registers, subject->trace.count - 2,
+                          &registers))
+        return false;
+    for (int i = 0; i < CPU_REGISTERS; i++)
+        if ((registers.known & CPU_CALLEE_SAVED) >> i & 1 && registers.value[i] == word)
+            return true;
+    return false;
 }
 
 static void add_descriptor(const struct process *process, GArray *areas,
@@ -82,8 +105,14 @@ static void add_descriptor(const struct process *process, GArray *areas,
     if (starting || !(descriptor->own_stack ? range_contains(descriptor->stack, tls) : original))
         return;
 
-    if (descriptor->own_stack)
-        add_stack(areas, subject, (struct range){descriptor->stack.start, tls});
+    if (descriptor->own_stack) {
+        struct range frame = live ? start_frame(subject) : (struct range){0};
+        if (frame.start < descriptor->stack.start || frame.start >= frame.end || frame.end > tls)
+            frame = (struct range){tls, tls};
+        add_stack(areas, subject, (struct range){descriptor->stack.start, frame.start});
+        areas_add(areas, (struct area){frame, .kind = AREA_IGNORED});
+        tls = frame.end;
+    }
     areas_add(areas, (struct area){{tls, descriptor->address},
                                    live ? AREA_TLS : AREA_DEAD_STACK,
                                    subject,

@@ -9,3 +9,8 @@ void stacks_add_areas(const struct process *process, GArray *areas);
 /* The registers that the thread's code can still use. */
 struct registers stacks_live_registers(const struct process *process,
                                        const struct subject *subject);
+
+/* Whether the word was in a register before the thread's routine began: left by its creator, and
+ * carried along only because the ABI says to preserve it. */
+bool stacks_is_inherited(const struct process *process, const struct subject *subject,
+                         uint64_t word);
