@@ -1,0 +1,34 @@
+lib_LTLIBRARIES += libscope/libscope.la
+include_HEADERS += libscope/scope.h
+pkgconfig_DATA += libscope/libscope.pc
+EXTRA_DIST += libscope/libscope.sym
+
+libscope_libscope_la_SOURCES = \
+	libscope/alarm.c libscope/alarm.h libscope/cancel.c libscope/cancel.h \
+	libscope/channel.c libscope/detail.c libscope/detail.h libscope/error.c \
+	libscope/error.h libscope/handle.c libscope/job.c libscope/job.h libscope/limit.c \
+	libscope/limit.h libscope/list.h libscope/pool.c libscope/pool.h libscope/print.c \
+	libscope/process.c libscope/process.h libscope/ring.c libscope/ring.h \
+	libscope/scope.c libscope/spawn.c libscope/state.h libscope/sync.c libscope/sync.h \
+	libscope/task.c libscope/task.h libscope/thread.c libscope/thread.h libscope/trace.c \
+	libscope/trace.h libscope/verdict.c libscope/verdict.h libscope/wait.c libscope/wait.h \
+	libscope/watcher.c libscope/watcher.h libscope/worker.c libscope/worker.h
+libscope_libscope_la_CPPFLAGS = $(AM_CPPFLAGS) $(UNWIND_CFLAGS) -include libscope/prefixes.h
+# -fexceptions runs cleanup attributes when pthread_exit() unwinds a task.
+libscope_libscope_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fexceptions -fno-plt
+libscope_libscope_la_LDFLAGS = -version-info 0:0:0 -Wl,-Bsymbolic-functions \
+	-Wl,--version-script=$(srcdir)/libscope/libscope.sym
+EXTRA_libscope_libscope_la_DEPENDENCIES = libscope/libscope.sym
+
+# A static library cannot hide its internal names, so the linker sees each as scope__NAME.
+BUILT_SOURCES += libscope/prefixes.h
+CLEANFILES += libscope/prefixes.h
+$(libscope_libscope_la_OBJECTS): libscope/prefixes.h
+libscope/prefixes.h: $(filter %.h,$(libscope_libscope_la_SOURCES))
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(SED) -En -e '/^[a-z]/!d; /^(static|typedef) /d' \
+		-e 's/^extern [^(]*[ *]([a-z]\w*)( __attribute__.*)?;.*/\1/; t name' -e 's/^[a-z][^(]*[ *]([a-z]\w*)\(.*/\1/; t name' \
+		-e 'd; :name' -e 's/.*/#pragma redefine_extname & scope__&/p' $^ >$@
+
+# For the programs in this tree that use the library.
+LIBSCOPE_CPPFLAGS = -I$(srcdir)/libscope
+LIBSCOPE_LIBS = libscope/libscope.la

@@ -1,0 +1,235 @@
+#include "cancel.h"
+
+#include "error.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#define CAUSE(name, code, text)                             \
+    static const struct counted_error name##_storage = {    \
+        .error = {(code), (text), .task = "", .site = ""}}; \
+    const struct scope_error *const name = &name##_storage.error
+
+CAUSE(cause_requested, SCOPE_ECANCELED, "scope: cancelled on request");
+CAUSE(cause_deadline, SCOPE_ETIMEDOUT, "scope: deadline exceeded");
+CAUSE(cause_interrupt, EINTR, "scope: interrupted");
+CAUSE(cause_failure, SCOPE_ECANCELED, "scope: a task failed");
+CAUSE(cause_won, SCOPE_ECANCELED, "scope: another task succeeded");
+CAUSE(cause_finished, SCOPE_ECANCELED, "scope: its work is finished");
+
+enum { LISTENING, FIRING, FIRED };
+
+struct cancel_fd {
+    struct cancel_listener listener;
+    int fd;
+};
+
+const struct scope_error *cancel_search(struct cancel_node *node, uint64_t cancels)
+{
+    for (struct cancel_node *above = node; above; above = above->parent) {
+        const struct scope_error *cause = load_acquire(&above->cause);
+        if (cause) {
+            announce_acquire(&above->cause);
+            return cause;
+        }
+        if (load_relaxed(&above->clear_at) == cancels)
+            break;
+    }
+    store_relaxed(&node->clear_at, cancels);
+    return NULL;
+}
+
+static void collect_listeners(struct cancel_node *node, struct list *fired)
+{
+    for (struct link *link; (link = list_take_first(&node->listeners));) {
+        store_relaxed(&CONTAINER(link, struct cancel_listener, link)->state, FIRING);
+        list_append(fired, link);
+    }
+    for (struct link *link = node->children.first; link; link = link->next)
+        collect_listeners(CONTAINER(link, struct cancel_node, sibling), fired);
+}
+
+void cancel_mark(struct cancel_node *node, const struct scope_error *cause, struct list *fired)
+{
+    struct cancel_node *root = node->root;
+    spin_lock(&root->lock);
+    if (!cancel_cause(node)) {
+        announce_release(&node->cause);
+        store_release(&node->cause, scope_error_keep(cause));
+        store_release(&root->cancels, load_relaxed(&root->cancels) + 1);
+        if (load_relaxed(&node->linked))
+            collect_listeners(node, fired);
+    }
+    spin_unlock(&root->lock);
+}
+
+void cancel_notify(struct list *fired)
+{
+    for (struct link *link; (link = list_take_first(fired));) {
+        struct cancel_listener *listener = CONTAINER(link, struct cancel_listener, link);
+        struct thread *thread = listener->thread;
+        if (listener->callback)
+            listener->callback(listener->arg);
+        announce_release(listener);
+        store_release(&listener->state, FIRED); /* its owner may now free it */
+        if (thread)
+            unpark(&thread->parker);
+    }
+}
+
+void cancel(struct cancel_node *node, const struct scope_error *cause)
+{
+    struct list fired = {0};
+    cancel_mark(node, cause, &fired);
+    cancel_notify(&fired);
+}
+
+void cancel_for_reason(struct cancel_node *node, const char *reason)
+{
+    const struct scope_error *cause =
+        reason ? error_format(SCOPE_ECANCELED, NULL, "%s", reason) : NULL;
+    cancel(node, cause ? cause : cause_requested);
+    scope_error_release(cause);
+}
+
+static void link_upwards(struct cancel_node *node)
+{
+    for (struct cancel_node *child = NULL; node; child = node, node = node->parent) {
+        bool linked = load_relaxed(&node->linked);
+        if (!linked) {
+            node->children = node->listeners = (struct list){0};
+            node->fd = NULL;
+            store_relaxed(&node->linked, true);
+        }
+        if (child)
+            list_append(&node->children, &child->sibling);
+        if (linked)
+            return;
+    }
+}
+
+static bool listen_locked(struct cancel_listener *listener)
+{
+    bool listening = !cancel_cause(listener->node);
+    link_upwards(listener->node);
+    atomic_init(&listener->state, listening ? LISTENING : FIRED);
+    if (listening)
+        list_append(&listener->node->listeners, &listener->link);
+    return listening;
+}
+
+bool cancel_listen(struct cancel_listener *listener)
+{
+    struct spinlock *lock = &listener->node->root->lock;
+    spin_lock(lock);
+    bool listening = listen_locked(listener);
+    spin_unlock(lock);
+    return listening;
+}
+
+void cancel_unlisten(struct cancel_listener *listener)
+{
+    if (load_relaxed(&listener->state) == LISTENING) {
+        struct spinlock *lock = &listener->node->root->lock;
+        spin_lock(lock);
+        if (load_relaxed(&listener->state) == LISTENING) {
+            list_remove(&listener->node->listeners, &listener->link);
+            store_relaxed(&listener->state, FIRED);
+        }
+        spin_unlock(lock);
+    }
+    for (unsigned round = 0; load_acquire(&listener->state) != FIRED;) {
+        if (listener->thread)
+            park(&listener->thread->parker, SCOPE_FOREVER);
+        else
+            back_off(&round);
+    }
+    announce_acquire(listener);
+}
+
+static void raise_fd(void *cancel_fd)
+{
+    eventfd_write(((struct cancel_fd *)cancel_fd)->fd, 1);
+}
+
+static void close_fd(struct cancel_fd *cancel_fd)
+{
+    close(cancel_fd->fd);
+    free(cancel_fd);
+}
+
+void cancel_close(struct cancel_node *node)
+{
+    /* Taking the lock also waits for a thread that is still inside cancel_mark(). */
+    spin_lock(&node->root->lock);
+    struct cancel_fd *cancel_fd = NULL;
+    if (load_relaxed(&node->linked)) {
+        if (node->parent)
+            list_remove(&node->parent->children, &node->sibling);
+        cancel_fd = node->fd;
+        store_relaxed(&node->linked, false);
+    }
+    spin_unlock(&node->root->lock);
+    if (cancel_fd) {
+        cancel_unlisten(&cancel_fd->listener);
+        close_fd(cancel_fd);
+    }
+}
+
+/* Returns the node's descriptor, or -1. If it has none, `offer` becomes it. */
+static int share_fd(struct cancel_node *node, struct cancel_fd *offer)
+{
+    spin_lock(&node->root->lock);
+    link_upwards(node);
+    if (!node->fd && offer) {
+        node->fd = offer;
+        if (!listen_locked(&offer->listener))
+            raise_fd(offer);
+    }
+    int fd = node->fd ? node->fd->fd : -1;
+    spin_unlock(&node->root->lock);
+    return fd;
+}
+
+int scope_cancel_fd(int *fd)
+{
+    struct task *task = current_task();
+    if (!fd || !task || !task->node)
+        return scope_fail(EINVAL, "scope_cancel_fd: %s", fd ? "not in a scope" : "`fd` is NULL");
+    *fd = share_fd(task->node, NULL);
+    if (*fd >= 0)
+        return 0;
+
+    struct cancel_fd *offer = malloc(sizeof *offer);
+    if (!offer)
+        return fail_bare(ENOMEM);
+    int made = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (made < 0) {
+        int code = errno;
+        free(offer);
+        return scope_fail(code, "scope: cannot make a cancel descriptor: %s", strerror(code));
+    }
+    *offer = (struct cancel_fd){{.node = task->node, .callback = raise_fd, .arg = offer}, made};
+    *fd = share_fd(task->node, offer);
+    if (*fd != made)
+        close_fd(offer);
+    return 0; /* NOLINT(clang-analyzer-unix.Malloc): the node took `offer` if it has its fd */
+}
+
+void scope_cancel(struct scope *s, const char *reason)
+{
+    if (s && !is_inherited(s))
+        cancel_for_reason(&s->node, reason);
+}
+
+bool scope_cancelled(void)
+{
+    return task_cancel_cause(current_task());
+}
+
+const struct scope_error *scope_cancel_cause(void)
+{
+    return task_cancel_cause(current_task());
+}

@@ -1,0 +1,41 @@
+/* Tasks with options: restarts, dedicated threads, destructors, handles and futures. */
+#pragma once
+
+#include "state.h"
+
+typedef int future_fn(struct scope *s, void *arg, void *result);
+
+struct scope_task {
+    struct scope *scope;
+    struct scope_task_options options;
+    void (*fn)(void); /* a future_fn if there is a result, or else a scope_fn */
+    void *arg, *result;
+    size_t result_size;
+    atomic_int references;
+    atomic_int state; /* enum scope_task_state; a final one publishes `outcome` and `result` */
+    atomic_bool ready, claimed;
+    bool has_result;
+    struct outcome outcome;
+    struct wait_list waiters;
+    struct cancel_node node;
+    struct link link; /* in scope->handles */
+};
+
+/* The handle of a task for which there was no memory. */
+extern struct scope_task detail_out_of_memory;
+
+/* Has one reference, for its job. Returns NULL if memory has run out. */
+struct scope_task *detail_new(struct scope *s, void (*fn)(void), void *arg, size_t result_size,
+                              const struct scope_task_options *options);
+/* Adds the reference that the scope holds for the user. */
+void detail_share(struct scope_task *detail);
+void detail_release(struct scope_task *detail);
+/* Publishes the outcome, and keeps its error. */
+void detail_resolve(struct scope_task *detail, struct outcome outcome, bool cancelled);
+/* Waits until the task is ready or has ended. */
+int detail_await_ready(struct scope_task *detail);
+
+/* Enters `task`. The caller leaves it, then drops the job's reference. */
+void detail_run(struct thread *self, struct task *task, struct scope_task *detail);
+/* Drops the job's reference. */
+void detail_discard(struct scope_task *detail, struct outcome refusal);

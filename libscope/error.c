@@ -1,0 +1,226 @@
+#include "error.h"
+
+#include "thread.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+enum { SHORT_MESSAGE = 256 };
+
+const char *scope_strerror(int code)
+{
+    switch (code) {
+    case SCOPE_ECANCELED:
+        return "scope: cancelled";
+    case SCOPE_ETIMEDOUT:
+        return "scope: deadline exceeded";
+    case SCOPE_EPANIC:
+        return "scope: panic recovered";
+    default:
+        return strerror(code);
+    }
+}
+
+static const char *append_string(char **end, const char *string)
+{
+    if (!string)
+        return NULL;
+    char *start = *end;
+    *end = stpcpy(start, string) + 1;
+    return start;
+}
+
+const struct scope_error *error_new(const struct scope_error *model)
+{
+    size_t text_size = strlen(model->message) + strlen(model->task) + strlen(model->site) +
+                       (model->trace ? strlen(model->trace) : 0) + 4;
+    struct counted_error *made = malloc(sizeof *made + model->count * sizeof(void *) + text_size);
+    if (!made)
+        return NULL;
+    const struct scope_error **members = (void *)(made + 1);
+    for (size_t i = 0; i < model->count; i++)
+        members[i] = scope_error_keep(model->errors[i]);
+    char *text = (char *)(members + model->count);
+    made->error = *model;
+    made->error.message = append_string(&text, model->message);
+    made->error.task = append_string(&text, model->task);
+    made->error.site = append_string(&text, model->site);
+    made->error.trace = append_string(&text, model->trace);
+    made->error.cause = scope_error_keep(model->cause);
+    made->error.errors = model->count ? members : NULL;
+    atomic_init(&made->references, 1);
+    return &made->error;
+}
+
+/* A bare code is shown in borrowed storage, and marked by pointing `errors` at this. */
+static const struct scope_error *const borrowed[1];
+
+const struct scope_error *outcome_show(struct outcome outcome, struct scope_error *spare)
+{
+    if (outcome.error || !outcome.code)
+        return outcome.error;
+    const struct task *task = current_task();
+    *spare = (struct scope_error){.code = outcome.code,
+                                  .message = scope_strerror(outcome.code),
+                                  .task = task ? task_name(task) : "",
+                                  .site = task ? task->site : "",
+                                  .errors = borrowed};
+    return spare;
+}
+
+const struct scope_error *scope_error_keep(const struct scope_error *error)
+{
+    if (!error)
+        return NULL;
+    if (error->errors == borrowed)
+        return error_new(error);
+    struct counted_error *counted = (struct counted_error *)error;
+    if (load_relaxed(&counted->references))
+        atomic_fetch_add_explicit(&counted->references, 1, memory_order_relaxed);
+    return error;
+}
+
+void scope_error_release(const struct scope_error *error)
+{
+    while (error) {
+        struct counted_error *counted = (struct counted_error *)error;
+        if (!load_relaxed(&counted->references))
+            return;
+        announce_release(counted);
+        if (atomic_fetch_sub(&counted->references, 1) != 1)
+            return;
+        announce_acquire(counted);
+        for (size_t i = 0; i < error->count; i++)
+            scope_error_release(error->errors[i]);
+        error = error->cause;
+        free(counted);
+    }
+}
+
+const struct scope_error *error_vformat(int code, const struct scope_error *cause,
+                                        const char *trace, const char *format, va_list arguments)
+{
+    struct scope_error model;
+    outcome_show((struct outcome){.code = SCOPE_EPANIC}, &model);
+    model.code = code;
+    model.cause = cause;
+    model.trace = trace;
+
+    char brief[SHORT_MESSAGE];
+    va_list again;
+    va_copy(again, arguments);
+    int length = format ? vsnprintf(brief, sizeof brief, format, arguments) : -1;
+    char *whole = length >= SHORT_MESSAGE ? malloc((size_t)length + 1) : NULL;
+    if (whole)
+        vsnprintf(whole, (size_t)length + 1, format, again);
+    va_end(again);
+
+    model.message = whole ? whole : length < 0 ? scope_strerror(code) : brief;
+    const struct scope_error *error = error_new(&model);
+    free(whole);
+    return error;
+}
+
+const struct scope_error *error_format(int code, const struct scope_error *cause,
+                                       const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const struct scope_error *error = error_vformat(code, cause, NULL, format, arguments);
+    va_end(arguments);
+    return error;
+}
+
+static struct outcome *last_outcome(struct thread *self)
+{
+    struct task *task = load_relaxed(&self->task);
+    return task ? &task->last : &self->last;
+}
+
+int fail_with(struct outcome outcome)
+{
+    struct thread *self = thread_self();
+    const struct scope_error *unused = outcome.error;
+    if (self) {
+        unused = last_outcome(self)->error;
+        *last_outcome(self) = outcome;
+    }
+    scope_error_release(unused);
+    return outcome.code;
+}
+
+struct outcome last_failure(int code)
+{
+    struct outcome *last = this_thread ? last_outcome(this_thread) : NULL;
+    if (last && last->code == code && last->error)
+        return outcome_keep(*last);
+    struct scope_error spare;
+    struct outcome failure = {code,
+                              scope_error_keep(outcome_show((struct outcome){code, NULL}, &spare))};
+    /* So that returning the code later reports this same failure, and not a second one. */
+    if (last && last->code == code)
+        *last = outcome_keep(failure);
+    return failure;
+}
+
+const struct scope_error *scope_last_error(void)
+{
+    struct thread *self = this_thread;
+    return self ? outcome_show(*last_outcome(self), &self->undescribed) : NULL;
+}
+
+__attribute__((format(printf, 3, 0))) static int
+fail_formatted(int code, const struct scope_error *cause, const char *format, va_list arguments)
+{
+    if (!code)
+        return 0;
+    return fail_with((struct outcome){code, error_vformat(code, cause, NULL, format, arguments)});
+}
+
+int scope_fail(int code, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    fail_formatted(code, NULL, format, arguments);
+    va_end(arguments);
+    return code;
+}
+
+int scope_wrap(int code, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    fail_formatted(code, scope_last_error(), format, arguments);
+    va_end(arguments);
+    return code;
+}
+
+int fail_inherited(void)
+{
+    return scope_fail(ECHILD, "scope: opened before fork(), so its tasks are in the parent");
+}
+
+int check_options_size(const void *options, size_t known_size, const char *macro)
+{
+    size_t size = *(const size_t *)options;
+    if (size < known_size || size > MAX_OPTIONS_SIZE)
+        return scope_fail(EINVAL, "scope: options must be made with %s()", macro);
+    for (size_t i = known_size; i < size; i++)
+        if (((const char *)options)[i])
+            return scope_fail(EINVAL, "scope: an option in %s() needs a newer libscope", macro);
+    return 0;
+}
+
+const struct scope_error *scope_error_find(const struct scope_error *error, int code)
+{
+    for (; error; error = error->cause) {
+        for (size_t i = 0; i < error->count; i++) {
+            const struct scope_error *found = scope_error_find(error->errors[i], code);
+            if (found)
+                return found;
+        }
+        if (error->code == code)
+            return error;
+    }
+    return NULL;
+}

@@ -1,0 +1,137 @@
+#include "job.h"
+
+#include "cancel.h"
+#include "detail.h"
+#include "error.h"
+#include "limit.h"
+#include "task.h"
+#include "verdict.h"
+
+void pending_subtract(struct scope *s, int64_t weight)
+{
+    struct thread *owner = s->owner;
+    announce_release(&s->pending);
+    if ((atomic_fetch_sub(&s->pending, weight) - weight) % DAEMON_WEIGHT == 0)
+        unpark(&owner->parker);
+}
+
+struct handler_call {
+    scope_failure_fn *handler;
+    void *arg;
+    const struct scope_error *error;
+};
+
+static void call_handler(void *arg)
+{
+    const struct handler_call *call = arg;
+    call->handler(call->error, call->arg);
+}
+
+bool job_handle_failure(struct task *task, struct outcome *failure)
+{
+    struct handler_call call = {task->scope->on_failure, task->scope->on_failure_arg, NULL};
+    if (task->detail && task->detail->options.on_failure) {
+        call.handler = task->detail->options.on_failure;
+        call.arg = task->detail->options.on_failure_arg;
+    }
+    if (!call.handler || !failure->code || is_cancellation(task, *failure))
+        return false;
+    struct scope_error spare;
+    call.error = outcome_show(*failure, &spare);
+    return task_clean(task, call_handler, &call, failure);
+}
+
+bool job_report(struct task *task, struct outcome outcome, bool handled)
+{
+    const struct scope_task *detail = task->detail;
+    bool daemon = detail && detail->options.daemon;
+    if (!outcome.code)
+        return !daemon;
+    if (is_cancellation(task, outcome)) {
+        if (!daemon && !(detail && load_relaxed(&detail->node.cause)))
+            verdict_cut_short(task->scope, task_cancel_cause(task));
+        return false;
+    }
+    if (!handled)
+        verdict_record(task->scope, outcome, FROM_TASK);
+    return !handled;
+}
+
+static void conclude(struct task *task, int code)
+{
+    if (is_inherited(task->scope))
+        return;
+    struct outcome outcome = task_conclude(task, code);
+    bool handled = job_handle_failure(task, &outcome);
+    if (job_report(task, outcome, handled))
+        verdict_enforce(task->scope, outcome, FROM_TASK);
+    scope_error_release(outcome.error);
+}
+
+static void forbid_unwinding(const bool *returned)
+{
+    if (unlikely(!*returned))
+        die("pthread_exit(), pthread_cancel() or an exception left a task on a shared thread; "
+            "return from the task, or start it with SCOPE_TASK(.dedicated = true)");
+}
+
+void job_run(struct thread *self, struct job *job)
+{
+    bool returned __attribute__((cleanup(forbid_unwinding))) = false;
+    struct scope *s = job->scope;
+    struct task task;
+    task_init(&task, self, s, job->site, TASK_SPAWNED);
+    task.holds_slot = job->flags & JOB_SLOT;
+    if (unlikely(job->flags & JOB_DETAILED)) {
+        detail_run(self, &task, job->arg);
+    } else {
+        task_enter(self, &task);
+        int code = unlikely(cancel_cause(&s->node))
+                       ? SCOPE_ECANCELED
+                       : task_call(&task, job->fn, job->flags & JOB_COPY ? job->copy : job->arg);
+        if (!task_ended_plainly(&task, code) || unlikely(s->policy == SCOPE_FIRST_SUCCESS))
+            conclude(&task, code);
+    }
+    task_leave(self, &task);
+    if (unlikely(job->flags & (JOB_SLOT | JOB_DETAILED)) && !is_inherited(s)) {
+        if (task.detail)
+            detail_release(task.detail);
+        if (task.holds_slot)
+            limit_release(s);
+    }
+    store_relaxed(&self->progress, load_relaxed(&self->progress) + 1);
+    returned = true; /* NOLINT(clang-analyzer-deadcode.DeadStores): the cleanup reads it */
+}
+
+int fail_unqueued(int code)
+{
+    return scope_fail(code, "scope: cannot start the task: %s", strerror(code));
+}
+
+int job_refuse(struct job *job, int code)
+{
+    struct scope *s = job->scope;
+    const struct scope_error *cause = code == SCOPE_ECANCELED ? cancel_cause(&s->node) : NULL;
+    struct outcome refusal = cause ? (struct outcome){.code = code} : last_failure(code);
+    if (!cause)
+        verdict_record(s, refusal, FROM_REFUSAL);
+    else if (!(job->flags & JOB_DAEMON))
+        verdict_cut_short(s, cause);
+    if (job->flags & JOB_DETAILED)
+        detail_discard(job->arg, refusal);
+    if (!cause)
+        verdict_enforce(s, refusal, FROM_REFUSAL);
+    scope_error_release(refusal.error);
+    return code;
+}
+
+void job_strand(struct job *job, int code)
+{
+    struct scope *s = job->scope;
+    scope_fail(code, "scope: no thread for %s at %s, and every other is blocked: %s",
+               site_name(job->site), job->site, strerror(code));
+    job_refuse(job, cancel_cause(&s->node) ? SCOPE_ECANCELED : code);
+    if (job->flags & JOB_SLOT)
+        limit_release(s);
+    pending_subtract(s, job_weight(job));
+}

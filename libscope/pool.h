@@ -1,0 +1,106 @@
+/*
+ * Who has jobs and who is running them. docs/libscope-scheduler.md has the whole picture.
+ *
+ * Each thread pushes onto its own queue. A queue that may hold jobs is `listed`, and while any is,
+ * a worker is searching, or `target` threads are running and the watcher checks that they really
+ * are. A push onto a listed queue therefore has nobody to tell.
+ */
+#pragma once
+
+#include "state.h"
+
+#include <pthread.h>
+
+/* Workers and the watcher exit after this long without work. */
+#define RETIRE_AFTER SCOPE_SECONDS(2)
+
+struct pool {
+    _Alignas(CACHE_LINE) int cores;
+    atomic_bool crowded; /* running > target */
+    atomic_bool boosted; /* target > cores, because tasks block */
+
+    _Alignas(CACHE_LINE) pthread_mutex_t lock;
+    struct list threads;   /* every thread's record */
+    struct list queues;    /* listed ones, the longest unvisited first */
+    struct list counted;   /* threads believed to be using a core */
+    struct list idle;      /* parked workers, the longest parked first */
+    struct thread *napper; /* a searcher that is asleep for a moment */
+    int target, running, searching, workers;
+    uint64_t steals;
+    int64_t unblocked_at; /* when a worker last came back from a task that blocked */
+    int start_error;      /* why the last worker could not start, until the watcher retries */
+    bool stopping;
+    bool have_watcher, watcher_ticking;
+    int64_t watcher_due; /* it will have looked at the alarms again by then */
+    bool have_retired;
+    pthread_t retired; /* the one finished thread that nobody has joined yet */
+};
+
+extern struct pool pool;
+
+void pool_lock(void);
+void pool_unlock(void);
+/* Restores the rule above, by waking or starting a worker or the watcher. */
+void pool_balance_and_unlock(void);
+
+/* These need the lock. */
+void pool_count(struct thread *thread);
+void pool_uncount(struct thread *thread);
+void pool_set_target(int target);
+bool pool_unlist_if_empty(struct thread *thread);
+/* Unlists the queues that have stayed empty, and returns how many jobs the others hold. */
+size_t pool_survey(int64_t now);
+/* Takes a job that has waited long enough, and up to half of those behind it. */
+struct thread *pool_steal(struct thread *self, struct job *job, int64_t now);
+/* Unlocks. Adds one searcher. */
+void pool_recruit_and_unlock(void);
+/* Unlocks. Leaves the calling thread to be joined, and joins the one that did so before. */
+void pool_retire_and_unlock(struct thread *self);
+
+/* Brackets a wait, so that another thread can use the core meanwhile. */
+void pool_block(struct thread *self);
+void pool_unblock(struct thread *self);
+
+int queue_push_slowly(struct thread *self, const struct job *job);
+bool queue_take_oldest(struct queue *queue, struct job *job);
+
+static inline void queue_append(struct queue *queue, const struct job *job)
+{
+    enum { PREFETCH_AHEAD = 6 };
+    size_t count = ring_count(&queue->ring);
+    queue->refills += count == 0;
+    ring_push(&queue->ring, job);
+    /* A thief wrote there last. */
+    __builtin_prefetch(ring_at(&queue->ring, count + PREFETCH_AHEAD), 1);
+}
+
+/* Returns 0, ENOMEM, or why the watcher could not start. */
+static inline int queue_push(struct thread *self, const struct job *job)
+{
+    struct queue *queue = &self->queue;
+    spin_lock(&queue->lock);
+    bool ready = load_relaxed(&queue->listed) && !ring_full(&queue->ring);
+    if (likely(ready))
+        queue_append(queue, job);
+    spin_unlock(&queue->lock);
+    return likely(ready) ? 0 : queue_push_slowly(self, job);
+}
+
+/* Takes the newest job; with `only`, one of the few newest that this scope's join must wait for. */
+static inline bool queue_pop(struct queue *queue, const struct scope *only, struct job *job)
+{
+    enum { SEARCH_DEPTH = 16 };
+    if (!ring_count(&queue->ring))
+        return false;
+    bool found = false;
+    spin_lock(&queue->lock);
+    size_t count = ring_count(&queue->ring);
+    for (size_t age = count; !found && age-- > 0 && count - age <= SEARCH_DEPTH;) {
+        const struct job *candidate = ring_at(&queue->ring, age);
+        found = !only || (candidate->scope == only && !(candidate->flags & JOB_DAEMON));
+        if (likely(found))
+            ring_take(&queue->ring, age, job);
+    }
+    spin_unlock(&queue->lock);
+    return found;
+}

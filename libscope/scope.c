@@ -1,0 +1,298 @@
+/* Opening, joining and closing a scope, in the callback and the block form; and panics. */
+#include "alarm.h"
+#include "cancel.h"
+#include "detail.h"
+#include "error.h"
+#include "job.h"
+#include "limit.h"
+#include "pool.h"
+#include "task.h"
+#include "thread.h"
+#include "trace.h"
+#include "verdict.h"
+#include "wait.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+enum { MAX_TRACE = 4096 };
+
+static int check_options(const struct scope_options *options)
+{
+    int code = check_options_size(options, sizeof *options, "SCOPE_OPTIONS");
+    if (code)
+        return code;
+    if ((unsigned)options->policy > SCOPE_FIRST_SUCCESS)
+        return scope_fail(EINVAL, "scope: %d is no policy", (int)options->policy);
+    if (options->max_concurrency < 0)
+        return scope_fail(EINVAL, "scope: .max_concurrency is negative");
+    if (options->on_failure && options->policy != SCOPE_SUPERVISE)
+        return scope_fail(EINVAL, "scope: .on_failure needs SCOPE_SUPERVISE");
+    return 0;
+}
+
+static int apply_options(struct thread *self, struct scope *s, const struct scope_options *options)
+{
+    int code = check_options(options);
+    if (code)
+        return code;
+    s->body.name = options->name;
+    s->policy = options->policy;
+    s->on_failure = options->on_failure;
+    s->on_failure_arg = options->on_failure_arg;
+    s->limited = options->max_concurrency;
+    if (s->limited)
+        limit_open(&s->limit, options->max_concurrency);
+    if (options->read_sigmask)
+        s->sigmask = sigmask_read(self, true);
+    if (options->shield) {
+        cancel_open(&s->node, NULL);
+        s->deadline = SCOPE_FOREVER;
+    }
+    int64_t inherited = s->deadline;
+    if (options->deadline)
+        s->deadline = MIN(s->deadline, options->deadline);
+    if (options->timeout) {
+        int64_t end = time_after(options->timeout);
+        s->deadline = MIN(s->deadline, end);
+    }
+    bool timed = s->deadline < inherited;
+    return timed || options->interrupt ? alarm_set(s, timed, options->interrupt) : 0;
+}
+
+/* Field by field, because clearing all of `s` would cost as much as running a task. */
+static inline int open_scope(struct scope *s, const struct scope_options *options, const char *site,
+                             void *stack_bound)
+{
+    struct thread *self = thread_self();
+    if (unlikely(!self))
+        return ENOMEM;
+    const struct task *opener = load_relaxed(&self->task);
+    bool nested = opener && opener->node;
+    s->owner = self;
+    s->deadline = nested ? opener->scope->deadline : SCOPE_FOREVER;
+    s->sigmask = nested ? opener->scope->sigmask : sigmask_read(self, false);
+    s->stack_bound = (uintptr_t)stack_bound;
+    s->on_failure = NULL;
+    s->on_failure_arg = NULL;
+    s->generation = fork_generation;
+    s->policy = SCOPE_FAIL_FAST;
+    s->limited = s->alarmed = s->joining = false;
+    cancel_open(&s->node, nested ? opener->node : NULL);
+    s->owned = 0;
+    task_init(&s->body, self, s, site, TASK_BODY);
+    atomic_init(&s->pending, PENDING_BIAS);
+    atomic_init(&s->lock.held, false);
+    s->verdict = (struct verdict){0};
+    s->cleanups = s->memory = NULL;
+    s->handles = (struct list){0};
+
+    int code = options ? apply_options(self, s, options) : 0;
+    if (likely(!code))
+        task_enter(self, &s->body);
+    return code;
+}
+
+static void conclude_body(struct scope *s, int code)
+{
+    struct outcome outcome = task_conclude(&s->body, code);
+    if (is_cancellation(&s->body, outcome))
+        verdict_cut_short(s, cancel_cause(&s->node));
+    else if (outcome.code)
+        verdict_fail(s, outcome, FROM_BODY);
+    scope_error_release(outcome.error);
+}
+
+static bool only_daemons_remain(void *s)
+{
+    return atomic_load(&((struct scope *)s)->pending) % DAEMON_WEIGHT == 0;
+}
+
+static bool nothing_remains(void *s)
+{
+    return atomic_load(&((struct scope *)s)->pending) == 0;
+}
+
+static void wait_for_other_threads(struct thread *self, struct scope *s)
+{
+    s->joining = true;
+    atomic_fetch_add(&s->pending, s->owned - PENDING_BIAS);
+    if (!only_daemons_remain(s))
+        wait_for(self, WAIT_JOIN, NULL, only_daemons_remain, s);
+    if (nothing_remains(s))
+        return;
+    cancel(&s->node, cause_finished);
+    wait_for(self, WAIT_JOIN, NULL, nothing_remains, s);
+}
+
+/* The owner runs only this scope's jobs: any other could block it long after these are done. */
+static inline void join(struct thread *self, struct scope *s)
+{
+    while (s->owned + load_acquire(&s->pending) != PENDING_BIAS) {
+        struct job job;
+        if (is_inherited(s))
+            return;
+        if (!queue_pop(&self->queue, s, &job)) {
+            wait_for_other_threads(self, s);
+            break;
+        }
+        job_run(self, &job);
+        s->owned--;
+    }
+    announce_acquire(&s->pending);
+}
+
+static void release_handle(void *handle)
+{
+    scope_task_release(handle);
+}
+
+static void release_resources(struct scope *s)
+{
+    /* Cleanups cannot spawn here any more, and they are cancelled only if the opener is. */
+    cancel(&s->node, cause_finished);
+    s->body.node = s->node.parent;
+    s->deadline = s->node.parent ? s->body.outer->scope->deadline : SCOPE_FOREVER;
+    struct outcome outcome = {0};
+    while (s->handles.first || s->cleanups || s->body.cleanups) {
+        while (s->handles.first)
+            task_clean(&s->body, release_handle,
+                       CONTAINER(s->handles.first, struct scope_task, link), &outcome);
+        task_run_cleanups(&s->body, &s->cleanups, &outcome);
+        conclude_body(s, 0);
+    }
+    if (outcome.code)
+        verdict_record(s, outcome, FROM_BODY);
+    scope_error_release(outcome.error);
+}
+
+static void free_memory(struct cleanup *block)
+{
+    for (struct cleanup *next; block; block = next) {
+        next = block->next;
+        free(block);
+    }
+}
+
+static inline int close_scope(struct scope *s, int code)
+{
+    struct thread *self = s->owner;
+    if (!task_ended_plainly(&s->body, code) && !is_inherited(s))
+        conclude_body(s, code);
+    join(self, s);
+    if (is_inherited(s)) {
+        task_leave(self, &s->body);
+        return fail_inherited();
+    }
+    if (unlikely(s->alarmed))
+        alarm_clear(s);
+    if (unlikely(s->cleanups || s->handles.first))
+        release_resources(s);
+    if (unlikely(s->limited))
+        ring_free(&s->limit.backlog);
+
+    struct outcome outcome = {0};
+    if (unlikely(!verdict_is_plain_success(s)))
+        outcome = verdict_reach(s);
+    task_leave(self, &s->body);
+    if (unlikely(load_relaxed(&s->node.linked) || load_relaxed(&s->node.cause))) {
+        cancel_close(&s->node);
+        scope_error_release(load_relaxed(&s->node.cause));
+    }
+    free_memory(s->memory);
+    return unlikely(outcome.code) ? fail_with(outcome) : 0;
+}
+
+/* pthread_exit(), pthread_cancel() or an exception is leaving the body. */
+static void close_if_unwinding(struct scope **open)
+{
+    struct scope *s = *open;
+    if (likely(!s))
+        return;
+    if (current_task() != &s->body)
+        die("a thread exited inside SCOPE_BLOCK, whose tasks cannot be joined now");
+    s->body.recover = NULL;
+    close_scope(s, scope_fail(SCOPE_EPANIC, "scope: the body was unwound"));
+}
+
+int scope_run_(const char *site, scope_fn *body, void *arg, const struct scope_options *options)
+{
+    if (unlikely(!body))
+        return scope_fail(EINVAL, "scope_run: the body is NULL");
+    struct scope s;
+    int code = open_scope(&s, options, site, __builtin_frame_address(0));
+    if (unlikely(code))
+        return code;
+    struct scope *open __attribute__((cleanup(close_if_unwinding))) = &s;
+    code = task_call(&open->body, body, arg);
+    open = NULL;
+    return close_scope(&s, code);
+}
+
+int(scope_run)(scope_fn *body, void *arg, const struct scope_options *options)
+{
+    return scope_run_(NO_SITE, body, arg, options);
+}
+
+struct scope_block *scope_block_open_(struct scope_block *block, int *result,
+                                      const struct scope_options *options, const char *site)
+{
+    _Static_assert(sizeof(struct scope) + CACHE_LINE <= sizeof block->storage, "part of the ABI");
+    if (!result)
+        die("SCOPE_BLOCK needs somewhere to put its result");
+    struct scope *s = (void *)(block->storage + -(uintptr_t)block->storage % CACHE_LINE);
+    *result = open_scope(s, options, site, __builtin_frame_address(0));
+    block->scope = *result ? NULL : s;
+    block->result = result;
+    block->completed = false;
+    return block->scope ? block : NULL;
+}
+
+void scope_block_close_(struct scope_block *block)
+{
+    struct scope *s = block->scope;
+    if (!s)
+        return;
+    if (!block->completed && !*block->result)
+        scope_cancel(s, "scope: its block was left early");
+    *block->result = close_scope(s, *block->result);
+}
+
+__attribute__((format(printf, 2, 3))) static const struct scope_error *
+describe_panic(const char *trace, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const struct scope_error *error = error_vformat(SCOPE_EPANIC, NULL, trace, format, arguments);
+    va_end(arguments);
+    return error;
+}
+
+void scope_panic(const char *format, ...)
+{
+    const struct task *catcher = current_task();
+    while (catcher && !catcher->recover)
+        catcher = catcher->outer;
+    char trace[MAX_TRACE];
+    trace_write(trace, sizeof trace, catcher ? (uintptr_t)catcher->recover : UINTPTR_MAX);
+
+    va_list arguments;
+    va_start(arguments, format);
+    const struct scope_error *reason = error_vformat(SCOPE_EPANIC, NULL, trace, format, arguments);
+    va_end(arguments);
+    if (!catcher) {
+        scope_error_print(reason, stderr);
+        die("scope_panic() outside any task or scope_run() body");
+    }
+    struct outcome panic = {.code = SCOPE_EPANIC};
+    if (reason)
+        panic.error = describe_panic(*trace ? trace : NULL, "%s: %s", scope_strerror(SCOPE_EPANIC),
+                                     reason->message);
+    scope_error_release(reason);
+    fail_with(panic);
+    /* A block has nowhere to land, so it is joined here, while its locals still live. */
+    for (struct task *block; (block = current_task()) != catcher;)
+        close_scope(block->scope, SCOPE_EPANIC);
+    _longjmp(*catcher->recover, 1);
+}

@@ -1,0 +1,78 @@
+/* The primitives under everything else: time, spin locks and parking. */
+#pragma once
+
+#include "scope.h"
+
+#include <stdatomic.h>
+
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define MICROSECONDS(n) (INT64_C(1000) * (n))
+#define CACHE_LINE 64
+
+/* For values that are hints, or that a lock orders. */
+#define load_relaxed(object) atomic_load_explicit(object, memory_order_relaxed)
+#define store_relaxed(object, value) atomic_store_explicit(object, value, memory_order_relaxed)
+/* For values that publish what was written before them. */
+#define load_acquire(object) atomic_load_explicit(object, memory_order_acquire)
+#define store_release(object, value) atomic_store_explicit(object, value, memory_order_release)
+
+/*
+ * A program built with ThreadSanitizer cannot see this library's atomics, so each hand-over is
+ * announced. When the library itself is instrumented, the atomics must pass unaided.
+ */
+#ifdef __SANITIZE_THREAD__
+#define ANNOUNCE(function, object) ((void)(object))
+#else
+void __tsan_acquire(void *object) __attribute__((weak, visibility("default")));
+void __tsan_release(void *object) __attribute__((weak, visibility("default")));
+#define ANNOUNCE(function, object) (unlikely(function) ? (function)((void *)(object)) : (void)0)
+#endif
+#define announce_acquire(object) ANNOUNCE(__tsan_acquire, object)
+#define announce_release(object) ANNOUNCE(__tsan_release, object)
+
+static inline void cpu_relax(void)
+{
+#if defined __x86_64__ || defined __i386__
+    __builtin_ia32_pause();
+#elif defined __aarch64__
+    __asm__ volatile("isb");
+#endif
+}
+
+/* Saturates at SCOPE_FOREVER. */
+int64_t time_after(int64_t nanoseconds);
+void nap(int64_t nanoseconds);
+/* One step of waiting for a thread that is a few instructions from done, but may be preempted. */
+void back_off(unsigned *round);
+/* Prints "libscope: MESSAGE" and aborts. */
+void die(const char *message) __attribute__((noreturn, cold));
+
+/* Unlocking is one store, so the next holder may free the lock at once. */
+struct spinlock {
+    atomic_bool held;
+};
+
+void spin_lock_contended(struct spinlock *lock);
+
+static inline void spin_lock(struct spinlock *lock)
+{
+    if (unlikely(atomic_exchange_explicit(&lock->held, true, memory_order_acquire)))
+        spin_lock_contended(lock);
+    announce_acquire(lock);
+}
+
+static inline void spin_unlock(struct spinlock *lock)
+{
+    announce_release(lock);
+    store_release(&lock->held, false);
+}
+
+/* Where one thread sleeps. park() may return early; an unpark() that comes first is remembered. */
+struct parker {
+    atomic_int state;
+};
+
+void park(struct parker *parker, int64_t deadline);
+/* Async-signal-safe. */
+void unpark(struct parker *parker);

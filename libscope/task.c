@@ -1,0 +1,192 @@
+#include "task.h"
+
+#include "cancel.h"
+#include "error.h"
+#include "thread.h"
+#include "verdict.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+atomic_bool tasks_frozen;
+
+int task_call(struct task *task, scope_fn *fn, void *arg)
+{
+    jmp_buf recover;
+    jmp_buf *outer = task->recover;
+    if (_setjmp(recover)) {
+        task->recover = outer;
+        return SCOPE_EPANIC;
+    }
+    task->recover = &recover;
+    int code = fn(task->scope, arg);
+    task->recover = outer;
+    return code;
+}
+
+static int call_cleanup(struct scope *s, void *arg)
+{
+    (void)s;
+    const struct cleanup *cleanup = arg;
+    cleanup->run(cleanup->arg);
+    return 0;
+}
+
+bool task_clean(struct task *task, scope_cleanup_fn *cleanup, void *arg, struct outcome *outcome)
+{
+    if (!task_call(task, call_cleanup, &(struct cleanup){.run = cleanup, .arg = arg}))
+        return true;
+    struct outcome panic = last_failure(SCOPE_EPANIC);
+    if (panic.error && outcome->error) {
+        struct scope_error model = *panic.error;
+        model.cause = outcome->error;
+        const struct scope_error *both = error_new(&model);
+        scope_error_release(panic.error);
+        panic.error = both;
+    }
+    scope_error_release(outcome->error);
+    *outcome = panic;
+    return false;
+}
+
+void task_run_cleanups(struct task *task, struct cleanup **list, struct outcome *outcome)
+{
+    for (struct cleanup *cleanup; (cleanup = *list);) {
+        *list = cleanup->next;
+        task_clean(task, cleanup->run, cleanup->arg, outcome);
+        free(cleanup);
+    }
+}
+
+static void remove_cancel_callback(struct task *task)
+{
+    if (!task->on_cancel)
+        return;
+    cancel_unlisten(task->on_cancel);
+    free(task->on_cancel);
+    task->on_cancel = NULL;
+}
+
+struct outcome task_conclude(struct task *task, int code)
+{
+    struct outcome outcome = {.code = code};
+    if (code && !is_cancellation(task, outcome))
+        outcome = last_failure(code);
+    remove_cancel_callback(task);
+    task_run_cleanups(task, &task->cleanups, &outcome);
+    remove_cancel_callback(task);
+    return outcome;
+}
+
+int fail_dying_argument(void)
+{
+    return scope_fail(EINVAL, "scope: the argument points to a local that dies too soon; copy it "
+                              "with scope_go_copy(), get it from scope_alloc(), or declare it in "
+                              "the function that opens the scope");
+}
+
+static bool dies_with(const struct task *task, const void *pointer)
+{
+    return is_local_below(pointer,
+                          task->recover ? (uintptr_t)task->recover : task->scope->stack_bound);
+}
+
+int scope_on_cancel(scope_cleanup_fn *callback, void *arg)
+{
+    struct task *task = current_task();
+    if (!task || !task->node)
+        return scope_fail(EINVAL, "scope_on_cancel: not in a scope");
+    remove_cancel_callback(task);
+    if (!callback)
+        return 0;
+    if (dies_with(task, arg))
+        return verdict_refuse(task->scope, fail_dying_argument());
+    struct cancel_listener *listener = malloc(sizeof *listener);
+    if (!listener)
+        return verdict_refuse(task->scope, fail_bare(ENOMEM));
+    *listener = (struct cancel_listener){
+        .node = task->node, .callback = callback, .arg = arg, .thread = this_thread};
+    task->on_cancel = listener;
+    if (!cancel_listen(listener))
+        callback(arg);
+    return 0;
+}
+
+static struct cleanup *cleanup_new(scope_cleanup_fn *run, void *arg, size_t size)
+{
+    struct cleanup *cleanup = size < PTRDIFF_MAX / 2 ? calloc(1, sizeof *cleanup + size) : NULL;
+    if (cleanup) {
+        cleanup->run = run;
+        cleanup->arg = arg;
+    }
+    return cleanup;
+}
+
+/* The lock is needed only for the scope's own lists, but costs too little to tell them apart. */
+static void cleanup_add(struct scope *s, struct cleanup **list, struct cleanup *cleanup)
+{
+    spin_lock(&s->lock);
+    cleanup->next = *list;
+    *list = cleanup;
+    spin_unlock(&s->lock);
+}
+
+static int check_open(const struct scope *s, const char *caller)
+{
+    if (!s)
+        return scope_fail(EINVAL, "%s: no scope", caller);
+    return is_inherited(s) ? fail_inherited() : 0;
+}
+
+static int add_or_refuse(struct scope *s, struct cleanup **list, scope_cleanup_fn *run, void *arg,
+                         bool dying)
+{
+    int code;
+    struct cleanup *cleanup;
+    if (!run) {
+        code = scope_fail(EINVAL, "scope: the cleanup function is NULL");
+    } else if (dying) {
+        code = fail_dying_argument();
+    } else if (!(cleanup = cleanup_new(run, arg, 0))) {
+        code = fail_bare(ENOMEM);
+    } else {
+        cleanup_add(s, list, cleanup);
+        return 0;
+    }
+    return verdict_refuse(s, code);
+}
+
+int scope_defer(struct scope *s, scope_cleanup_fn *cleanup, void *arg)
+{
+    int code = check_open(s, "scope_defer");
+    if (!code)
+        code = add_or_refuse(s, &s->cleanups, cleanup, arg,
+                             this_thread && dies_before_join(this_thread, s, arg));
+    if (code && cleanup)
+        cleanup(arg);
+    return code;
+}
+
+int scope_finally(scope_cleanup_fn *cleanup, void *arg)
+{
+    struct task *task = current_task();
+    int code = check_open(task ? task->scope : NULL, "scope_finally");
+    if (task && !code)
+        code = add_or_refuse(task->scope, &task->cleanups, cleanup, arg, dies_with(task, arg));
+    if (code && cleanup)
+        cleanup(arg);
+    return code;
+}
+
+void *scope_alloc(struct scope *s, size_t size)
+{
+    if (check_open(s, "scope_alloc"))
+        return NULL;
+    struct cleanup *block = cleanup_new(NULL, NULL, size);
+    if (!block) {
+        verdict_refuse(s, scope_fail(ENOMEM, "scope_alloc: no memory for %zu bytes", size));
+        return NULL;
+    }
+    cleanup_add(s, &s->memory, block);
+    return block->memory;
+}

@@ -1,0 +1,166 @@
+#include "thread.h"
+
+#include "pool.h"
+#include "process.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { SIGMASK_READS_PER_TICK = 16 };
+
+__thread struct thread *this_thread;
+
+/* Under the pool's lock. */
+static struct list spare_threads;
+static pthread_key_t exit_key;
+static bool have_exit_key;
+
+struct thread *thread_new(enum thread_role role)
+{
+    struct link *spare = list_take_first(&spare_threads);
+    struct thread *thread = spare ? CONTAINER(spare, struct thread, registry_link)
+                                  : aligned_alloc(CACHE_LINE, sizeof *thread);
+    if (!thread)
+        return NULL;
+    /* A recycled queue may still hold jobs, and be listed. */
+    if (!spare)
+        memset(thread, 0, sizeof *thread);
+    thread->role = role;
+    thread->patient = true;
+    thread->stack_bound = 0;
+    thread->sigmask = sigmask_quiet();
+    thread->sigmask_tick = 0;
+    store_relaxed(&thread->waiting, WAIT_NONE);
+    list_append(&pool.threads, &thread->registry_link);
+    return thread;
+}
+
+void thread_recycle(struct thread *thread)
+{
+    pool_uncount(thread);
+    scope_error_release(thread->last.error);
+    thread->last = (struct outcome){0};
+    if (!load_relaxed(&thread->queue.listed))
+        ring_free(&thread->queue.ring);
+    list_remove(&pool.threads, &thread->registry_link);
+    list_append(&spare_threads, &thread->registry_link);
+}
+
+void thread_adopt(struct thread *thread)
+{
+    thread->tid = gettid();
+    pthread_getcpuclockid(pthread_self(), &thread->cpu_clock);
+    this_thread = thread;
+}
+
+static void detach(void *thread)
+{
+    if (current_task())
+        die("a thread exited inside SCOPE_BLOCK, whose tasks cannot be joined now");
+    this_thread = NULL;
+    pool_lock();
+    thread_recycle(thread);
+    pool_balance_and_unlock();
+}
+
+struct thread *thread_attach(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, process_init);
+    pool_lock();
+    if (!have_exit_key)
+        have_exit_key = pthread_key_create(&exit_key, detach) == 0;
+    struct thread *self = have_exit_key ? thread_new(THREAD_USER) : NULL;
+    if (self && pthread_setspecific(exit_key, self) == 0)
+        thread_adopt(self);
+    else if (self)
+        thread_recycle(self);
+    pool_unlock();
+    return this_thread;
+}
+
+void threads_unload(void)
+{
+    /* Its destructor is about to be unmapped. */
+    if (have_exit_key)
+        pthread_key_delete(exit_key);
+    have_exit_key = false;
+
+    /* At exit, other threads run on and may still use their records. */
+    for (struct link *link = pool.threads.first; link; link = link->next)
+        if (load_relaxed(&CONTAINER(link, struct thread, registry_link)->task))
+            return;
+    while (pool.queues.first)
+        if (!pool_unlist_if_empty(CONTAINER(pool.queues.first, struct thread, queue_link)))
+            return;
+    if (this_thread)
+        thread_recycle(this_thread);
+    this_thread = NULL;
+    for (struct link *link; (link = list_take_first(&spare_threads));) {
+        struct thread *thread = CONTAINER(link, struct thread, registry_link);
+        ring_free(&thread->queue.ring);
+        free(thread);
+    }
+}
+
+static uint64_t signal_bit(int signal)
+{
+    return UINT64_C(1) << (signal - 1);
+}
+
+uint64_t sigmask_quiet(void)
+{
+    return ~(signal_bit(SIGSEGV) | signal_bit(SIGBUS) | signal_bit(SIGFPE) | signal_bit(SIGILL) |
+             signal_bit(SIGTRAP) | signal_bit(SIGSYS) | signal_bit(SIGABRT));
+}
+
+/* On Linux a sigset_t starts with the kernel's bitmap. */
+static void change_sigmask(uint64_t mask, sigset_t *old)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    memcpy(&set, &mask, sizeof mask);
+    pthread_sigmask(SIG_SETMASK, &set, old);
+}
+
+void sigmask_set(struct thread *self, uint64_t mask)
+{
+    if (self->sigmask != mask)
+        change_sigmask(mask, NULL);
+    self->sigmask = mask;
+}
+
+uint64_t sigmask_read(struct thread *self, bool fresh)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    int64_t tick = SCOPE_SECONDS(now.tv_sec) + now.tv_nsec;
+    if (tick != self->sigmask_tick) {
+        self->sigmask_tick = tick;
+        self->sigmask_reads = 0;
+    }
+    if (fresh || self->sigmask_reads < SIGMASK_READS_PER_TICK) {
+        sigset_t set;
+        pthread_sigmask(SIG_SETMASK, NULL, &set);
+        memcpy(&self->sigmask, &set, sizeof self->sigmask);
+        self->sigmask_reads++;
+    }
+    return self->sigmask;
+}
+
+int thread_start(pthread_t *id, void *(*run)(void *), void *arg, size_t stack_size)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    int code = stack_size ? pthread_attr_setstacksize(&attributes, stack_size) : 0;
+    if (!code) {
+        sigset_t old;
+        change_sigmask(sigmask_quiet(), &old);
+        code = pthread_create(id, stack_size ? &attributes : NULL, run, arg);
+        pthread_sigmask(SIG_SETMASK, &old, NULL);
+    }
+    pthread_attr_destroy(&attributes);
+    return code;
+}

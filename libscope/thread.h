@@ -1,0 +1,31 @@
+/* Each thread's record, and its signal mask. */
+#pragma once
+
+#include "state.h"
+
+#include <pthread.h>
+
+/* With the pool's lock held. thread_new() returns NULL if memory has run out. */
+struct thread *thread_new(enum thread_role role);
+void thread_recycle(struct thread *thread);
+
+/* Makes `thread` the calling thread's record. */
+void thread_adopt(struct thread *thread);
+struct thread *thread_attach(void);
+/* Frees what the calling thread and finished ones hold, if no thread is in a scope. */
+void threads_unload(void);
+
+/* NULL if memory has run out. */
+static inline struct thread *thread_self(void)
+{
+    return likely(this_thread) ? this_thread : thread_attach();
+}
+
+/* Starts a thread with asynchronous signals blocked. A `stack_size` of 0 is the default. */
+int thread_start(pthread_t *id, void *(*run)(void *), void *arg, size_t stack_size);
+
+/* Masks are kept as one bit for each of the first 64 signals. */
+uint64_t sigmask_quiet(void);
+void sigmask_set(struct thread *self, uint64_t mask);
+/* The calling thread's mask. Unless `fresh`, a thread that asks very often gets the last answer. */
+uint64_t sigmask_read(struct thread *self, bool fresh);

@@ -1,0 +1,175 @@
+#include "worker.h"
+
+#include "job.h"
+#include "pool.h"
+#include "thread.h"
+#include "watcher.h"
+
+#include <sys/prctl.h>
+
+#define SEARCH_SPIN MICROSECONDS(50)
+#define SEARCH_GAP MICROSECONDS(3)
+#define SEARCH_NAP MICROSECONDS(200)
+#define FOLLOW_SPIN MICROSECONDS(5)
+
+/* Finished tasks of one scope, reported together so that its counter stays in one cache. */
+struct tally {
+    struct scope *scope;
+    int64_t weight;
+};
+
+static void report(struct tally *tally)
+{
+    if (tally->weight)
+        pending_subtract(tally->scope, tally->weight);
+    *tally = (struct tally){0};
+}
+
+static void run(struct thread *self, struct job *job, struct tally *tally)
+{
+    struct scope *s = job->scope;
+    /* Holding back a report is safe only while the join must wait for this job anyway. */
+    if (tally->scope && (s != tally->scope || job->flags & JOB_DAEMON))
+        report(tally);
+    if (unlikely(s->sigmask != self->sigmask))
+        sigmask_set(self, s->sigmask);
+    job_run(self, job);
+    if (is_inherited(s))
+        die("a task returned in a child of fork(); it must exec or _exit");
+    tally->scope = s;
+    tally->weight += job_weight(job);
+    memset(job->copy, 0, sizeof job->copy);
+}
+
+/* Whether there is a core for this worker. */
+static bool may_continue(struct thread *self)
+{
+    if (likely(load_relaxed(&self->counted) && !load_relaxed(&pool.crowded)))
+        return true;
+    if (!ring_count(&self->queue.ring))
+        return false;
+    pool_lock();
+    pool_uncount(self);
+    bool room = pool.running < pool.target;
+    if (room)
+        pool_count(self);
+    pool_unlock();
+    return room;
+}
+
+/* A spawner at its limit has the next job ready as soon as a slot is free. */
+static bool follow(struct thread *spawner, struct job *job)
+{
+    if (pool.cores == 1)
+        return false;
+    for (int64_t until = 0;;) {
+        for (int i = 0; i < 16; i++) {
+            if (ring_count(&spawner->queue.ring) && queue_take_oldest(&spawner->queue, job))
+                return true;
+            cpu_relax();
+        }
+        int64_t now = scope_now();
+        if (!until)
+            until = now + FOLLOW_SPIN;
+        if (now >= until)
+            return false;
+    }
+}
+
+static void run_from(struct thread *self, struct thread *victim, struct job *job)
+{
+    struct tally tally = {0};
+    do
+        run(self, job, &tally);
+    while (may_continue(self) &&
+           (queue_pop(&self->queue, NULL, job) || (job->flags & JOB_SLOT && follow(victim, job))));
+    report(&tally);
+}
+
+static void spin_until(int64_t time)
+{
+    while (scope_now() < time)
+        cpu_relax();
+}
+
+/* With the pool's lock held, which it drops while it waits. Returns the victim, or NULL. */
+static struct thread *search(struct thread *self, struct job *job)
+{
+    int64_t start = scope_now();
+    bool napped = false;
+    for (int64_t now = start; !pool.stopping && pool.running < pool.target; now = scope_now()) {
+        struct thread *victim = pool_steal(self, job, now);
+        if (victim)
+            return victim;
+        bool tired = pool.cores == 1 || now - start > SEARCH_SPIN;
+        if (pool.searching > (pool.cores + 1) / 2 || (tired && !pool.queues.first))
+            break;
+        /* Jobs keep coming, but their own threads run them. Ripeness takes two looks to see. */
+        napped = tired && !napped;
+        if (napped)
+            pool.napper = self;
+        pool_unlock();
+        if (napped) {
+            sigmask_set(self, sigmask_quiet());
+            park(&self->parker, now + SEARCH_NAP);
+        } else {
+            spin_until(scope_now() + SEARCH_GAP);
+        }
+        pool_lock();
+        if (pool.napper == self)
+            pool.napper = NULL;
+    }
+    return NULL;
+}
+
+/* With the pool's lock held. Returns true when recruited to search, and false to retire. */
+static bool rest(struct thread *self)
+{
+    self->idle = true;
+    list_append(&pool.idle, &self->state_link);
+    int64_t until = time_after(RETIRE_AFTER);
+    while (self->idle && !pool.stopping && scope_now() < until) {
+        pool_balance_and_unlock();
+        sigmask_set(self, sigmask_quiet());
+        park(&self->parker, until);
+        pool_lock();
+    }
+    if (!self->idle)
+        return true;
+    self->idle = false;
+    list_remove(&pool.idle, &self->state_link);
+    return false;
+}
+
+void *worker_main(void *thread)
+{
+    struct thread *self = thread;
+    prctl(PR_SET_NAME, "scope-worker");
+    pool_lock();
+    thread_adopt(self);
+    self->stack_bound = (uintptr_t)__builtin_frame_address(0);
+    for (;;) {
+        store_relaxed(&self->waiting, WAIT_IDLE);
+        struct job job;
+        struct thread *victim = search(self, &job);
+        pool.searching--;
+        if (!victim) {
+            if (rest(self))
+                continue;
+            break;
+        }
+        store_relaxed(&self->waiting, WAIT_NONE);
+        pool_count(self);
+        pool_balance_and_unlock();
+        run_from(self, victim, &job);
+        pool_lock();
+        if (!load_relaxed(&self->counted))
+            pool.unblocked_at = scope_now();
+        pool_uncount(self);
+        pool.searching++;
+    }
+    if (--pool.workers == 0)
+        watcher_wake();
+    pool_retire_and_unlock(self);
+    return NULL;
+}
