@@ -1,0 +1,2 @@
+TESTS += tests/libscope/examples.sh
+EXTRA_DIST += tests/libscope/examples.sh
