@@ -27,3 +27,4 @@ bench: all
 	@tests/bench/bench '$(ROWS)' $(BENCH_ROWS)
 
 include tests/bench/scopecheck/local.mk
+include tests/bench/libscope/local.mk
