@@ -36,6 +36,16 @@ struct registers stacks_live_registers(const struct process *process, const stru
     return registers;
 }
 
+/* The frame of glibc's start_thread, which saves the registers of the thread's creator. */
+static struct range start_frame(const struct subject *subject)
+{
+    const struct trace *trace = &subject->trace;
+    if (!trace->complete || trace->count < 3 || !subject->descriptor ||
+        !subject->descriptor->routine)
+        return (struct range){0};
+    return (struct range){trace->calls[trace->count - 2].sp, trace->calls[trace->count - 1].sp};
+}
+
 /* Memory below the stack pointer is dead only if the frames lead all the way to the thread's start:
  * a coroutine's stack may be an array in a frame of this one, with suspended frames below it. */
 static uint64_t lowest_live_address(const struct subject *subject, struct range stack)
@@ -66,16 +76,6 @@ static void add_stack(GArray *areas, struct subject *subject, struct range stack
     uint64_t live = subject && !subject->finished ? lowest_live_address(subject, stack) : stack.end;
     areas_add(areas, (struct area){{stack.start, live}, AREA_DEAD_STACK, subject, .unread = true});
     areas_add(areas, (struct area){{live, stack.end}, AREA_STACK, subject, .unread = false});
-}
-
-/* The frame of glibc's start_thread, which saves the registers of the thread's creator. */
-static struct range start_frame(const struct subject *subject)
-{
-    const struct trace *trace = &subject->trace;
-    if (!trace->complete || trace->count < 3 || !subject->descriptor ||
-        !subject->descriptor->routine)
-        return (struct range){0};
-    return (struct range){trace->calls[trace->count - 2].sp, trace->calls[trace->count - 1].sp};
 }
 
 bool stacks_is_inherited(const struct process *process, const struct subject *subject,
