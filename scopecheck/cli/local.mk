@@ -28,6 +28,7 @@ scopecheck_libanalyser_la_SOURCES += scopecheck/cli/rules.c
 scopecheck/cli/background.inc: scopecheck/cli/background.supp
 	$(EMBED)
 $(scopecheck_libanalyser_la_OBJECTS): | scopecheck/cli/background.inc
+BUILT_SOURCES += scopecheck/cli/background.inc
 EXTRA_DIST += scopecheck/cli/background.supp
 CLEANFILES += scopecheck/cli/background.inc
 

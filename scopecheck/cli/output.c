@@ -9,6 +9,9 @@
 
 static void (*const writers[FORMATS])(GString *, const struct report *) = {
     [FORMAT_JSON] = report_json,
+    [FORMAT_PPROF] = report_pprof,
+    [FORMAT_SARIF] = report_sarif,
+    [FORMAT_HTML] = report_html,
 };
 
 static bool cannot_write(const char *name, const char *cause, GError **error)
@@ -98,10 +101,6 @@ bool output_files(const struct options *options, const struct report *report, pi
             continue;
         g_autoptr(Destination) destination = destination_new(options->files[format], pid);
         g_autoptr(GString) text = g_string_new(NULL);
-        if (!writers[format]) {
-            all_written = cannot_write(destination->name, "the format has no writer", error);
-            continue;
-        }
         writers[format](text, report);
         if (!destination_replace(destination, text))
             all_written = cannot_write(destination->name, g_strerror(errno), error);

@@ -1,5 +1,7 @@
 #include "report/escape.h"
 
+#include <string.h>
+
 enum { ZERO_WIDTH_NON_JOINER = 0x200c, ZERO_WIDTH_JOINER = 0x200d, LAST_SHORT_CHARACTER = 0xffff };
 
 static bool is_harmless(gunichar character)
@@ -45,12 +47,6 @@ static const char *append_harmful(GString *out, const char *text, enum escape le
 
 void escape_append(GString *out, const char *text, enum escape level)
 {
-    if (level == ESCAPE_MARKUP) {
-        g_autofree char *shown = escape(text, ESCAPE_CONTROLS);
-        g_autofree char *markup = g_markup_escape_text(shown, -1);
-        g_string_append(out, markup);
-        return;
-    }
     while (text && *text) {
         const char *end = text;
         for (size_t length; (length = harmless_length(end));)
@@ -74,4 +70,33 @@ void escape_printf(GString *out, enum escape level, const char *format, ...)
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     escape_append(out, text, level);
+}
+
+static void append_markup(GString *out, const char *text)
+{
+    g_autofree char *shown = escape(text, ESCAPE_CONTROLS);
+    g_autofree char *markup = g_markup_escape_text(shown, -1);
+    g_string_append(out, markup);
+}
+
+/* g_markup_printf_escaped would do, but it needs valid UTF-8 and lets bidi controls through. */
+void markup_printf(GString *out, const char *markup, ...)
+{
+    va_list arguments;
+    va_start(arguments, markup);
+    for (const char *mark; (mark = strchr(markup, '%')); markup = mark + 2) {
+        g_string_append_len(out, markup, mark - markup);
+        if (mark[1] == 's') {
+            append_markup(out, va_arg(arguments, const char *));
+        } else if (mark[1] == 'd') {
+            g_string_append_printf(out, "%d", va_arg(arguments, int));
+        } else if (mark[1] == 'u') {
+            g_string_append_printf(out, "%u", va_arg(arguments, unsigned));
+        } else {
+            g_assert(mark[1] == '%');
+            g_string_append_c(out, '%');
+        }
+    }
+    g_string_append(out, markup);
+    va_end(arguments);
 }

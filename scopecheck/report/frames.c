@@ -17,26 +17,52 @@ static const char *below(const char *path, const char *directory)
     return inside ? path + length + 1 : NULL;
 }
 
-const char *path_shown(const char *interned_path)
+/* Compilers record a directory as the shell spells it, and the kernel as it really is. */
+struct base {
+    char *spelled, *real;
+    GHashTable *known;
+};
+
+static const char *relative_to(struct base *base, char *(*find)(void), const char *interned_path)
 {
-    /* Compilers record the directory as the shell spells it, and the kernel as it really is. */
-    static char *spelled, *real;
-    static GHashTable *known;
     if (!interned_path || !g_path_is_absolute(interned_path))
         return interned_path;
-    if (!known) {
-        known = g_hash_table_new(NULL, NULL);
-        spelled = g_get_current_dir();
-        real = realpath(spelled, NULL);
+    if (!base->known) {
+        base->known = g_hash_table_new(NULL, NULL);
+        base->spelled = find();
+        base->real = realpath(base->spelled, NULL);
     }
 
-    const char *shown = g_hash_table_lookup(known, interned_path);
-    if (!shown) {
+    const char *relative = g_hash_table_lookup(base->known, interned_path);
+    if (!relative) {
         g_autofree char *path = g_canonicalize_filename(interned_path, NULL);
-        shown = g_intern_string(below(path, spelled) ?: below(path, real) ?: path);
-        g_hash_table_insert(known, (void *)interned_path, (void *)shown);
+        relative = g_intern_string(below(path, base->spelled) ?: below(path, base->real) ?: path);
+        g_hash_table_insert(base->known, (void *)interned_path, (void *)relative);
     }
-    return shown;
+    return relative;
+}
+
+const char *path_shown(const char *interned_path)
+{
+    static struct base working;
+    return relative_to(&working, g_get_current_dir, interned_path);
+}
+
+char *project_directory(void)
+{
+    g_autofree char *directory = g_get_current_dir();
+    for (char *slash; (slash = strrchr(directory, '/')); *slash = '\0') {
+        g_autofree char *git = g_build_filename(directory, ".git", NULL);
+        if (g_file_test(git, G_FILE_TEST_EXISTS))
+            return g_steal_pointer(&directory);
+    }
+    return g_get_current_dir();
+}
+
+const char *path_in_project(const char *interned_path)
+{
+    static struct base project;
+    return relative_to(&project, project_directory, interned_path);
 }
 
 const char *frame_function(const struct frame *frame)
@@ -77,7 +103,7 @@ static int ownness(const struct frame *frame)
     static const char *const system_modules[] = {"/usr/lib/", "/usr/lib64/", "/lib/",
                                                  "/lib64/",   "[vdso]",      NULL};
     static const char *const system_files[] = {"/usr/include/", "/usr/lib/", "/usr/local/include/",
-                                               "/rustc/",       "library/",  NULL};
+                                               "/rustc/", NULL};
     static const char *const system_functions[] = {
         "std::", "core::", "alloc::", "<std::", "<core::", "<alloc::", "__gthread", NULL};
     const char *file = path_shown(frame->file);
@@ -124,7 +150,7 @@ const struct frame *finding_frame(const struct finding *finding)
     if (!waits || !created)
         return waits ?: created;
     int lead = ownness(waits) - ownness(created);
-    return lead > 0 || (lead == 0 && finding->verdict == VERDICT_LEAKED) ? waits : created;
+    return lead > 0 || (lead == 0 && finding->blocked) ? waits : created;
 }
 
 const struct stack *stack_as_source(const struct stack *stack)

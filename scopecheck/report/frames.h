@@ -6,6 +6,12 @@
 /* An interned path: relative to the working directory if it is below it. NULL stays NULL. */
 const char *path_shown(const char *interned_path);
 
+/* The top of the git checkout around the working directory, or else the working directory. */
+char *project_directory(void);
+
+/* As path_shown, but relative to that. */
+const char *path_in_project(const char *interned_path);
+
 /* The function, or "??". */
 const char *frame_function(const struct frame *frame);
 
@@ -20,7 +26,7 @@ const char *frame_label(const struct frame *frame);
 const struct frame *stack_innermost_own(const struct stack *stack);
 const struct frame *stack_outermost_own(const struct stack *stack);
 
-/* The frame to send a person to: where a leaked thread waits, and where any other was started.
+/* The frame to send a person to: where a blocked thread waits, and where any other was started.
  * NULL if the thread has no frames at all. */
 const struct frame *finding_frame(const struct finding *finding);
 

@@ -2,8 +2,6 @@
 
 #include "report/frames.h"
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 static guint hash_story(const void *key)
 {
     const struct finding *finding = key;
@@ -36,6 +34,13 @@ int compare_creation(const void *left, const void *right)
     return COMPARE(a->number - 1, b->number - 1) ?: COMPARE(a->tid, b->tid);
 }
 
+int compare_size(const void *left, const void *right)
+{
+    const struct group *a = *(const struct group *const *)left;
+    const struct group *b = *(const struct group *const *)right;
+    return COMPARE(b->members->len, a->members->len);
+}
+
 static int compare_groups(const void *left, const void *right)
 {
     static const int rank[VERDICTS] = {[VERDICT_LEAKED] = 0,
@@ -49,7 +54,7 @@ static int compare_groups(const void *left, const void *right)
         return COMPARE(rank[a->first->verdict], rank[b->first->verdict]);
     if (a->depth != b->depth)
         return COMPARE(a->depth, b->depth);
-    return COMPARE(b->members->len, a->members->len) ?: compare_creation(&a->first, &b->first);
+    return compare_size(left, right) ?: compare_creation(&a->first, &b->first);
 }
 
 static void group_free(void *data)
@@ -96,4 +101,17 @@ size_t process_faults(const struct process_report *process)
     for (guint i = 0; i < process->findings->len; i++)
         faults += finding_is_fault(process->findings->pdata[i]);
     return faults;
+}
+
+bool process_is_mid_run(const struct process_report *process)
+{
+    return process->occasion != OCCASION_EXIT && process->occasion != OCCASION_SCOPE_END;
+}
+
+bool finding_is_shown(const struct process_report *process, const struct finding *finding,
+                      int verbosity)
+{
+    if (finding->verdict == VERDICT_LIVE)
+        return process_is_mid_run(process) && verbosity >= 0;
+    return finding_is_fault(finding) || (!finding->suppressed && verbosity > 0);
 }

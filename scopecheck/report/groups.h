@@ -3,6 +3,8 @@
 
 #include "analysis/findings.h"
 
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
 /* Threads with the same verdict, wait, reason, stacks, outlived scope and spawn site. */
 struct group {
     const struct finding *first; /* speaks for all in those respects */
@@ -18,6 +20,16 @@ GPtrArray *groups_of(const struct process_report *process);
 bool finding_is_fault(const struct finding *finding);
 
 size_t process_faults(const struct process_report *process);
+
+/* Whether it was checked in mid-run, when a person wants to know what every thread is doing. */
+bool process_is_mid_run(const struct process_report *process);
+
+/* Whether the text lists it, at this verbosity. */
+bool finding_is_shown(const struct process_report *process, const struct finding *finding,
+                      int verbosity);
+
+/* Orders pointers to groups by size, largest first, for g_ptr_array_sort. */
+int compare_size(const void *left, const void *right);
 
 /* Orders pointers to findings by creation, for g_ptr_array_sort. */
 int compare_creation(const void *left, const void *right);

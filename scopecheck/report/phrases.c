@@ -11,6 +11,22 @@ const char *process_name(const struct process_report *process)
     return process->command && process->command[0] ? process->command[0] : "??";
 }
 
+const char *phrase_occasion(enum occasion occasion)
+{
+    static const char *const phrases[OCCASIONS] = {
+        [OCCASION_HANG] = "all threads are asleep",
+        [OCCASION_TIMEOUT] = "the time limit has passed",
+        [OCCASION_INTERRUPT] = "interrupted",
+    };
+    return phrases[occasion];
+}
+
+char *phrase_unchecked(const struct process_report *process)
+{
+    return g_strdup_printf("%s (pid %d) was not checked: %s", process_name(process), process->pid,
+                           process->unchecked);
+}
+
 static void append_name(GString *out, const struct process_report *process, const char *name)
 {
     if (name && *name && strncmp(name, basename(process_name(process)), KERNEL_NAME_LENGTH) != 0)

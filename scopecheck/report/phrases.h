@@ -6,6 +6,12 @@
 /* The program's name, borrowed. */
 const char *process_name(const struct process_report *process);
 
+/* "all threads are asleep", borrowed; NULL for an occasion that needs no remark. */
+const char *phrase_occasion(enum occasion occasion);
+
+/* "./helper (pid 12) was not checked: it is statically linked". */
+char *phrase_unchecked(const struct process_report *process);
+
 /* 'thread 5 "upload"', or "tid 4121" for one whose number is unknown. A name that the thread only
  * inherited from the program is left out. */
 char *phrase_thread(const struct process_report *process, const struct finding *finding);

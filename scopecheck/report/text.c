@@ -1,6 +1,7 @@
 /* The report that a person reads on a terminal. */
 #include "report/escape.h"
 #include "report/frames.h"
+#include "report/go.h"
 #include "report/phrases.h"
 #include "report/report.h"
 #include "report/suggest.h"
@@ -31,20 +32,6 @@ static void add_line(GString *out, const struct text_style *style, const char *c
         g_string_append_printf(out, "\033[%sm", color);
     escape_append(out, line, ESCAPE_CONTROLS);
     g_string_append(out, colored ? "\033[0m\n" : "\n");
-}
-
-/* Whether it was checked in mid-run, when a person wants to know what every thread is doing. */
-static bool is_mid_run(const struct process_report *process)
-{
-    return process->occasion != OCCASION_EXIT && process->occasion != OCCASION_SCOPE_END;
-}
-
-static bool is_shown(const struct process_report *process, const struct finding *finding,
-                     const struct text_style *style)
-{
-    if (finding->verdict == VERDICT_LIVE)
-        return is_mid_run(process) && style->verbosity >= 0;
-    return finding_is_fault(finding) || (!finding->suppressed && style->verbosity > 0);
 }
 
 static void add_owners(GString *out, const struct group *group, const struct text_style *style)
@@ -78,7 +65,8 @@ static void add_group(GString *out, const struct process_report *process, const 
     traceback_origin(out, "created by", first->created, creator, style);
 
     /* Ids are of use while the threads are still there to be looked at. */
-    if (style->verbosity > 0 || names_differ || (is_mid_run(process) && group->members->len > 1)) {
+    if (style->verbosity > 0 || names_differ ||
+        (process_is_mid_run(process) && group->members->len > 1)) {
         g_autofree char *members = phrase_members(process, group);
         add_line(out, style, PLAIN, "who: %s", members);
     }
@@ -92,20 +80,15 @@ static void add_group(GString *out, const struct process_report *process, const 
 static void add_process(GString *out, const struct process_report *process,
                         const struct text_style *style)
 {
-    static const char *const occasions[OCCASIONS] = {
-        [OCCASION_HANG] = "all threads are asleep",
-        [OCCASION_TIMEOUT] = "the time limit has passed",
-        [OCCASION_INTERRUPT] = "interrupted",
-    };
     add_line(out, style, BOLD, "threadleak profile: total %zu (%s, pid %d)",
              process_faults(process), process_name(process), process->pid);
-    if (occasions[process->occasion])
-        add_line(out, style, PLAIN, "%s", occasions[process->occasion]);
+    if (phrase_occasion(process->occasion))
+        add_line(out, style, PLAIN, "%s", phrase_occasion(process->occasion));
 
     g_autoptr(GPtrArray) groups = groups_of(process);
     for (guint i = 0; i < groups->len; i++) {
         const struct group *group = groups->pdata[i];
-        if (is_shown(process, group->first, style))
+        if (finding_is_shown(process, group->first, style->verbosity))
             add_group(out, process, group, style);
     }
     g_string_append_c(out, '\n');
@@ -147,29 +130,33 @@ static bool is_worth_showing(const struct process_report *process, const struct 
 {
     if (process->unchecked && !process->findings->len)
         return false;
-    return process_faults(process) || style->verbosity > 0 || style->debug ||
-           (is_mid_run(process) && style->verbosity == 0);
+    return process_faults(process) || style->verbosity > 0 ||
+           (process_is_mid_run(process) && style->verbosity == 0);
 }
 
 void report_text(GString *out, const struct report *report, const struct text_style *style)
 {
     size_t start = out->len;
-    for (guint i = 0; i < report->processes->len; i++) {
+    if (style->debug == 1)
+        go_profile(out, report, style);
+    else if (style->debug == 2)
+        go_dump(out, report, style);
+    for (guint i = 0; !style->debug && i < report->processes->len; i++) {
         const struct process_report *process = report->processes->pdata[i];
         if (!is_worth_showing(process, style))
             continue;
         add_process(out, process, style);
         add_notes(out, process, style);
     }
-    bool any_shown = out->len > start;
+    bool any_shown = !style->debug && out->len > start;
 
     if (style->gen_suppressions)
         add_suppressions(out, report);
     for (guint i = 0; i < report->processes->len; i++) {
         const struct process_report *process = report->processes->pdata[i];
-        if (process->unchecked)
-            add_line(out, style, PLAIN, "scopecheck: %s (pid %d) was not checked: %s",
-                     process_name(process), process->pid, process->unchecked);
+        g_autofree char *unchecked = process->unchecked ? phrase_unchecked(process) : NULL;
+        if (unchecked)
+            add_line(out, style, PLAIN, "scopecheck: %s", unchecked);
     }
     if (any_shown) {
         struct summary summary = report_summary(report);
