@@ -36,3 +36,7 @@ bin_PROGRAMS += scopecheck/scopecheck
 scopecheck_scopecheck_SOURCES = scopecheck/cli/main.c
 scopecheck_scopecheck_CPPFLAGS = $(ANALYSER_CPPFLAGS)
 scopecheck_scopecheck_LDADD = scopecheck/libanalyser.la
+completiondir = $(datadir)/bash-completion/completions
+completion_DATA = scopecheck/cli/completion/scopecheck
+EXTRA_DIST += $(completion_DATA)
+man_MANS += docs/man/scopecheck.1

@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 /* A wildcard stands in for whatever could not be shown, or would be read back as syntax. */
 static void append_term(GString *rule, const char *prefix, const char *text)
 {
@@ -12,7 +14,9 @@ static void append_term(GString *rule, const char *prefix, const char *text)
         g_string_append(rule, " && ");
     g_string_append(rule, prefix);
     while (*text) {
-        size_t length = strchr("&|", *text) ? 0 : harmless_length(text);
+        size_t length = strchr("&|", *text) || g_str_has_prefix(text, NO_BREAK_SPACE)
+                            ? 0
+                            : harmless_length(text);
         if (length)
             g_string_append_len(rule, text, (gssize)length);
         else if (rule->str[rule->len - 1] != '*')

@@ -1,4 +1,5 @@
 include tests/scopecheck/target/local.mk
+include tests/scopecheck/report/local.mk
 include tests/scopecheck/corpus/local.mk
 include tests/scopecheck/fixtures/local.mk
 

@@ -4,7 +4,7 @@
 #include "report/html/parts.h"
 #include "report/phrases.h"
 
-enum { CHILDREN_SHOWN = 10, LEVELS_SHOWN = 8 };
+enum { CHILDREN_SHOWN = 10, CHILDREN_OPEN = 3, LEVELS_SHOWN = 8 };
 
 /* A scope, or as a leaf the threads of one group that are in it. */
 struct branch {
@@ -97,20 +97,21 @@ static void add_leaf(GString *out, const struct section *section, const struct b
     markup_printf(out, " %s</a>", finding->wait);
 }
 
-static void add_branch(GString *out, const struct section *section, struct branch *branch)
+static void add_branch(GString *out, const struct section *section, struct branch *branch,
+                       bool open)
 {
     if (branch->leaf) {
         add_leaf(out, section, branch);
         return;
     }
-    markup_printf(out, "<li><details open><summary>%s <small>%u</small></summary><ul>",
-                  branch->label, branch->threads);
+    markup_printf(out, "<li><details%s><summary>%s <small>%u</small></summary><ul>",
+                  open ? " open" : "", branch->label, branch->threads);
     g_ptr_array_sort(branch->children, compare_branches);
     guint left_out = 0;
     for (guint i = 0; i < branch->children->len; i++) {
         struct branch *child = branch->children->pdata[i];
         if (i < CHILDREN_SHOWN)
-            add_branch(out, section, child);
+            add_branch(out, section, child, i == 0 || branch->children->len <= CHILDREN_OPEN);
         else
             left_out += child->threads;
     }
@@ -129,7 +130,7 @@ void html_scope_tree(GString *out, const struct section *section)
             any_scope |= plant(root, section, section->process->findings->pdata[i]);
     if (any_scope) {
         g_string_append(out, "<h3>Scopes</h3><ul class='tree panel'>");
-        add_branch(out, section, root);
+        add_branch(out, section, root, true);
         g_string_append(out, "</ul>\n");
     }
     branch_free(root);

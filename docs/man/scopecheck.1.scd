@@ -1,0 +1,205 @@
+scopecheck(1)
+
+# NAME
+
+scopecheck - report leaked threads, and where each was started
+
+# SYNOPSIS
+
+*scopecheck* [_OPTION_]... [*--*] _PROGRAM_ [_ARG_]...
+
+*scopecheck* [_OPTION_]... *--pid*=_PID_
+
+*scopecheck* [_OPTION_]... *--core*=_FILE_
+
+*LD_PRELOAD*=libscopecheck.so _PROGRAM_ [_ARG_]...
+
+# DESCRIPTION
+
+scopecheck runs a dynamically linked program as it is, and reports on standard
+error the threads that the program and its descendants leave behind. A clean run
+prints nothing. It can also check a running process or a core dump.
+
+A thread counts once, under the first verdict that applies:
+
+*leaked*
+	Proven blocked for ever. The report says why.
+
+*unjoined*
+	Finished, but neither joined nor detached, so it still holds its stack.
+
+*background*
+	An idle thread that a runtime keeps for the life of the process. It never
+	fails the run.
+
+*outlived*
+	Alive when its scope ended: the process, a libscope scope, a test region,
+	an unloaded library or a function.
+
+In a process that has not exited, *unjoined* and *outlived* apply only to scopes
+that have ended.
+
+# OPTIONS
+
+Options end at the program's name. _SECONDS_ may have a fraction, and one of the
+suffixes s, m, h and d; 0 turns the option off.
+
+## What to check
+
+*--pid*=_PID_
+	Check a running process, which then goes on. Creation stacks are known
+	only if it has libscopecheck.so loaded.
+
+*--core*=_FILE_
+	Check a core dump from the kernel or from *gcore*(1).
+
+*--trace-children*=*yes*|*no*
+	Check the program's descendants too. The default is *yes*.
+
+*--scope*=_FUNCTION_
+	A thread that was started under a call of _FUNCTION_, and is alive after
+	that call has returned, is *outlived*. May be repeated.
+
+*--every*=_SECONDS_
+	Check a program or a running process repeatedly. Shows what is new, and
+	which creation sites keep growing.
+
+*--timeout*=_SECONDS_
+	After this long, report on every thread and end the program.
+
+*--on-hang*=*kill*|*report*
+	What to do after reporting that all threads are asleep. By default, the
+	program is ended only if all its threads are proven stuck on a cycle or
+	on a lock whose owner has exited.
+
+## Reports
+
+Any number can be written at once. _FILE_ must follow the = sign; in it, %p
+stands for the process id and %% for %. A file of that name is removed at the
+start, and is then complete or absent. Pipes and devices such as /dev/stdout are
+only written to, and symbolic links are followed.
+
+*--json*=_FILE_
+	Write every thread and every frame as JSON.
+
+*--pprof*=_FILE_
+	Write a gzipped profile for *go tool pprof*.
+
+*--sarif*=_FILE_
+	Write SARIF 2.1.0, for code scanning.
+
+*--html*=_FILE_
+	Write one page that works offline.
+
+*--log-file*=_FILE_
+	Write the text there instead of to standard error. The log grows with each
+	report.
+
+*--debug*=*1*|*2*
+	Lay the text out as Go does: 1 is the counted profile, and 2 the dump of
+	every thread.
+
+*--num-callers*=_N_
+	Show up to _N_ frames of each stack in the text, from 1 to 500. The default
+	is 16.
+
+*--color*[=*auto*|*always*|*never*]
+	Colour the text. The default, *auto*, does so on a terminal.
+
+*--quiet*, *-q*
+	Leave out notes, and live threads that are not findings.
+
+*--verbose*, *-v*
+	Report on a clean run too, and add background threads, thread ids, and what
+	keeps each blocked thread from being proven.
+
+## What fails the run
+
+*--suppressions*=_FILE_
+	Ignore the threads that _FILE_ describes. May be repeated. See
+	*SUPPRESSIONS*.
+
+*--gen-suppressions*
+	Print a suppression for each finding.
+
+*--fail-on*=_VERDICTS_
+	The verdicts that fail the run, with commas between, or *none*. The default
+	is *leaked,unjoined,outlived*.
+
+*--error-exitcode*=_N_
+	The exit status for findings, from 0 to 255. The default is 23.
+
+## Help
+
+*--help*, *-h*
+	List the options.
+
+*--version*
+	Show the version.
+
+# SUPPRESSIONS
+
+A file has one _TYPE_:_PATTERN_ a line, as for the sanitizers, and comment lines
+that start with #. _TYPE_ is *leaked*, *unjoined*, *outlived*, or *thread* for
+all three. The other types of TSan, LSan and ASan are ignored.
+
+_PATTERN_ may match part of the function, source file or module of any frame in
+the thread's stack or its creation stack. \* stands for any text, and ^ and $
+pin the pattern to the start and the end. " | " separates alternatives, and
+" && " joins patterns that must all match. One that starts with *created=*,
+*top=*, *start=*, *name=* or *wait=* looks only at the creation stack, the
+innermost frame, the outermost frame, the thread's name or its wait.
+
+The type *background* makes a thread *background*. There, a plain pattern must
+match every frame of the thread's stack.
+
+```
+thread:libvendor.so
+outlived:^flush_metrics$ && created=^metrics_init$
+background:libpool.so && wait=pthread_cond_wait
+```
+
+# ENVIRONMENT
+
+*SCOPECHECK_OPTIONS*
+	Options as _key_=_value_, separated by colons or spaces, such as
+	json=leaks-%p.json:verbose=1. Quotes protect a value that holds either.
+	The command line overrides them, and alone takes *pid*, *core*, *help* and
+	*version*.
+
+*NO_COLOR*
+	If not empty, turns colour off unless it is asked for.
+
+# EXIT STATUS
+
+The program's own if it failed; death by a signal is reproduced. Otherwise:
+
+[[ 0
+:[ No findings.
+|  23
+:  Findings.
+|  124
+:  The time limit ended the program, and there were no findings.
+|  125
+:  The program was not checked, or an option or a file was wrong.
+|  126
+:  The program could not be run.
+|  127
+:  The program was not found.
+
+With *LD_PRELOAD* alone, only the first process's status changes. Its
+descendants just report, unless *error-exitcode* is set.
+
+# EXAMPLES
+
+Fail a test only on proven leaks, and keep a page to look at:
+
+	scopecheck --fail-on=leaked --html=leaks.html ./test
+
+Find which threads keep piling up in a service:
+
+	scopecheck --every=10 --pid=4120
+
+# SEE ALSO
+
+*gcore*(1), *ld.so*(8), *pthreads*(7)
