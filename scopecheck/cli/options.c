@@ -147,9 +147,10 @@ struct options *options_parse(char **argv, GError **error)
         g_prefix_error(error, VARIABLE ": ");
     else if (argv)
         valid = parse_flags(options, argv, error) && check_target(options, error);
-    if (!valid)
-        g_clear_pointer(&options, options_free);
-    return options;
+    if (valid)
+        return options;
+    options_free(options);
+    return NULL;
 }
 
 void options_free(struct options *options)

@@ -49,7 +49,8 @@ struct suppressions *rules_load(const struct options *options, GError **error)
                                      sizeof background_rules, error);
     for (guint i = 0; loaded && i < options->suppressions->len; i++)
         loaded = load_file(suppressions, options->suppressions->pdata[i], error);
-    if (!loaded)
-        g_clear_pointer(&suppressions, suppressions_free);
-    return suppressions;
+    if (loaded)
+        return suppressions;
+    suppressions_free(suppressions);
+    return NULL;
 }

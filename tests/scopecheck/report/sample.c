@@ -16,7 +16,7 @@ const struct stack *sample_stack(const char *frames)
 {
     g_auto(GStrv) words = g_strsplit(frames, " ", -1);
     size_t count = g_strv_length(words);
-    g_autofree struct frame *stack = g_new0(struct frame, count);
+    struct frame *stack = g_new0(struct frame, count);
     for (size_t i = 0; i < count; i++) {
         char *mark = strchr(words[i], '@') ?: strrchr(words[i], ':');
         if (*mark == '@') {
@@ -32,7 +32,9 @@ const struct stack *sample_stack(const char *frames)
         *mark = '\0';
         stack[i].function = *words[i] ? INTERN(words[i]) : NULL;
     }
-    return stack_intern(stack, count, false);
+    const struct stack *interned = stack_intern(stack, count, false);
+    g_free(stack);
+    return interned;
 }
 
 struct process_report *sample_process(struct report *report, const char *program)

@@ -66,7 +66,7 @@ START_TEST(the_source_holds_none_of_the_programs_markup)
     ck_assert(g_utf8_validate(page, -1, NULL));
     ck_assert_has(page, "&lt;img src=x&gt;");
     ck_assert_lacks(page, "<img");
-    ck_assert_lacks(page, "\xe2\x80\xae");
+    ck_assert_lacks(page, "\x80\xae");
 }
 END_TEST
 
