@@ -261,16 +261,17 @@ bool heap_looks_like_big_chunk(const uint8_t *page)
 }
 
 struct big_chunk_totals {
-    uint32_t count, limit, greatest_count, fixed_threshold;
+    uint32_t count;
     uint64_t bytes;
 };
 
+/* Three more ints lie between the count and the bytes, and in some versions padding too. */
 static bool is_same_totals(struct memory *memory, uint64_t address, const void *data)
 {
     const struct big_chunk_totals *found = data;
-    struct big_chunk_totals kept;
-    return memory_peek(memory, address, &kept, sizeof kept) && kept.bytes == found->bytes &&
-           kept.count == found->count;
+    return memory_u64(memory, address) == found->bytes &&
+           (memory_u32(memory, address - 4 * sizeof(int)) == found->count ||
+            memory_u32(memory, address - 5 * sizeof(int)) == found->count);
 }
 
 /* Any page could look like a header by chance, so the chunks count only if they add up to the
