@@ -12,6 +12,7 @@ enum {
     LIST_HEAD_SIZE = 2 * sizeof(uint64_t),
     CANCEL_DISABLED = 1,
     CANCEL_ASYNCHRONOUS = 2,
+    CANCEL_EXITING = 0x10,
 };
 
 struct reader {
@@ -51,6 +52,7 @@ static bool add_descriptor(struct reader *reader, struct descriptor descriptor)
     memcpy(&cancel, (char *)words + reader->cancel, sizeof cancel);
     descriptor.cancel_disabled = cancel & CANCEL_DISABLED;
     descriptor.cancel_asynchronous = cancel & CANCEL_ASYNCHRONOUS;
+    descriptor.exiting = cancel & CANCEL_EXITING;
     size_t routine = reader->routine / sizeof *words;
     descriptor.routine = words[routine];
     descriptor.stack =
@@ -124,6 +126,8 @@ void glibc_read(struct glibc *glibc, const struct snapshot *snapshot)
     reader.routine = field_offset(&reader, "_thread_db_pthread_start_routine");
     reader.cancel = field_offset(&reader, "_thread_db_pthread_cancelhandling");
     glibc->tid_offset = field_offset(&reader, "_thread_db_pthread_tid");
+    glibc->result_offset = /* the member before the scheduling parameters */
+        field_offset(&reader, "_thread_db_pthread_schedparam_sched_priority") - sizeof(uint64_t);
     glibc->descriptor_size =
         memory_u32(memory, module_lookup(glibc->libc, "_thread_db_sizeof_pthread"));
     uint64_t loader = memory_u64(memory, module_lookup(glibc->libc, "__nptl_rtld_global"));

@@ -9,6 +9,7 @@ struct descriptor {
     int32_t tid; /* as the program sees it; 0 once the thread has ended */
     uint64_t routine;
     bool cancel_disabled, cancel_asynchronous;
+    bool exiting;       /* through pthread_exit or cancellation */
     struct range stack; /* with its guard and the descriptor; empty for the first thread */
     bool own_stack;     /* mapped by glibc rather than supplied by the program */
     bool cached;        /* its thread is over, and the stack awaits another */
@@ -19,7 +20,7 @@ struct glibc {
     bool known;                /* what follows could be read whole */
 
     GArray *descriptors; /* struct descriptor, in address order */
-    size_t descriptor_size, tid_offset;
+    size_t descriptor_size, tid_offset, result_offset;
 
     /* Thread-local storage lies just below a descriptor. These are distances from that. */
     size_t static_tls;

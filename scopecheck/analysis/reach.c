@@ -229,9 +229,15 @@ void reach_from_thread(struct reach *reach, const struct subject *subject)
     for (size_t at = 0; at + sizeof(uint64_t) <= size; at += sizeof(uint64_t))
         reach_from_word(reach, pointer_at(bytes + at, at), root);
 
+    struct range stale = stacks_stale_result(reach->process, subject);
     const GPtrArray *own = g_hash_table_lookup(reach->thread_areas, subject);
     for (guint i = 0; own && i < own->len; i++) {
         const struct area *area = own->pdata[i];
-        scan(reach, area->range, holder_of(area), FROM_THREAD);
+        struct range rest = area->range;
+        if (range_contains(rest, stale.start)) {
+            scan(reach, (struct range){rest.start, stale.start}, holder_of(area), FROM_THREAD);
+            rest.start = stale.end;
+        }
+        scan(reach, rest, holder_of(area), FROM_THREAD);
     }
 }

@@ -92,6 +92,16 @@ bool stacks_is_inherited(const struct process *process, const struct subject *su
     return false;
 }
 
+struct range stacks_stale_result(const struct process *process, const struct subject *subject)
+{
+    const struct descriptor *descriptor = subject->descriptor;
+    if (!descriptor || descriptor->exiting || !subject->routine_on_stack ||
+        subject->thread.syscall == NO_SYSCALL)
+        return (struct range){0};
+    uint64_t result = descriptor->address + process->glibc.result_offset;
+    return (struct range){result, result + sizeof result};
+}
+
 static void add_descriptor(const struct process *process, GArray *areas,
                            const struct descriptor *descriptor)
 {

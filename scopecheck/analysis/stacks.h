@@ -14,3 +14,7 @@ struct registers stacks_live_registers(const struct process *process,
  * carried along only because the ABI says to preserve it. */
 bool stacks_is_inherited(const struct process *process, const struct subject *subject,
                          uint64_t word);
+
+/* The part of a thread's descriptor that still holds the result of the last thread on this stack.
+ * It may be empty. */
+struct range stacks_stale_result(const struct process *process, const struct subject *subject);
