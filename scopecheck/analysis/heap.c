@@ -164,6 +164,31 @@ void heap_clear(struct heap *heap)
     g_clear_pointer(&heap->arenas, g_array_unref);
 }
 
+/* Marks the chunks from `chunk` on, and before `end`, that have the same size field as the used one
+ * before them. Returns the first that is left. Heaps are full of such runs, and within one the CPU
+ * need not wait for each header to learn where the next is. */
+static uint64_t walk_run(struct chunks *chunks, uint64_t chunk, uint64_t end, const uint8_t *header,
+                         uint64_t size_field)
+{
+    const uint64_t size = size_field & ~(uint64_t)SIZE_FLAGS,
+                   page_end = (chunk | (CPU_PAGE - 1)) + 1;
+    uint64_t *starts = chunks->marks[MARK_START], bits = 0;
+    size_t index = chunk_index(chunks, chunk), word = index / 64;
+    for (end = MIN(end, page_end - size); chunk < end;
+         chunk += size, header += size, index += size / CHUNK_ALIGNMENT) {
+        if (memcmp(header + sizeof size_field, &size_field, sizeof size_field) != 0)
+            break;
+        if (index / 64 != word) {
+            starts[word] |= bits;
+            word = index / 64;
+            bits = 0;
+        }
+        bits |= UINT64_C(1) << index % 64;
+    }
+    starts[word] |= bits;
+    return chunk;
+}
+
 void heap_walk(struct chunks *chunks, struct range range, const uint8_t *bytes)
 {
     const uint64_t base = chunks->base, top = chunks->top;
@@ -197,6 +222,11 @@ void heap_walk(struct chunks *chunks, struct range range, const uint8_t *bytes)
         chunk += size;
         for (uint64_t page = (last - base) / CPU_PAGE; page < (chunk - base) / CPU_PAGE;)
             chunks->covering[++page] = last;
+        if (header[1] & PREVIOUS_IN_USE && chunk < range.end) {
+            chunk =
+                walk_run(chunks, chunk, top - size + 1, bytes + (chunk - range.start), header[1]);
+            last = chunk - size;
+        }
     }
     chunks->next = chunk;
     chunks->last = last;

@@ -1,3 +1,5 @@
+scopecheck_libanalyser_la_SOURCES += scopecheck/analysis/pages.c
+scopecheck_libanalyser_la_SOURCES += scopecheck/analysis/pages.h
 scopecheck_libanalyser_la_SOURCES += scopecheck/analysis/analysis.c
 scopecheck_libanalyser_la_SOURCES += scopecheck/analysis/analysis.h
 scopecheck_libanalyser_la_SOURCES += scopecheck/analysis/areas.c

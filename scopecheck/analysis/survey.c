@@ -5,78 +5,17 @@
 
 #include <string.h>
 
-enum { WORDS = CPU_PAGE / sizeof(uint64_t) };
-
-/* Blocks lie in two clusters far apart, around the program break and below the first stack. A word
- * outside both is no pointer to one. */
-struct clusters {
-    uint64_t start[2], size[2];
-};
-
 struct surveyor {
     struct clusters clusters;
     GArray *areas;
 };
-
-static bool may_hold_blocks(const struct mapping *mapping)
-{
-    return !mapping->path[0] || (mapping->path[0] == '[' && mapping->writable);
-}
-
-static struct clusters find_clusters(const GArray *mappings)
-{
-    struct range all = {0}, widest_gap = {0};
-    FOR_EACH_ELEMENT (const struct mapping, mapping, mappings) {
-        if (!may_hold_blocks(mapping))
-            continue;
-        if (!all.end)
-            all.start = widest_gap.start = widest_gap.end = mapping->range.start;
-        else if (mapping->range.start - all.end > widest_gap.end - widest_gap.start)
-            widest_gap = (struct range){all.end, mapping->range.start};
-        all.end = mapping->range.end;
-    }
-    /* One more, for a pointer just past the end of a block. */
-    return (struct clusters){{all.start, widest_gap.end},
-                             {widest_gap.start - all.start + 1, all.end - widest_gap.end + 1}};
-}
-
-/* Written without branches, so that the compiler turns it into vector code. */
-CPU_VECTORISED static struct page summarise(const uint8_t *bytes, struct clusters clusters)
-{
-    int64_t lowest = INT64_MAX, highest = 0;
-    for (size_t i = 0; i < WORDS; i++) {
-        uint64_t word = pointer_at(bytes + i * sizeof word, 0);
-        int64_t keep = -(int64_t)((word - clusters.start[0] < clusters.size[0]) |
-                                  (word - clusters.start[1] < clusters.size[1]));
-        int64_t low = ((int64_t)word | ~keep) & INT64_MAX, high = (int64_t)word & keep;
-        lowest = MIN(lowest, low);
-        highest = MAX(highest, high);
-    }
-
-    uint64_t nearest[2] = {UINT64_MAX, UINT64_MAX};
-    for (size_t shift = 1; shift < sizeof(uint64_t); shift++)
-        for (size_t i = 0; i < WORDS; i++) {
-            uint64_t word = pointer_at(bytes + shift + i * sizeof word, 1);
-            nearest[0] = MIN(nearest[0], word - clusters.start[0]);
-            nearest[1] = MIN(nearest[1], word - clusters.start[1]);
-        }
-
-    struct page page = {lowest, highest, .big_chunk = heap_looks_like_big_chunk(bytes)};
-    for (int i = 0; i < 2; i++)
-        if (nearest[i] < clusters.size[i]) {
-            page.unaligned = true;
-            page.lowest = MIN(page.lowest, clusters.start[i] + nearest[i]);
-            page.highest = MAX(page.highest, clusters.start[i] + clusters.size[i]);
-        }
-    return page;
-}
 
 static void examine(const struct slab *slab, const uint8_t *bytes, void *data)
 {
     const struct surveyor *surveyor = data;
     for (uint64_t page = slab->range.start; page < slab->range.end; page += CPU_PAGE)
         *run_page(slab->run, page) =
-            summarise(bytes + (page - slab->range.start), surveyor->clusters);
+            page_summarise(bytes + (page - slab->range.start), surveyor->clusters);
 }
 
 static void walk_heaps(const struct slab *slab, const uint8_t *bytes, void *data)
@@ -152,7 +91,7 @@ const char *survey_take(struct survey *survey, struct memory *memory, GArray *ar
         for (uint64_t page = run->range.start; page < run->range.end; page += CPU_PAGE)
             slabs_add_page(slabs, run, page);
 
-    struct surveyor surveyor = {find_clusters(mappings), areas};
+    struct surveyor surveyor = {clusters_find(mappings), areas};
     if (!sweep_slabs(memory, slabs, &(struct sweep){examine, walk_heaps, &surveyor}))
         return "some of its memory cannot be read";
     return NULL;
@@ -161,14 +100,4 @@ const char *survey_take(struct survey *survey, struct memory *memory, GArray *ar
 void survey_clear(struct survey *survey)
 {
     g_clear_pointer(&survey->runs, g_array_unref);
-}
-
-bool page_may_point(const struct page *page, const GArray *targets)
-{
-    if (page->lowest > page->highest || !targets)
-        return page->lowest <= page->highest;
-    const struct range *target =
-        ranges_from(targets->data, targets->len, sizeof *target, page->lowest);
-    return target != &g_array_index(targets, struct range, targets->len) &&
-           target->start <= page->highest;
 }

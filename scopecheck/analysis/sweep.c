@@ -9,6 +9,7 @@ enum {
     SLAB_SIZE = 128 * 1024, /* stays in a core's own cache between the copy and the search */
     SLABS_A_WORKER = 32,    /* fewer do not repay starting a thread */
     MAX_WORKERS = 8,
+    SPIN_MICROSECONDS = 50,
     OVERLAP = sizeof(uint64_t),
 };
 
@@ -18,6 +19,8 @@ struct job {
     const struct sweep *sweep;
     atomic_uint next, followed;
     atomic_bool incomplete;
+    pthread_mutex_t lock;
+    pthread_cond_t turn;
 };
 
 void slabs_add_page(GArray *slabs, const struct run *run, uint64_t page)
@@ -28,6 +31,21 @@ void slabs_add_page(GArray *slabs, const struct run *run, uint64_t page)
         last->range.end = slab.range.end;
     else
         g_array_append_val(slabs, slab);
+}
+
+static void follow_in_turn(struct job *job, guint index, const uint8_t *bytes)
+{
+    /* The wait is usually shorter than a sleep, unless the other worker has lost its core. */
+    for (int64_t start = g_get_monotonic_time();
+         job->followed != index && g_get_monotonic_time() - start < SPIN_MICROSECONDS;)
+        continue;
+    pthread_mutex_lock(&job->lock);
+    while (job->followed != index)
+        pthread_cond_wait(&job->turn, &job->lock);
+    job->sweep->follow(&g_array_index(job->slabs, struct slab, index), bytes, job->sweep->data);
+    job->followed++;
+    pthread_mutex_unlock(&job->lock);
+    pthread_cond_broadcast(&job->turn);
 }
 
 static void *work(void *argument)
@@ -45,13 +63,8 @@ static void *work(void *argument)
             job->incomplete = true;
 
         sweep->examine(slab, bytes, sweep->data);
-        if (!sweep->follow)
-            continue;
-        /* The wait is for a few microseconds of another worker's, too short to sleep through. */
-        while (job->followed != index)
-            sched_yield();
-        sweep->follow(slab, bytes, sweep->data);
-        job->followed++;
+        if (sweep->follow)
+            follow_in_turn(job, index, bytes);
     }
     g_aligned_free(bytes);
     return NULL;
@@ -59,7 +72,11 @@ static void *work(void *argument)
 
 bool sweep_slabs(const struct memory *memory, const GArray *slabs, const struct sweep *sweep)
 {
-    struct job job = {.memory = memory, .slabs = slabs, .sweep = sweep};
+    struct job job = {.memory = memory,
+                      .slabs = slabs,
+                      .sweep = sweep,
+                      .lock = PTHREAD_MUTEX_INITIALIZER,
+                      .turn = PTHREAD_COND_INITIALIZER};
     cpu_set_t cores;
     guint wanted = MIN(slabs->len / SLABS_A_WORKER, MAX_WORKERS), started = 0;
     if (sched_getaffinity(0, sizeof cores, &cores) == 0)

@@ -1,0 +1,35 @@
+/* What counts as a pointer, and a summary of the pointers in one page. */
+#pragma once
+
+#include "target/cpu.h"
+#include "target/memory.h"
+
+struct page {
+    uint64_t lowest, highest; /* of its pointers; lowest is the greater if it has none */
+    bool unaligned;           /* some may lie at odd offsets, as in a packed struct */
+    bool big_chunk;           /* it starts like a chunk that has a mapping to itself */
+};
+
+/* Blocks lie in two clusters far apart, around the program break and below the first stack. A word
+ * outside both is no pointer to one. */
+struct clusters {
+    uint64_t start[2], size[2];
+};
+
+struct clusters clusters_find(const GArray *mappings);
+
+/* Eight more bytes must follow the page's own. */
+struct page page_summarise(const uint8_t *bytes, struct clusters clusters);
+
+/* Whether the page may point into any of `targets`, a sorted array of struct range; or anywhere, if
+ * that is NULL. */
+bool page_may_point(const struct page *page, const GArray *targets);
+
+/* The pointer that may lie at `bytes`, which the program has at `address`. Aligned ones may carry a
+ * tag in the bits that addresses do not use. */
+static inline uint64_t pointer_at(const uint8_t *bytes, uint64_t address)
+{
+    uint64_t word;
+    __builtin_memcpy(&word, bytes, sizeof word);
+    return address % sizeof word ? word : word & CPU_ADDRESS_MASK;
+}
