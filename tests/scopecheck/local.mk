@@ -21,22 +21,22 @@ tests_scopecheck_test_real_programs_CPPFLAGS = $(HARNESS_CPPFLAGS)
 tests_scopecheck_test_real_programs_LDADD = $(HARNESS_LIBS)
 
 check_PROGRAMS += tests/scopecheck/test_hangs
-#TESTS += tests/scopecheck/test_hangs
+TESTS += tests/scopecheck/test_hangs
 tests_scopecheck_test_hangs_CPPFLAGS = $(HARNESS_CPPFLAGS)
 tests_scopecheck_test_hangs_LDADD = $(HARNESS_LIBS)
 
 check_PROGRAMS += tests/scopecheck/test_graphs
-#TESTS += tests/scopecheck/test_graphs
+TESTS += tests/scopecheck/test_graphs
 tests_scopecheck_test_graphs_CPPFLAGS = $(HARNESS_CPPFLAGS)
 tests_scopecheck_test_graphs_LDADD = $(HARNESS_LIBS)
 
 check_PROGRAMS += tests/scopecheck/test_bad_input
-#TESTS += tests/scopecheck/test_bad_input
+TESTS += tests/scopecheck/test_bad_input
 tests_scopecheck_test_bad_input_CPPFLAGS = $(HARNESS_CPPFLAGS)
 tests_scopecheck_test_bad_input_LDADD = $(HARNESS_LIBS)
 
 check_PROGRAMS += tests/scopecheck/test_children
-#TESTS += tests/scopecheck/test_children
+TESTS += tests/scopecheck/test_children
 tests_scopecheck_test_children_CPPFLAGS = $(HARNESS_CPPFLAGS)
 tests_scopecheck_test_children_LDADD = $(HARNESS_LIBS)
 
@@ -51,11 +51,11 @@ tests_scopecheck_test_heaps_CPPFLAGS = $(HARNESS_CPPFLAGS)
 tests_scopecheck_test_heaps_LDADD = $(HARNESS_LIBS)
 
 check_PROGRAMS += tests/scopecheck/test_suppressions
-#TESTS += tests/scopecheck/test_suppressions
+TESTS += tests/scopecheck/test_suppressions
 tests_scopecheck_test_suppressions_CPPFLAGS = $(HARNESS_CPPFLAGS)
 tests_scopecheck_test_suppressions_LDADD = $(HARNESS_LIBS)
 
 check_PROGRAMS += tests/scopecheck/test_threads
-#TESTS += tests/scopecheck/test_threads
+TESTS += tests/scopecheck/test_threads
 tests_scopecheck_test_threads_CPPFLAGS = $(HARNESS_CPPFLAGS)
 tests_scopecheck_test_threads_LDADD = $(HARNESS_LIBS)
