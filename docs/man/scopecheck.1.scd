@@ -147,8 +147,9 @@ _PATTERN_ may match part of the function, source file or module of any frame in
 the thread's stack or its creation stack. \* stands for any text, and ^ and $
 pin the pattern to the start and the end. " | " separates alternatives, and
 " && " joins patterns that must all match. One that starts with *created=*,
-*top=*, *start=*, *name=* or *wait=* looks only at the creation stack, the
-innermost frame, the outermost frame, the thread's name or its wait.
+*stack=*, *top=*, *start=*, *name=* or *wait=* looks only at the creation stack,
+the thread's own stack, the innermost or outermost frame of that, the thread's
+name or its wait.
 
 The type *background* makes a thread *background*. There, a plain pattern must
 match every frame of the thread's stack.

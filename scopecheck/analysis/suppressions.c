@@ -13,6 +13,7 @@
 enum field {
     FIELD_ANY_FRAME, /* of its stack or of its creation stack */
     FIELD_EVERY_FRAME,
+    FIELD_STACK,
     FIELD_TOP,
     FIELD_START,
     FIELD_CREATED,
@@ -22,8 +23,8 @@ enum field {
 };
 
 static const char *const field_prefixes[FIELDS] = {
-    [FIELD_TOP] = "top=",   [FIELD_START] = "start=", [FIELD_CREATED] = "created=",
-    [FIELD_NAME] = "name=", [FIELD_WAIT] = "wait=",
+    [FIELD_STACK] = "stack=",     [FIELD_TOP] = "top=",   [FIELD_START] = "start=",
+    [FIELD_CREATED] = "created=", [FIELD_NAME] = "name=", [FIELD_WAIT] = "wait=",
 };
 
 static const struct rule_type {
@@ -289,6 +290,8 @@ static bool term_holds(const GArray *terms, guint index, const struct subject *s
         return set_has(subject->stack->any, index) || set_has(subject->created->any, index);
     case FIELD_EVERY_FRAME:
         return set_has(subject->stack->every, index);
+    case FIELD_STACK:
+        return set_has(subject->stack->any, index);
     case FIELD_TOP:
         return set_has(subject->stack->top, index);
     case FIELD_START:

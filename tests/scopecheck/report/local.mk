@@ -37,3 +37,10 @@ check_PROGRAMS += tests/scopecheck/report/test_text
 TESTS += tests/scopecheck/report/test_text
 tests_scopecheck_report_test_text_CPPFLAGS = $(REPORT_TEST_CPPFLAGS)
 tests_scopecheck_report_test_text_LDADD = $(REPORT_TEST_LIBS)
+
+# This one compiles its own programs, so that a missing runtime is skipped.
+EXTRA_DIST += $(wildcard $(srcdir)/tests/scopecheck/report/runtimes/*)
+check_PROGRAMS += tests/scopecheck/report/test_background
+TESTS += tests/scopecheck/report/test_background
+tests_scopecheck_report_test_background_CPPFLAGS = $(HARNESS_CPPFLAGS)
+tests_scopecheck_report_test_background_LDADD = $(HARNESS_LIBS)

@@ -30,6 +30,7 @@ static const struct {
     {"thread:^upload$ | ^handle_request$", 3},
     {"thread:main && lookup_task", 2},
     {"thread:upload && lookup_task", 0},
+    {"thread:stack=main | upload", 1},
     {"thread:top=upload", 1},
     {"thread:start=main", 0},
     {"thread:created=lookup_task", 0},
