@@ -1,22 +1,21 @@
-import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Semaphore;
 
 /** Gives the JVM's finalizer thread one job, then exits. With an argument, that job never ends. */
 class Job {
-    static final CountDownLatch started = new CountDownLatch(1);
+    static volatile Thread finalizer;
     static final Semaphore mayEnd = new Semaphore(0);
 
     @Override
     @SuppressWarnings({"deprecation", "removal"})
     protected void finalize() {
-        started.countDown();
+        finalizer = Thread.currentThread();
         mayEnd.acquireUninterruptibly();
     }
 
     public static void main(String[] args) throws Exception {
         mayEnd.release(args.length == 0 ? 1 : 0);
         new Job();
-        while (started.getCount() > 0) {
+        while (finalizer == null || finalizer.getState() != Thread.State.WAITING) {
             System.gc();
         }
         new ProcessBuilder("true").start().waitFor();
