@@ -36,4 +36,4 @@ nodist_scopecheck_libanalyser_la_SOURCES += scopecheck/report/profile.pb-c.c
 $(scopecheck_libanalyser_la_OBJECTS): | $(REPORT_GENERATED)
 BUILT_SOURCES += $(REPORT_GENERATED)
 CLEANFILES += $(REPORT_GENERATED)
-EXTRA_DIST += scopecheck/report/html/page.css scopecheck/report/profile.proto
+EXTRA_DIST += docs/report.png scopecheck/report/html/page.css scopecheck/report/profile.proto

@@ -26,6 +26,16 @@ static void append_term(GString *rule, const char *prefix, const char *text)
     g_string_append_c(rule, '$');
 }
 
+/* Without a library's folder and version, which differ from one machine to the next. */
+static void append_module(GString *rule, const char *path)
+{
+    g_autofree char *name = g_strdup(strrchr(path, '/') ?: path);
+    char *version = strstr(name, ".so.");
+    if (version)
+        memcpy(version, ".so*", sizeof ".so*");
+    append_term(rule, "", name);
+}
+
 char *suggest_suppression(const struct finding *finding)
 {
     GString *rule = g_string_new(verdict_name(finding->verdict));
@@ -40,7 +50,7 @@ char *suggest_suppression(const struct finding *finding)
     if (routine_known && routine->function)
         append_term(rule, "^", routine->function);
     else if (routine_known)
-        append_term(rule, "", strrchr(routine->module, '/') ?: routine->module);
+        append_module(rule, routine->module);
     if (creator_known)
         append_term(rule, "created=^", frame_label(creator));
     if (!routine_known && !creator_known) {

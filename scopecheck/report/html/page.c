@@ -148,7 +148,7 @@ static void add_summary(GString *out, const struct report *report, const struct 
     g_string_append(out, "<ul class=tiles>");
     add_tile(out, "leaked", summary->threads[VERDICT_LEAKED], "proven blocked for ever");
     add_tile(out, "unjoined", summary->threads[VERDICT_UNJOINED], "finished, never joined");
-    add_tile(out, "outlived", summary->threads[VERDICT_OUTLIVED], "alive when their scope ended");
+    add_tile(out, "outlived", summary->threads[VERDICT_OUTLIVED], "alive past their scope");
     add_tile(out, "background", summary->threads[VERDICT_BACKGROUND], "a runtime's idle threads");
     add_tile(out, "suppressed", summary->suppressed, "excused by a rule");
     g_string_append(out, "</ul>");

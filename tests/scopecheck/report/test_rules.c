@@ -148,6 +148,8 @@ START_TEST(a_generated_rule_names_the_users_own_functions)
                                             "read", "get:1 work:2 std::__invoke:3 @libstdc++.so",
                                             "@libstdc++.so std::thread::thread:4 serve:5");
     ck_assert_str_eq(suggest_suppression(finding), "outlived:^work$ && created=^serve$");
+    finding->stack = sample_stack("@liblzma.so.5.4.1");
+    ck_assert_str_eq(suggest_suppression(finding), "outlived:/liblzma.so*$ && created=^serve$");
 }
 END_TEST
 
