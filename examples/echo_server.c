@@ -17,7 +17,8 @@ static struct scope_interrupt shutdown_request;
 
 static void request_shutdown(int signal)
 {
-    scope_interrupt(&shutdown_request); /* NOLINT(bugprone-signal-handler): it is signal-safe */
+    scope_interrupt_raise(
+        &shutdown_request); /* NOLINT(bugprone-signal-handler): it is signal-safe */
 }
 
 static void close_fd(void *fd)

@@ -147,7 +147,7 @@ void alarms_forget(void)
     memset(&alarms, 0, sizeof alarms);
 }
 
-void scope_interrupt(struct scope_interrupt *interrupt)
+void scope_interrupt_raise(struct scope_interrupt *interrupt)
 {
     if (!interrupt)
         return;

@@ -13,9 +13,10 @@ libscope_libscope_la_SOURCES = \
 	libscope/task.c libscope/task.h libscope/thread.c libscope/thread.h libscope/trace.c \
 	libscope/trace.h libscope/verdict.c libscope/verdict.h libscope/wait.c libscope/wait.h \
 	libscope/watcher.c libscope/watcher.h libscope/worker.c libscope/worker.h
-libscope_libscope_la_CPPFLAGS = $(AM_CPPFLAGS) $(UNWIND_CFLAGS) -include libscope/prefixes.h
+libscope_libscope_la_CPPFLAGS = $(AM_CPPFLAGS) $(UNWIND_CFLAGS)
 # -fexceptions runs cleanup attributes when pthread_exit() unwinds a task.
-libscope_libscope_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fexceptions -fno-plt
+libscope_libscope_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fexceptions -fno-plt \
+	-include libscope/prefixes.h
 libscope_libscope_la_LDFLAGS = -version-info 0:0:0 -Wl,-Bsymbolic-functions \
 	-Wl,--version-script=$(srcdir)/libscope/libscope.sym
 EXTRA_libscope_libscope_la_DEPENDENCIES = libscope/libscope.sym
@@ -26,7 +27,8 @@ CLEANFILES += libscope/prefixes.h
 $(libscope_libscope_la_OBJECTS): libscope/prefixes.h
 libscope/prefixes.h: $(filter %.h,$(libscope_libscope_la_SOURCES))
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(SED) -En -e '/^[a-z]/!d; /^(static|typedef) /d' \
-		-e 's/^extern [^(]*[ *]([a-z]\w*)( __attribute__.*)?;.*/\1/; t name' -e 's/^[a-z][^(]*[ *]([a-z]\w*)\(.*/\1/; t name' \
+		-e 's/^extern [^(]*[ *]([a-z]\w*)( __attribute__.*)?;.*/\1/; t name' \
+		-e 's/^[a-z][^(]*[ *]([a-z]\w*)\(.*/\1/; t name' \
 		-e 'd; :name' -e 's/.*/#pragma redefine_extname & scope__&/p' $^ >$@
 
 # For the programs in this tree that use the library.

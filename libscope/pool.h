@@ -86,7 +86,7 @@ static inline int queue_push(struct thread *self, const struct job *job)
     return likely(ready) ? 0 : queue_push_slowly(self, job);
 }
 
-/* Takes the newest job; with `only`, one of the few newest that this scope's join must wait for. */
+/* Takes the newest job; with `only`, one of the few newest that belongs to this scope's join. */
 static inline bool queue_pop(struct queue *queue, const struct scope *only, struct job *job)
 {
     enum { SEARCH_DEPTH = 16 };
@@ -97,7 +97,9 @@ static inline bool queue_pop(struct queue *queue, const struct scope *only, stru
     size_t count = ring_count(&queue->ring);
     for (size_t age = count; !found && age-- > 0 && count - age <= SEARCH_DEPTH;) {
         const struct job *candidate = ring_at(&queue->ring, age);
-        found = !only || (candidate->scope == only && !(candidate->flags & JOB_DAEMON));
+        /* A daemon would keep the owner from ever cancelling it. */
+        found = !only ||
+                (candidate->scope == only && (!(candidate->flags & JOB_DAEMON) || only->joining));
         if (likely(found))
             ring_take(&queue->ring, age, job);
     }

@@ -123,7 +123,12 @@ static void wait_for_other_threads(struct thread *self, struct scope *s)
     if (nothing_remains(s))
         return;
     cancel(&s->node, cause_finished);
-    wait_for(self, WAIT_JOIN, NULL, nothing_remains, s);
+    for (struct job job; queue_pop(&self->queue, s, &job);) {
+        job_run(self, &job);
+        atomic_fetch_sub(&s->pending, job_weight(&job));
+    }
+    if (!nothing_remains(s))
+        wait_for(self, WAIT_JOIN, NULL, nothing_remains, s);
 }
 
 /* The owner runs only this scope's jobs: any other could block it long after these are done. */

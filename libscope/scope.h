@@ -6,8 +6,8 @@
  *
  * A function that returns int returns 0 or an error code: an errno value, a SCOPE_E code, or what a
  * task returned. scope_last_error() describes it. Any thread may call any function while the scope
- * involved is open; only scope_interrupt() is async-signal-safe. "Cancellable" means that the call
- * returns SCOPE_ECANCELED, having done nothing, when the calling task is cancelled.
+ * involved is open; only scope_interrupt_raise() is async-signal-safe. "Cancellable" means that the
+ * call returns SCOPE_ECANCELED, having done nothing, when the calling task is cancelled.
  */
 #ifndef SCOPE_H
 #define SCOPE_H
@@ -203,7 +203,7 @@ void scope_task_release(struct scope_task *task);
 /* Asks everything in and below `s` to stop, and returns. `reason` is copied and may be NULL. */
 void scope_cancel(struct scope *s, const char *reason);
 /* Cancels the scopes that have, or will have, this as their .interrupt. Async-signal-safe. */
-void scope_interrupt(struct scope_interrupt *interrupt);
+void scope_interrupt_raise(struct scope_interrupt *interrupt);
 bool scope_cancelled(void);
 /* Why the calling task is cancelled, or NULL. Valid until the task ends. */
 const struct scope_error *scope_cancel_cause(void);

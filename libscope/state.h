@@ -79,7 +79,7 @@ struct verdict {
     size_t dropped;
     _Atomic(const struct scope_error *) cut_short; /* the cancellation that cost some work */
     atomic_bool won;
-    bool beats_win; /* `first` is a panic or the body's failure */
+    bool beats_win; /* there was a panic, or the body failed */
 };
 
 struct limit {

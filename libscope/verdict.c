@@ -22,7 +22,8 @@ bool is_cancellation(const struct task *task, struct outcome outcome)
 
 void verdict_cut_short(struct scope *s, const struct scope_error *cause)
 {
-    if (cause != cause_finished && !load_relaxed(&s->verdict.cut_short))
+    /* Once its own work is finished, only daemons and cleanups can still be asking for more. */
+    if (load_relaxed(&s->node.cause) != cause_finished && !load_relaxed(&s->verdict.cut_short))
         store_relaxed(&s->verdict.cut_short, cause);
 }
 
@@ -68,15 +69,16 @@ void verdict_record(struct scope *s, struct outcome failure, enum failure_source
 {
     struct verdict *verdict = &s->verdict;
     const struct scope_error *unused = NULL;
-    bool beats_win = s->policy == SCOPE_FIRST_SUCCESS && (source == FROM_BODY || is_panic(failure));
+    /* Where failures are expected, a panic comes before them. */
+    bool leads = s->policy == SCOPE_FIRST_SUCCESS && is_panic(failure);
     spin_lock(&s->lock);
     if (!is_recorded(verdict, failure.error)) {
         struct outcome other = outcome_keep(failure);
-        if (!verdict->first.code || (beats_win && !verdict->beats_win)) {
+        if (!verdict->first.code || (leads && !is_panic(verdict->first))) {
             other = verdict->first;
             verdict->first = failure;
-            verdict->beats_win = beats_win;
         }
+        verdict->beats_win |= leads || source == FROM_BODY;
         if (other.code)
             unused = add_other(verdict, other.error);
     }

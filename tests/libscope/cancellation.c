@@ -1,0 +1,171 @@
+/* How cancellation reaches waits, descriptors and callbacks, and how a shield stops it. */
+#include "common.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+
+static int nest_sleepers(struct scope *outer, void *sleeper)
+{
+    int code;
+    SCOPE_BLOCK (s, &code, SCOPE_OPTIONS(SUPERVISE)) {
+        for (int i = 0; i < 5; i++)
+            scope_go(s, sleep_until_cancelled, sleeper);
+    }
+    ck_assert_str_eq(scope_last_error()->cause->message, "shutting down");
+    return code;
+}
+
+START_TEST(cancellation_and_its_cause_reach_every_task_below)
+{
+    struct sleeper sleeper = {0};
+    int code;
+    SCOPE_BLOCK (s, &code, NULL) {
+        for (int i = 0; i < 5; i++)
+            scope_go(s, nest_sleepers, &sleeper);
+        wait_until(&sleeper.started, 25);
+        ck_assert_ptr_null(scope_cancel_cause());
+        scope_cancel(s, "shutting down");
+        scope_cancel(s, "too late to be the cause");
+    }
+    ck_assert_int_eq(code, SCOPE_ECANCELED);
+    ck_assert_int_eq(sleeper.cleaned, 25);
+}
+
+START_TEST(outside_a_scope_nothing_is_cancelled)
+{
+    int fd;
+    ck_assert(!scope_cancelled());
+    ck_assert_int_eq(scope_sleep(1000), 0);
+    ck_assert_int_eq(scope_deadline(), SCOPE_FOREVER);
+    ck_assert_int_eq(scope_cancel_fd(&fd), EINVAL);
+}
+
+START_TEST(shield_stops_cancellation_and_has_its_own_deadline)
+{
+    int code;
+    SCOPE_BLOCK (s, &code, SCOPE_OPTIONS(.timeout = -1)) {
+        ck_assert(scope_cancelled());
+        SCOPE_BLOCK (cleanup, &code, SCOPE_OPTIONS(.shield = true)) {
+            ck_assert_int_eq(scope_deadline(), SCOPE_FOREVER);
+            code = scope_sleep(1000);
+        }
+        ck_assert_int_eq(code, 0);
+        ck_assert_int_eq(scope_run(sleep_until_cancelled, NULL,
+                                   SCOPE_OPTIONS(.shield = true, .timeout = SCOPE_MS(1))),
+                         SCOPE_ETIMEDOUT);
+    }
+}
+
+static int wait_readable(struct scope *s, void *fd)
+{
+    return scope_wait_fd((int)(intptr_t)fd, POLLIN);
+}
+
+START_TEST(fd_wait_ends_on_data_or_cancellation)
+{
+    int ends[2], code;
+    ck_assert_int_eq(pipe(ends), 0);
+    SCOPE_BLOCK (s, &code, NULL) {
+        scope_go(s, wait_readable, NUMBER(ends[0]));
+        wait_for_dump(", waiting\n");
+        if (_i)
+            scope_cancel(s, NULL);
+        else
+            ck_assert_int_eq(write(ends[1], "x", 1), 1);
+    }
+    ck_assert_int_eq(code, _i ? SCOPE_ECANCELED : 0);
+    close(ends[0]);
+    ck_assert_int_eq(scope_wait_fd(ends[0], POLLIN), EBADF);
+    ck_assert_int_eq(scope_wait_fd(-1, POLLIN), EBADF);
+}
+
+START_TEST(cancel_fd_turns_readable_and_is_closed_with_the_scope)
+{
+    struct pollfd cancel = {.events = POLLIN};
+    int code, inner_code;
+    SCOPE_BLOCK (s, &code, NULL) {
+        SCOPE_BLOCK (inner, &inner_code, NULL) {
+            if (_i)
+                scope_cancel(s, NULL);
+            ck_assert_int_eq(scope_cancel_fd(&cancel.fd), 0);
+            ck_assert_int_eq(poll(&cancel, 1, 0), _i);
+            scope_cancel(s, NULL);
+            ck_assert_int_eq(poll(&cancel, 1, 0), 1);
+        }
+        ck_assert_int_eq(fcntl(cancel.fd, F_GETFD), -1);
+    }
+}
+
+static void post(void *semaphore)
+{
+    sem_post(semaphore);
+}
+
+static int wait_on_semaphore(struct scope *s, void *semaphore)
+{
+    scope_on_cancel(post, semaphore);
+    scope_ready();
+    return sem_wait(semaphore);
+}
+
+START_TEST(cancel_callback_ends_a_foreign_wait)
+{
+    sem_t semaphore;
+    sem_init(&semaphore, 0, 0);
+    int code;
+    SCOPE_BLOCK (s, &code, NULL) {
+        scope_spawn(s, wait_on_semaphore, &semaphore, SCOPE_TASK(.wait_ready = true));
+        scope_cancel(s, NULL);
+    }
+    ck_assert_int_eq(code, 0);
+}
+
+START_TEST(removed_callback_never_runs_and_a_late_one_runs_at_once)
+{
+    atomic_int calls = 0;
+    int code;
+    SCOPE_BLOCK (s, &code, NULL) {
+        scope_on_cancel(count_call, &calls);
+        scope_on_cancel(NULL, NULL);
+        scope_cancel(s, NULL);
+        ck_assert_int_eq(calls, 0);
+        scope_on_cancel(count_call, &calls);
+        ck_assert_int_eq(calls, 1);
+    }
+    ck_assert_int_eq(calls, 1);
+}
+
+static struct scope_interrupt interrupt;
+
+static void on_signal(int signal)
+{
+    scope_interrupt_raise(&interrupt); /* NOLINT(bugprone-signal-handler): it is signal-safe */
+}
+
+START_TEST(signal_handler_cancels_open_and_later_scopes)
+{
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
+    const struct scope_options *options = SCOPE_OPTIONS(.interrupt = &interrupt);
+    int code;
+    SCOPE_BLOCK (s, &code, options) {
+        scope_go(s, sleep_until_cancelled, NULL);
+        wait_for_dump(", waiting\n");
+        raise(SIGUSR1);
+    }
+    ck_assert_int_eq(code, SCOPE_ECANCELED);
+    ck_assert_int_eq(scope_last_error()->cause->code, EINTR);
+    ck_assert_int_eq(scope_run(sleep_until_cancelled, NULL, options), SCOPE_ECANCELED);
+}
+
+void add_tests(TCase *tests)
+{
+    tcase_add_test(tests, cancellation_and_its_cause_reach_every_task_below);
+    tcase_add_test(tests, outside_a_scope_nothing_is_cancelled);
+    tcase_add_test(tests, shield_stops_cancellation_and_has_its_own_deadline);
+    tcase_add_loop_test(tests, fd_wait_ends_on_data_or_cancellation, 0, 2);
+    tcase_add_loop_test(tests, cancel_fd_turns_readable_and_is_closed_with_the_scope, 0, 2);
+    tcase_add_test(tests, cancel_callback_ends_a_foreign_wait);
+    tcase_add_test(tests, removed_callback_never_runs_and_a_late_one_runs_at_once);
+    tcase_add_test(tests, signal_handler_cancels_open_and_later_scopes);
+}

@@ -1,0 +1,134 @@
+#include "common.h"
+
+#include <glob.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+enum { POLL_MICROSECONDS = 200 };
+
+int sleep_until_cancelled(struct scope *s, void *arg)
+{
+    struct sleeper *sleeper = arg;
+    if (sleeper) {
+        scope_finally(count_call, &sleeper->cleaned);
+        sleeper->started++;
+    }
+    return scope_sleep(SCOPE_FOREVER);
+}
+
+void count_call(void *counter)
+{
+    ++*(atomic_int *)counter;
+}
+
+int count_task(struct scope *s, void *counter)
+{
+    count_call(counter);
+    return 0;
+}
+
+void count_failure(const struct scope_error *error, void *counter)
+{
+    ck_assert_int_ne(error->code, 0);
+    count_call(counter);
+}
+
+int return_code(struct scope *s, void *code)
+{
+    return scope_fail((int)(intptr_t)code, "failure %d", (int)(intptr_t)code);
+}
+
+int panic_task(struct scope *s, void *unused)
+{
+    scope_panic("index %d is out of range", 7);
+}
+
+int must_not_run(struct scope *s, void *unused)
+{
+    ck_abort_msg("a task ran that should have been skipped");
+    return 0;
+}
+
+int wait_at_gate(struct scope *s, void *gate)
+{
+    wait_until(gate, 1);
+    return 0;
+}
+
+void wait_until(const atomic_int *counter, int value)
+{
+    while (*counter < value)
+        usleep(POLL_MICROSECONDS);
+}
+
+void wait_until_cancelled(void)
+{
+    while (!scope_cancelled())
+        usleep(POLL_MICROSECONDS);
+}
+
+char *error_text(const struct scope_error *error)
+{
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    if (error)
+        scope_error_print(error, out);
+    else
+        ck_assert_int_eq(scope_dump(out), 0);
+    fclose(out);
+    return text;
+}
+
+char *dump_text(void)
+{
+    return error_text(NULL);
+}
+
+void wait_for_dump(const char *part)
+{
+    for (bool found = false; !found; usleep(POLL_MICROSECONDS)) {
+        char *text = dump_text();
+        found = strstr(text, part);
+        free(text);
+    }
+}
+
+int pool_thread_count(void)
+{
+    glob_t names;
+    ck_assert_int_eq(glob("/proc/self/task/*/comm", 0, NULL, &names), 0);
+    int count = 0;
+    for (size_t i = 0; i < names.gl_pathc; i++) {
+        char name[32];
+        FILE *file = fopen(names.gl_pathv[i], "r");
+        if (!file)
+            continue;
+        count += fgets(name, sizeof name, file) && strncmp(name, "scope-w", 7) == 0;
+        fclose(file);
+    }
+    globfree(&names);
+    return count;
+}
+
+void assert_dies(void (*action)(void), const char *message)
+{
+    FILE *errors = tmpfile();
+    pid_t child = fork();
+    if (child == 0) {
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+        dup2(fileno(errors), STDERR_FILENO);
+        action();
+        _exit(0);
+    }
+    int status;
+    waitpid(child, &status, 0);
+    char text[4096] = "";
+    rewind(errors);
+    text[fread(text, 1, sizeof text - 1, errors)] = '\0';
+    fclose(errors);
+    ck_assert_msg(WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT, "status %#x: %s", status,
+                  text);
+    assert_contains(text, message);
+}

@@ -1,0 +1,298 @@
+#include "random_tree.h"
+
+#include <errno.h>
+#include <scope.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { MAX_NODES = 40, MAX_CHILDREN = 5, FIRST_CODE = 10000 };
+
+enum step { NOTHING, SLEEP, BLOCK, CANCEL_SCOPE, CANCEL_ELDER, AWAIT_ELDER, NEST, SPAWN, STEPS };
+enum ending { SUCCEED, FAIL, PANIC };
+enum manner { PLAIN, COPY, HANDLE, DAEMON, TRY, RESTART, DEDICATED, MANNERS };
+
+/* A task, and the scope that it opens if its step is NEST. */
+struct node {
+    enum step step;
+    enum ending ending;
+    enum manner manner;
+    int child_count;
+    struct node *opener; /* of the scope that this task is in */
+    struct node *elder;  /* the sibling that was spawned just before */
+    struct node *children;
+    struct scope_options options;
+    enum ending body_ending;
+
+    struct scope_task *handle;
+    atomic_int runs, cleanups, destructions;
+    atomic_bool spawned, singled_out;
+    int result, spawn_result; /* of the last run, and of the spawn */
+
+    atomic_int running, handled, failures;
+    atomic_bool body_ran, closed;
+};
+
+static struct node nodes[MAX_NODES];
+static int node_count;
+static unsigned tree_seed, random_state;
+static bool with_faults;
+
+static void require(bool holds, const struct node *node, const char *promise)
+{
+    if (holds)
+        return;
+    fprintf(stderr, "seed %u, node %d: %s\n", tree_seed, (int)(node - nodes), promise);
+    abort();
+}
+
+static int pick(int choices)
+{
+    return rand_r(&random_state) / 16 % choices;
+}
+
+static enum ending pick_ending(int rarity)
+{
+    return pick(rarity) ? SUCCEED : pick(6) ? FAIL : PANIC;
+}
+
+static void count_handled(const struct scope_error *error, void *opener)
+{
+    ((struct node *)opener)->handled++;
+}
+
+static void plan_scope(struct node *node)
+{
+    node->body_ending = pick_ending(12);
+    node->options = (struct scope_options){.size = sizeof node->options};
+    node->options.policy = pick(3);
+    node->options.max_concurrency = pick(2) ? 0 : 1 + pick(3);
+    node->options.timeout = pick(5) ? 0 : 1 + pick(300 * 1000);
+    node->options.shield = !pick(8);
+    if (node->options.policy == SCOPE_SUPERVISE && pick(2)) {
+        node->options.on_failure = count_handled;
+        node->options.on_failure_arg = node;
+    }
+}
+
+static void plan_children(struct node *parent)
+{
+    if (parent->step == NEST)
+        plan_scope(parent);
+    parent->children = &nodes[node_count];
+    for (int wanted = 1 + pick(MAX_CHILDREN); wanted-- && node_count < MAX_NODES; node_count++)
+        parent->child_count++;
+    for (int i = 0; i < parent->child_count; i++) {
+        struct node *node = &parent->children[i];
+        node->opener = parent->step == NEST ? parent : parent->opener;
+        node->elder = i && node[-1].manner == HANDLE ? &node[-1] : NULL;
+        node->step = pick(STEPS);
+        if (node->step == CANCEL_SCOPE && pick(3))
+            node->step = NEST;
+        node->ending = pick_ending(6);
+        node->manner = pick(3) ? pick(pick(4) ? DAEMON : MANNERS) : HANDLE;
+        bool has_children = node->step == NEST || node->step == SPAWN;
+        if (has_children &&
+            (node->manner == RESTART || (node->manner == DAEMON && node->step == SPAWN)))
+            node->manner = PLAIN;
+        if (has_children)
+            plan_children(node);
+    }
+}
+
+static int code_of(const struct node *node, enum ending ending, bool body)
+{
+    int own = FIRST_CODE + 2 * (int)(node - nodes) + body;
+    return ending == SUCCEED ? 0 : ending == FAIL ? own : SCOPE_EPANIC;
+}
+
+static int end_with(int code)
+{
+    if (code == SCOPE_EPANIC)
+        scope_panic("planned");
+    return scope_fail(code, "planned");
+}
+
+static void take_slot(struct node *node)
+{
+    int limit = node->opener->options.max_concurrency;
+    if (node->manner != DAEMON)
+        require(++node->opener->running <= limit || !limit, node, "the limit was exceeded");
+}
+
+static void leave_slot(struct node *node)
+{
+    if (node->manner != DAEMON)
+        node->opener->running--;
+}
+
+static void clean_up(void *arg)
+{
+    struct node *node = arg;
+    require(!node->opener->closed, node, "a task outlived its scope");
+    node->cleanups++;
+}
+
+static void destroy(void *arg)
+{
+    struct node *node = arg;
+    require(!node->opener->closed, node, "a destructor outlived its scope");
+    node->destructions++;
+}
+
+static int run_task(struct scope *s, void *arg);
+static int run_scope(struct node *node);
+
+static int run_copied(struct scope *s, void *node)
+{
+    return run_task(s, *(struct node **)node);
+}
+
+static void spawn_children(struct scope *s, const struct node *parent)
+{
+    for (struct node *node = parent->children; node < parent->children + parent->child_count;
+         node++) {
+        node->spawned = true;
+        if (node->manner == PLAIN)
+            node->spawn_result = scope_go(s, run_task, node);
+        else if (node->manner == COPY)
+            node->spawn_result = scope_go_copy(s, run_copied, &node, sizeof(void *));
+        else
+            node->spawn_result = scope_spawn(
+                s, run_task, node,
+                SCOPE_TASK(.destroy = destroy,
+                           .handle = node->manner == HANDLE ? &node->handle : NULL,
+                           .daemon = node->manner == DAEMON, .no_wait = node->manner == TRY,
+                           .restarts = node->manner == RESTART ? 2 : 0,
+                           .dedicated = node->manner == DEDICATED));
+    }
+}
+
+static int take_step(struct scope *s, struct node *node)
+{
+    switch (node->step) {
+    case SLEEP:
+        return scope_sleep(node->manner == DAEMON ? SCOPE_FOREVER : 20 * 1000);
+    case BLOCK:
+        usleep(20);
+        return 0;
+    case CANCEL_SCOPE:
+        scope_cancel(s, "planned");
+        return 0;
+    case CANCEL_ELDER:
+        if (node->elder) {
+            node->elder->singled_out = true;
+            scope_task_cancel(node->elder->handle, NULL);
+        }
+        return 0;
+    case AWAIT_ELDER:
+        if (node->elder) {
+            leave_slot(node);
+            scope_task_join(node->elder->handle);
+            take_slot(node);
+        }
+        return 0;
+    case NEST:
+        return run_scope(node);
+    case SPAWN:
+        spawn_children(s, node);
+        return 0;
+    default:
+        return 0;
+    }
+}
+
+static int run_task(struct scope *s, void *arg)
+{
+    struct node *node = arg;
+    require(!node->opener->closed, node, "a task started after its scope returned");
+    node->runs++;
+    take_slot(node);
+    scope_finally(clean_up, node);
+    int code = take_step(s, node);
+    leave_slot(node);
+    node->result = code ? code : code_of(node, node->ending, false);
+    if (node->result && node->result != SCOPE_ECANCELED)
+        node->opener->failures++;
+    return code ? code : end_with(node->result);
+}
+
+static int run_body(struct scope *s, void *arg)
+{
+    struct node *node = arg;
+    node->body_ran = true;
+    spawn_children(s, node);
+    return end_with(code_of(node, node->body_ending, true));
+}
+
+static void require_reported(const struct node *node, int failure, int scope_result)
+{
+    require(scope_result, node, "a failure ended in success");
+    require(with_faults || scope_error_find(scope_last_error(), failure), node,
+            "an error was lost");
+}
+
+static bool has_winner(const struct node *opener)
+{
+    for (const struct node *node = nodes; node < nodes + node_count; node++)
+        if (node->opener == opener && node->runs && !node->result && node->manner != DAEMON)
+            return opener->options.policy == SCOPE_FIRST_SUCCESS;
+    return false;
+}
+
+static void check_task(const struct node *node, int scope_result, bool won)
+{
+    const struct scope_options *options = &node->opener->options;
+    require(node->cleanups == node->runs, node, "a cleanup did not run once for each run");
+    require(node->runs <= (node->manner == RESTART ? 3 : 1), node, "a task ran too often");
+    require(node->destructions == (node->manner >= HANDLE), node, "a destructor did not run once");
+    require(!node->spawn_result || !node->runs, node, "a refused task ran");
+
+    bool failed = node->result && node->result != SCOPE_ECANCELED;
+    if (failed && !options->on_failure && (!won || node->result == SCOPE_EPANIC))
+        require_reported(node, node->result, scope_result);
+    bool optional = node->manner == DAEMON || node->singled_out || node->spawn_result == EBUSY;
+    /* A nested scope's own cancellation, or a thread that cannot start, goes to the handler. */
+    bool handled = options->on_failure && (node->runs ? node->step == NEST : with_faults);
+    if ((!node->runs || node->result == SCOPE_ECANCELED) && !optional && !won && !handled)
+        require(scope_result, node, "skipped work ended in success");
+}
+
+static int run_scope(struct node *opener)
+{
+    int result = scope_run(run_body, opener, &opener->options);
+    if (with_faults && !opener->body_ran) {
+        require(result, opener, "a scope that could not open succeeded");
+        return result;
+    }
+    opener->closed = true;
+    require(!opener->running, opener, "a task was running when its scope returned");
+    bool won = has_winner(opener), flawless = !opener->body_ending;
+    for (const struct node *node = nodes; node < nodes + node_count; node++) {
+        if (node->opener != opener || !node->spawned)
+            continue;
+        check_task(node, result, won);
+        flawless &= node->runs && !node->result;
+    }
+    if (opener->body_ending)
+        require_reported(opener, code_of(opener, opener->body_ending, true), result);
+    if (opener->options.on_failure)
+        require(opener->handled >= opener->failures, opener, "a failure missed the handler");
+    if (opener->options.policy == SCOPE_FIRST_SUCCESS && !won)
+        require(result, opener, "first success without a winner");
+    else if (flawless && !with_faults)
+        require(!result, opener, "a flawless scope failed");
+    return result;
+}
+
+void run_random_tree(unsigned seed, bool faults)
+{
+    tree_seed = seed;
+    random_state = seed * 2654435761U;
+    with_faults = faults;
+    for (int i = 0; i < MAX_NODES; i++)
+        nodes[i] = (struct node){.step = NEST};
+    node_count = 1;
+    plan_children(nodes);
+    run_scope(nodes);
+}

@@ -1,0 +1,156 @@
+/* No task holds up another, and memory and threads follow the work. */
+#include "common.h"
+
+#include <malloc.h>
+#include <sched.h>
+
+static int meet(struct scope *s, void *barrier)
+{
+    pthread_barrier_wait(barrier);
+    return 0;
+}
+
+static void rendezvous(int parties)
+{
+    pthread_barrier_t barrier;
+    pthread_barrier_init(&barrier, NULL, (unsigned)parties + 1);
+    int code;
+    SCOPE_BLOCK (s, &code, NULL) {
+        for (int i = 0; i < parties; i++)
+            scope_go(s, meet, &barrier);
+        meet(s, &barrier);
+    }
+    ck_assert_int_eq(code, 0);
+}
+
+START_TEST(tasks_and_body_may_all_block_outside_the_library)
+{
+    if (_i) {
+        cpu_set_t one_core = {0};
+        CPU_SET(sched_getcpu(), &one_core);
+        ck_assert_int_eq(sched_setaffinity(0, sizeof one_core, &one_core), 0);
+    }
+    rendezvous(64);
+}
+
+static int spin_until_all_arrive(struct scope *s, void *missing)
+{
+    for (--*(atomic_int *)missing; *(atomic_int *)missing;)
+        sched_yield();
+    return 0;
+}
+
+START_TEST(tasks_that_spin_do_not_starve_the_queue)
+{
+    int parties = (int)sysconf(_SC_NPROCESSORS_ONLN) + 3, code;
+    atomic_int missing = parties;
+    SCOPE_BLOCK (s, &code, NULL) {
+        for (int i = 0; i < parties; i++)
+            scope_go(s, spin_until_all_arrive, &missing);
+    }
+    ck_assert_int_eq(missing, 0);
+}
+
+static __thread bool spawning;
+
+static int check_not_in_spawn(struct scope *s, void *unused)
+{
+    return spawning ? EPROTO : 0;
+}
+
+START_TEST(spawn_never_runs_a_task_inside_the_call)
+{
+    int code;
+    SCOPE_BLOCK (s, &code, SCOPE_OPTIONS(.max_concurrency = 2 * _i)) {
+        spawning = true;
+        for (int i = 0; i < 5000; i++)
+            scope_go(s, check_not_in_spawn, NULL);
+        spawning = false;
+    }
+    ck_assert_int_eq(code, 0);
+}
+
+START_TEST(join_runs_no_task_of_another_scope)
+{
+    atomic_int gate = 0, count = 0;
+    int code, inner_code;
+    SCOPE_BLOCK (s, &code, NULL) {
+        SCOPE_BLOCK (inner, &inner_code, NULL) {
+            scope_go(inner, count_task, &count);
+            for (int i = 0; i < 1 + 20 * _i; i++)
+                scope_go(s, wait_at_gate, &gate);
+        }
+        ck_assert_int_eq(count, 1);
+        gate = 1;
+    }
+    ck_assert_int_eq(code, 0);
+}
+
+static atomic_int outside_count;
+
+static void *spawn_and_exit(void *s)
+{
+    for (int i = 0; i < 100; i++)
+        scope_go(s, count_task, &outside_count);
+    return NULL;
+}
+
+START_TEST(raw_thread_may_spawn_and_exit)
+{
+    int code;
+    SCOPE_BLOCK (s, &code, NULL) {
+        for (int i = 0; i < 20; i++) {
+            pthread_t thread;
+            pthread_create(&thread, NULL, spawn_and_exit, s);
+            pthread_join(thread, NULL);
+        }
+    }
+    ck_assert_int_eq(outside_count, 2000);
+}
+
+static size_t heap_in_use(void)
+{
+    struct mallinfo2 heap = mallinfo2();
+    return heap.uordblks + heap.hblkhd;
+}
+
+START_TEST(memory_follows_running_tasks_and_not_finished_ones)
+{
+    enum { BATCH = 250, BATCHES = 200 };
+    atomic_int count = 0;
+    int code;
+    SCOPE_BLOCK (s, &code, SCOPE_OPTIONS(SUPERVISE)) {
+        size_t before = heap_in_use();
+        for (int i = 1; i <= BATCH * BATCHES; i++) {
+            struct scope_task *task;
+            scope_go(s, return_code, NUMBER(EIO));
+            scope_spawn(s, count_task, &count, SCOPE_TASK(.handle = &task));
+            scope_task_release(task);
+            if (i % BATCH == 0)
+                wait_until(&count, i);
+        }
+        /* Less than the smallest allocation for each task; the rest is queues. */
+        ck_assert_uint_lt(heap_in_use(), before + 1 + (size_t)BATCH * BATCHES * 24);
+    }
+}
+
+START_TEST(idle_pool_retires_and_comes_back)
+{
+    rendezvous(8);
+    ck_assert_int_ge(pool_thread_count(), 8);
+    scope_run(return_code, NULL, SCOPE_OPTIONS(.timeout = SCOPE_SECONDS(100000)));
+    while (pool_thread_count())
+        usleep(50 * 1000);
+    rendezvous(8);
+}
+
+void add_tests(TCase *tests)
+{
+    tcase_add_loop_test(tests, tasks_and_body_may_all_block_outside_the_library, 0, 2);
+    tcase_add_test(tests, tasks_that_spin_do_not_starve_the_queue);
+    tcase_add_loop_test(tests, spawn_never_runs_a_task_inside_the_call, 0, 2);
+    tcase_add_loop_test(tests, join_runs_no_task_of_another_scope, 0, 2);
+    tcase_add_test(tests, raw_thread_may_spawn_and_exit);
+    tcase_add_test(tests, memory_follows_running_tasks_and_not_finished_ones);
+    tcase_add_test(tests, idle_pool_retires_and_comes_back);
+}
