@@ -1,0 +1,58 @@
+scope_cancel(3)
+
+# NAME
+
+scope_cancel, scope_interrupt_raise, scope_cancelled, scope_cancel_cause,
+scope_sleep, scope_wait_fd, scope_cancel_fd, scope_on_cancel, scope_now,
+scope_deadline - cancel tasks, and notice it
+
+# SYNOPSIS
+
+```
+#include <scope.h>
+
+void scope_cancel(struct scope *s, const char *reason);
+void scope_interrupt_raise(struct scope_interrupt *interrupt);
+
+bool scope_cancelled(void);
+const struct scope_error *scope_cancel_cause(void);
+int scope_sleep(int64_t nanoseconds);
+int scope_wait_fd(int fd, short events);
+int scope_cancel_fd(int *fd);
+int scope_on_cancel(void (*callback)(void *), void *arg);
+int64_t scope_now(void);
+int64_t scope_deadline(void);
+```
+
+# DESCRIPTION
+
+*scope_cancel*() asks everything in and below _s_ to stop, and returns. The
+first cause stays; _reason_ is copied and may be NULL. A task that stops early
+should return *SCOPE_ECANCELED*. One that does not stop is waited for.
+
+*scope_interrupt_raise*() cancels every scope, now or later, whose _interrupt_
+option points to this object, with *EINTR* as the cause. Give the object static
+storage. The call is async-signal-safe.
+
+The rest are about the calling task. Outside one, nothing is cancelled.
+
+*scope_cancel_cause*() returns why the task is cancelled, or NULL.
+
+*scope_sleep*() and *scope_wait_fd*() are cancellable. The second waits until
+*poll*(2) reports _events_, an error or a hang-up, and returns *EBADF* if _fd_
+is not open.
+
+*scope_cancel_fd*() gets a descriptor that turns readable on cancellation. Only
+poll it; the library closes it.
+
+*scope_on_cancel*() has the cancelling thread call _callback_, or calls it now
+if the task is cancelled already. The callback must be brief and must not panic.
+A task has one: a new one replaces it, and NULL or the task's end removes it,
+after waiting for a call that is under way.
+
+*scope_deadline*() returns the earliest deadline above the task, as
+*scope_now*() counts, or *SCOPE_FOREVER*.
+
+# SEE ALSO
+
+*libscope*(7)

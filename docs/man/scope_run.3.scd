@@ -1,0 +1,95 @@
+scope_run(3)
+
+# NAME
+
+scope_run, SCOPE_BLOCK, scope_alloc, scope_defer, scope_finally, scope_dump -
+open a scope and wait for its tasks
+
+# SYNOPSIS
+
+```
+#include <scope.h>
+
+typedef int scope_fn(struct scope *s, void *arg);
+
+int scope_run(scope_fn *body, void *arg,
+              const struct scope_options *options);
+SCOPE_BLOCK (s, int *result, options) { ... }
+
+void *scope_alloc(struct scope *s, size_t size);
+int scope_defer(struct scope *s, void (*cleanup)(void *), void *arg);
+int scope_finally(void (*cleanup)(void *), void *arg);
+int scope_dump(FILE *out);
+```
+
+# DESCRIPTION
+
+*scope_run*() calls _body_, then waits for every task. Inside a body or a task
+it opens a child scope, which inherits cancellation and the earliest deadline.
+A body that fails or panics cancels the scope. The body's locals die before the
+wait.
+
+*SCOPE_BLOCK* declares _s_ and makes the block its body. To fail, set the result
+and *break*. Leaving by *return* or *goto* cancels the tasks, then waits.
+
+*scope_alloc*() returns zeroed memory that lives until the scope returns.
+*scope_defer*() calls _cleanup_ after the scope's last task, and
+*scope_finally*() when the calling task or body ends, however it ends. Cleanups
+run newest first. If one cannot be registered, or _arg_ points to a local that
+would be dead by then, it runs at once. A failure of any of these three also
+fails the scope.
+
+*scope_dump*() writes the tree of the process's open scopes and running tasks.
+
+# OPTIONS
+
+Pass NULL, or *SCOPE_OPTIONS*(.name = "fetch", ...). In C++, keep this order,
+and use the macro in the call itself.
+
+_name_
+	For errors and dumps; by default, the body's. It is not copied.
+
+_timeout_, _deadline_
+	When to cancel the scope: from now, or as *scope_now*() counts. 0 is never,
+	and a negative timeout has passed already.
+
+_max_concurrency_
+	How many tasks may run at once. 0 is no limit.
+
+_policy_
+	*SCOPE_FAIL_FAST*, the default: a failure cancels the rest.
+	*SCOPE_SUPERVISE*: tasks fail alone. *SCOPE_FIRST_SUCCESS*: a task's success
+	cancels the rest, and outranks everything but a panic or the body's failure.
+
+_shield_
+	Inherit no cancellation and no deadline, as a cleanup that waits needs.
+
+_read_sigmask_
+	Read the calling thread's signal mask now, for this scope's tasks.
+
+_on_failure_, _on_failure_arg_
+	Under *SCOPE_SUPERVISE*, called with each task's error, on that task's
+	thread. The failure then counts as handled.
+
+_interrupt_
+	Lets a signal handler cancel the scope; see *scope_cancel*(3).
+
+# RETURN VALUE
+
+The first real error, if there was one. Otherwise 0, or:
+
+*SCOPE_ETIMEDOUT*
+	The scope's own deadline cut work short or skipped it.
+
+*SCOPE_ECANCELED*
+	Another cancellation did. The error's _cause_ says which.
+
+*ENODATA*
+	No task succeeded under *SCOPE_FIRST_SUCCESS*.
+
+*EINVAL*, *ENOMEM*, *EAGAIN*
+	The scope could not open, and the body did not run.
+
+# SEE ALSO
+
+*libscope*(7)

@@ -1,0 +1,44 @@
+scope_send(3)
+
+# NAME
+
+scope_channel_open, scope_send, scope_receive, scope_channel_close - bounded
+channels
+
+# SYNOPSIS
+
+```
+#include <scope.h>
+
+SCOPE_CHANNEL(T) channel;
+int scope_channel_open(struct scope *s, &channel, size_t capacity,
+                       void (*destroy)(void *item));
+int scope_send(channel, const T *item);
+int scope_receive(channel, T *item);
+void scope_channel_close(channel);
+```
+
+# DESCRIPTION
+
+A channel is a queue of at most _capacity_ items, copied as bytes, for any number
+of senders and receivers. It lives until _s_ returns. Then _destroy_, unless it
+is NULL, gets the address of each item that is left. A failure to open also fails
+the scope.
+
+*scope_send*() waits for room, and *scope_receive*() for an item. Both are
+cancellable. An operation that returns 0 happened, and any other did not.
+
+After *scope_channel_close*(), sends fail, and receives drain what is left.
+Closing twice is harmless.
+
+# ERRORS
+
+*EPIPE*
+	The channel is closed and, for a receive, empty.
+
+*EINVAL*
+	The capacity is 0 or impossibly large, or the channel failed to open.
+
+# SEE ALSO
+
+*libscope*(7)
