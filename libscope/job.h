@@ -30,7 +30,7 @@ bool job_handle_failure(struct task *task, struct outcome *failure);
 /* Records how a task ended. Returns whether the scope's policy must be enforced for it. */
 bool job_report(struct task *task, struct outcome outcome, bool handled);
 
-/* Sets the last error for a job that queue_push() turned down. */
+/* Sets the last error for a job that pool_push() turned down. */
 int fail_unqueued(int code);
 /* Disposes of a job that will not run, with the last error, and records that on its scope. */
 int job_refuse(struct job *job, int code);

@@ -55,7 +55,7 @@ static void start_postponed(struct scope *s)
     for (struct job job; take_postponed(&s->limit, &job);) {
         job.flags |= JOB_SLOT;
         struct thread *self = thread_self();
-        int code = self ? queue_push(self, &job) : ENOMEM;
+        int code = self ? pool_push(self, &job) : ENOMEM;
         if (code) {
             atomic_fetch_add(&s->limit.free_slots, 1);
             job_refuse(&job, fail_unqueued(code));

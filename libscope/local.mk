@@ -8,7 +8,8 @@ libscope_libscope_la_SOURCES = \
 	libscope/channel.c libscope/detail.c libscope/detail.h libscope/error.c \
 	libscope/error.h libscope/handle.c libscope/job.c libscope/job.h libscope/limit.c \
 	libscope/limit.h libscope/list.h libscope/pool.c libscope/pool.h libscope/print.c \
-	libscope/process.c libscope/process.h libscope/ring.c libscope/ring.h \
+	libscope/process.c libscope/process.h \
+	libscope/queue.c libscope/queue.h libscope/ring.c libscope/ring.h \
 	libscope/scope.c libscope/spawn.c libscope/state.h libscope/sync.c libscope/sync.h \
 	libscope/task.c libscope/task.h libscope/thread.c libscope/thread.h libscope/trace.c \
 	libscope/trace.h libscope/verdict.c libscope/verdict.h libscope/wait.c libscope/wait.h \
@@ -34,3 +35,6 @@ libscope/prefixes.h: $(filter %.h,$(libscope_libscope_la_SOURCES))
 # For the programs in this tree that use the library.
 LIBSCOPE_CPPFLAGS = -I$(srcdir)/libscope
 LIBSCOPE_LIBS = libscope/libscope.la
+
+man_MANS += docs/man/libscope.7 docs/man/scope_await.3 docs/man/scope_cancel.3 \
+	docs/man/scope_fail.3 docs/man/scope_go.3 docs/man/scope_run.3 docs/man/scope_send.3

@@ -47,7 +47,7 @@ void pool_set_target(int target)
 
 void pool_count(struct thread *thread)
 {
-    if (load_relaxed(&thread->counted))
+    if (load_relaxed(&thread->counted) || thread->role == THREAD_WATCHER)
         return;
     store_relaxed(&thread->counted, true);
     thread->seen_progress = load_relaxed(&thread->progress);
@@ -148,13 +148,13 @@ void pool_unblock(struct thread *self)
     pool_unlock();
 }
 
-/* With both locks held. */
+/* Only for the calling thread, which cannot be in the middle of a push. */
 static void list_queue(struct thread *thread, int64_t now)
 {
     if (load_relaxed(&thread->queue.listed))
         return;
     store_relaxed(&thread->queue.listed, true);
-    thread->seen_refills = thread->queue.refills;
+    thread->seen_refills = load_relaxed(&thread->queue.refills);
     thread->seen_at = now;
     list_append(&pool.queues, &thread->queue_link);
 }
@@ -162,14 +162,14 @@ static void list_queue(struct thread *thread, int64_t now)
 bool pool_unlist_if_empty(struct thread *thread)
 {
     struct queue *queue = &thread->queue;
-    spin_lock(&queue->lock);
+    queue_lock_as_thief(queue);
     bool empty = !ring_count(&queue->ring);
     if (empty) {
         if (queue->ring.capacity > LONG_QUEUE)
             ring_free(&queue->ring);
         store_relaxed(&queue->listed, false);
     }
-    spin_unlock(&queue->lock);
+    queue_unlock_as_thief(queue);
     if (!empty)
         return false;
     list_remove(&pool.queues, &thread->queue_link);
@@ -184,10 +184,8 @@ bool pool_unlist_if_empty(struct thread *thread)
 static size_t visit(struct thread *thread, int64_t now, bool *ripe)
 {
     struct queue *queue = &thread->queue;
-    spin_lock(&queue->lock);
     size_t count = ring_count(&queue->ring);
-    unsigned refills = queue->refills;
-    spin_unlock(&queue->lock);
+    unsigned refills = load_relaxed(&queue->refills);
 
     if (refills != thread->seen_refills) {
         thread->seen_refills = refills;
@@ -212,43 +210,17 @@ size_t pool_survey(int64_t now)
     return jobs;
 }
 
-bool queue_take_oldest(struct queue *queue, struct job *job)
-{
-    spin_lock(&queue->lock);
-    bool found = ring_count(&queue->ring);
-    if (found)
-        ring_take_oldest(&queue->ring, job);
-    spin_unlock(&queue->lock);
-    return found;
-}
-
 /* Only the holder of the pool's lock ever holds two queues' locks, so their order is free. */
 static bool steal_from(struct thread *self, struct thread *victim, struct job *job, int64_t now)
 {
-    struct ring *from = &victim->queue.ring, *to = &self->queue.ring;
+    if (!queue_steal_one(&victim->queue, job))
+        return false;
     /* Jobs that block would only be stranded in their thief's queue. */
-    size_t extra = load_relaxed(&pool.boosted) ? 0 : MIN(ring_count(from) / 2, MAX_STEAL);
-    if (victim == self || !extra)
-        return queue_take_oldest(&victim->queue, job);
-
-    spin_lock(&self->queue.lock);
-    if (!ring_reserve(to, extra))
-        extra = 0;
-    spin_lock(&victim->queue.lock);
-    size_t count = ring_count(from);
-    extra = MIN(extra, count ? (count - 1) / 2 : 0);
-    if (count)
-        ring_take_oldest(from, job);
-    for (size_t i = 0; i < extra; i++) {
-        struct job moved;
-        ring_take_oldest(from, &moved);
-        ring_push(to, &moved);
-    }
-    spin_unlock(&victim->queue.lock);
-    if (extra)
+    size_t more =
+        load_relaxed(&pool.boosted) ? 0 : MIN(ring_count(&victim->queue.ring) / 2, MAX_STEAL);
+    if (more && victim != self && queue_steal_many(&self->queue, &victim->queue, more))
         list_queue(self, now);
-    spin_unlock(&self->queue.lock);
-    return count;
+    return true;
 }
 
 struct thread *pool_steal(struct thread *self, struct job *job, int64_t now)
@@ -279,7 +251,7 @@ static void let_workers_catch_up(struct thread *self)
     if (full < LONG_QUEUE)
         return;
     int64_t start = scope_now();
-    while (pool.cores > 1 && ring_count(ring) >= full && scope_now() - start < CATCH_UP_SPIN)
+    while (may_spin(self) && ring_count(ring) >= full && scope_now() - start < CATCH_UP_SPIN)
         for (int i = 0; i < 32; i++)
             cpu_relax();
     if (ring_count(ring) < full)
@@ -291,13 +263,13 @@ static void let_workers_catch_up(struct thread *self)
     pool_unblock(self);
 }
 
-int queue_push_slowly(struct thread *self, const struct job *job)
+int pool_push_slowly(struct thread *self, const struct job *job)
 {
     struct queue *queue = &self->queue;
     let_workers_catch_up(self);
     pool_lock();
     int code = watcher_start();
-    spin_lock(&queue->lock);
+    bool private = queue_lock(queue);
     if (!code && !ring_reserve(&queue->ring, 1))
         code = ENOMEM;
     if (!code) {
@@ -305,7 +277,7 @@ int queue_push_slowly(struct thread *self, const struct job *job)
         list_queue(self, scope_now());
         pool_count(self);
     }
-    spin_unlock(&queue->lock);
+    queue_unlock(queue, private);
     balance_urgently_and_unlock();
     return code;
 }

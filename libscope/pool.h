@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "state.h"
+#include "queue.h"
 
 #include <pthread.h>
 
@@ -57,52 +57,19 @@ void pool_recruit_and_unlock(void);
 /* Unlocks. Leaves the calling thread to be joined, and joins the one that did so before. */
 void pool_retire_and_unlock(struct thread *self);
 
+static inline bool may_spin(const struct thread *self)
+{
+    return pool.cores > 1 && !self->parker.shares_core;
+}
+
 /* Brackets a wait, so that another thread can use the core meanwhile. */
 void pool_block(struct thread *self);
 void pool_unblock(struct thread *self);
 
-int queue_push_slowly(struct thread *self, const struct job *job);
-bool queue_take_oldest(struct queue *queue, struct job *job);
-
-static inline void queue_append(struct queue *queue, const struct job *job)
-{
-    enum { PREFETCH_AHEAD = 6 };
-    size_t count = ring_count(&queue->ring);
-    queue->refills += count == 0;
-    ring_push(&queue->ring, job);
-    /* A thief wrote there last. */
-    __builtin_prefetch(ring_at(&queue->ring, count + PREFETCH_AHEAD), 1);
-}
+int pool_push_slowly(struct thread *self, const struct job *job);
 
 /* Returns 0, ENOMEM, or why the watcher could not start. */
-static inline int queue_push(struct thread *self, const struct job *job)
+static inline int pool_push(struct thread *self, const struct job *job)
 {
-    struct queue *queue = &self->queue;
-    spin_lock(&queue->lock);
-    bool ready = load_relaxed(&queue->listed) && !ring_full(&queue->ring);
-    if (likely(ready))
-        queue_append(queue, job);
-    spin_unlock(&queue->lock);
-    return likely(ready) ? 0 : queue_push_slowly(self, job);
-}
-
-/* Takes the newest job; with `only`, one of the few newest that belongs to this scope's join. */
-static inline bool queue_pop(struct queue *queue, const struct scope *only, struct job *job)
-{
-    enum { SEARCH_DEPTH = 16 };
-    if (!ring_count(&queue->ring))
-        return false;
-    bool found = false;
-    spin_lock(&queue->lock);
-    size_t count = ring_count(&queue->ring);
-    for (size_t age = count; !found && age-- > 0 && count - age <= SEARCH_DEPTH;) {
-        const struct job *candidate = ring_at(&queue->ring, age);
-        /* A daemon would keep the owner from ever cancelling it. */
-        found = !only ||
-                (candidate->scope == only && (!(candidate->flags & JOB_DAEMON) || only->joining));
-        if (likely(found))
-            ring_take(&queue->ring, age, job);
-    }
-    spin_unlock(&queue->lock);
-    return found;
+    return likely(queue_try_push(&self->queue, job)) ? 0 : pool_push_slowly(self, job);
 }

@@ -162,6 +162,7 @@ int scope_dump(FILE *out)
         return fail_bare(ENOMEM);
     pool_lock();
     atomic_store(&tasks_frozen, true);
+    heavy_fence();
     bool whole = print_frozen_tree(memory);
     announce_release(&tasks_frozen);
     atomic_store(&tasks_frozen, false);

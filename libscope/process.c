@@ -24,6 +24,7 @@ static void start_afresh_in_child(void)
         store_relaxed(&queue->listed, false);
         store_relaxed(&queue->ring.count, 0);
         store_relaxed(&queue->lock.held, false);
+        store_relaxed(&queue->owner_inside, false);
     }
     pool_unlock();
     int cores = pool.cores;

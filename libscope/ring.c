@@ -24,6 +24,19 @@ bool ring_reserve(struct ring *ring, size_t extra)
     return true;
 }
 
+void ring_move_oldest(struct ring *to, struct ring *from, size_t count)
+{
+    enum { PREFETCH_AHEAD = 16 };
+    size_t end = ring_count(to);
+    for (size_t age = 0; age < count; age++) {
+        prefetch_to_write(ring_at(from, age + PREFETCH_AHEAD));
+        job_move(ring_at(to, end + age), ring_at(from, age));
+    }
+    from->oldest += count;
+    store_relaxed(&from->count, ring_count(from) - count);
+    store_relaxed(&to->count, end + count);
+}
+
 void ring_free(struct ring *ring)
 {
     free(ring->jobs);

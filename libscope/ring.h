@@ -21,6 +21,7 @@ struct job {
     uintptr_t flags;
     union {
         void *arg;
+        void *words[32 / sizeof(void *)];
         _Alignas(max_align_t) unsigned char copy[32];
     };
 };
@@ -81,4 +82,6 @@ static inline void ring_take(struct ring *ring, size_t age, struct job *job)
 
 /* Makes room for `extra` more jobs. Returns false if memory has run out. */
 bool ring_reserve(struct ring *ring, size_t extra);
+/* `to` must have room. */
+void ring_move_oldest(struct ring *to, struct ring *from, size_t count);
 void ring_free(struct ring *ring);

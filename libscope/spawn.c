@@ -19,7 +19,7 @@ static int enqueue(struct thread *self, struct job *job, bool postpone)
     struct scope *s = job->scope;
     /* Counted first: a thief may finish the job before the push returns. */
     pending_add(self, s, job_weight(job));
-    int code = postpone ? (limit_postpone(s, job) ? 0 : ENOMEM) : queue_push(self, job);
+    int code = postpone ? (limit_postpone(s, job) ? 0 : ENOMEM) : pool_push(self, job);
     if (likely(!code))
         return 0;
     job_refuse(job, fail_unqueued(code));
@@ -51,7 +51,7 @@ static int submit_limited(struct thread *self, struct job *job, bool no_wait)
     return enqueue(self, job, false);
 }
 
-static inline int submit(struct job *job, const void *borrowed, bool no_wait)
+static int submit(struct job *job, const void *borrowed, bool no_wait)
 {
     struct scope *s = job->scope;
     struct thread *self = thread_self();
@@ -156,13 +156,26 @@ int scope_spawn_(const char *site, struct scope *s, scope_fn *task, void *arg,
 
 /* What these two cannot do quickly, including every refusal of bad input, is left to the above. */
 
+/* The usual case, kept apart so that the job goes from registers straight into the queue. */
+static inline __attribute__((always_inline)) int submit_plain(struct job job, const void *borrowed)
+{
+    struct thread *self = this_thread;
+    struct scope *s = job.scope;
+    if (likely(s->owner == self && !s->limited && !s->joining &&
+               !dies_before_join(self, s, borrowed) && !cancel_cause(&s->node) &&
+               queue_try_push(&self->queue, &job))) {
+        s->owned++;
+        return 0;
+    }
+    struct job spilled = job;
+    return submit(&spilled, borrowed, false);
+}
+
 int scope_go_(const char *site, struct scope *s, scope_fn *task, void *arg)
 {
     if (unlikely(!s || !task || is_inherited(s)))
         return scope_spawn_(site, s, task, arg, NULL);
-    struct job job = {.fn = task, .scope = s, .site = site, .copy = {0}};
-    job.arg = arg;
-    return submit(&job, arg, false);
+    return submit_plain((struct job){.fn = task, .scope = s, .site = site, .words = {arg}}, arg);
 }
 
 int scope_go_copy_(const char *site, struct scope *s, scope_fn *task, const void *arg, size_t size)
@@ -171,7 +184,7 @@ int scope_go_copy_(const char *site, struct scope *s, scope_fn *task, const void
     if (unlikely(!s || !task || is_inherited(s) || !arg || size > sizeof job.copy))
         return scope_spawn_(site, s, task, (void *)arg, SCOPE_TASK(.copy = size));
     memcpy(job.copy, arg, size);
-    return submit(&job, NULL, false);
+    return submit_plain(job, NULL);
 }
 
 int(scope_go)(struct scope *s, scope_fn *task, void *arg)

@@ -134,11 +134,13 @@ enum thread_wait {
     WAIT_SLOT,        /* for a slot that it lent out */
 };
 
-/* The jobs that one thread has spawned or stolen. See pool.h. */
+/* The jobs that one thread has spawned or stolen. See queue.h. */
 struct queue {
     struct spinlock lock;
-    atomic_bool listed; /* changes under both this lock and the pool's */
-    unsigned refills;   /* how often it has stopped being empty */
+    atomic_bool private, owner_inside;
+    unsigned undisturbed; /* how often the owner has locked it since a thief did */
+    atomic_bool listed;   /* changes under the pool's lock, and never during a push */
+    atomic_uint refills;  /* how often it has stopped being empty */
     struct ring ring;
 };
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <linux/futex.h>
+#include <linux/membarrier.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -9,7 +10,31 @@
 #include <unistd.h>
 
 enum { AWAKE, NOTIFIED, PARKED };
-enum { SPIN_ROUNDS = 200, YIELD_ROUNDS = 4 };
+enum { SPIN_ROUNDS = 400 };
+
+bool have_membarrier;
+
+/* Registering is instant while the process has one thread, and slow later. Children inherit it. */
+__attribute__((constructor(101))) static void register_membarrier(void)
+{
+    int saved = errno;
+    have_membarrier = syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) == 0;
+    errno = saved;
+}
+
+void full_fence(void)
+{
+    __sync_synchronize();
+}
+
+void heavy_fence(void)
+{
+    full_fence();
+    /* A sandbox that was entered since may refuse the call. No store stays buffered this long. */
+    if (have_membarrier && syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) != 0)
+        for (int64_t until = time_after(SCOPE_MS(1)); scope_now() < until;)
+            nap(SCOPE_MS(1));
+}
 
 int64_t scope_now(void)
 {
@@ -27,17 +52,15 @@ int64_t time_after(int64_t nanoseconds)
 /* Unlike nanosleep(), this is no pthread cancellation point. */
 void nap(int64_t nanoseconds)
 {
-    park(&(struct parker){AWAKE}, time_after(nanoseconds));
+    park(&(struct parker){.state = AWAKE}, time_after(nanoseconds));
 }
 
 void back_off(unsigned *round)
 {
     if (++*round < SPIN_ROUNDS)
         cpu_relax();
-    else if (*round < SPIN_ROUNDS + YIELD_ROUNDS)
-        sched_yield();
     else
-        nap(MICROSECONDS(50)); /* yielding never lets in a thread of lower priority */
+        nap(MICROSECONDS(20)); /* a yield could give a whole time slice to a stranger */
 }
 
 void die(const char *message)
@@ -68,11 +91,13 @@ void park(struct parker *parker, int64_t deadline)
     if (atomic_exchange(&parker->state, PARKED) != NOTIFIED)
         futex(parker, FUTEX_WAIT_BITSET_PRIVATE, PARKED, deadline == SCOPE_FOREVER ? NULL : &time);
     /* An exchange, so that the caller sees the cause of any notification that this erases. */
-    atomic_exchange(&parker->state, AWAKE);
+    if (atomic_exchange(&parker->state, AWAKE) == NOTIFIED)
+        parker->shares_core = load_relaxed(&parker->waker_cpu) == sched_getcpu();
 }
 
 void unpark(struct parker *parker)
 {
+    store_relaxed(&parker->waker_cpu, sched_getcpu());
     if (atomic_exchange(&parker->state, NOTIFIED) == PARKED)
         futex(parker, FUTEX_WAKE_PRIVATE, 1, NULL);
 }

@@ -40,6 +40,32 @@ static inline void cpu_relax(void)
 #endif
 }
 
+static inline void prefetch_to_write(const void *address)
+{
+#ifdef __x86_64__
+    /* The builtin only reads, unless the whole build asks for this instruction. */
+    __asm__("prefetchw %0" : : "m"(*(const char *)address));
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}
+
+/*
+ * A light and a heavy fence order memory as two full fences would, with the whole cost on the heavy
+ * side. Where the kernel refuses membarrier(2), both are full fences.
+ */
+extern bool have_membarrier;
+
+void full_fence(void);
+void heavy_fence(void);
+
+static inline void light_fence(void)
+{
+    if (unlikely(!have_membarrier))
+        full_fence();
+    atomic_signal_fence(memory_order_seq_cst);
+}
+
 /* Saturates at SCOPE_FOREVER. */
 int64_t time_after(int64_t nanoseconds);
 void nap(int64_t nanoseconds);
@@ -71,6 +97,8 @@ static inline void spin_unlock(struct spinlock *lock)
 /* Where one thread sleeps. park() may return early; an unpark() that comes first is remembered. */
 struct parker {
     atomic_int state;
+    atomic_int waker_cpu;
+    bool shares_core; /* with the thread that last woke it, which spinning would only delay */
 };
 
 void park(struct parker *parker, int64_t deadline);

@@ -41,9 +41,9 @@ static inline void task_leave(struct thread *self, struct task *task)
 {
     if (unlikely(task->last.error))
         scope_error_release(task->last.error);
-    /* Sequentially consistent: a dump either misses this task or is seen here. */
-    atomic_store(&self->task, task->outer);
-    for (unsigned round = 0; unlikely(atomic_load(&tasks_frozen));)
+    store_release(&self->task, task->outer);
+    light_fence(); /* a dump either misses this task or is seen here */
+    for (unsigned round = 0; unlikely(load_acquire(&tasks_frozen));)
         back_off(&round);
     announce_acquire(&tasks_frozen);
 }

@@ -8,7 +8,6 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <sched.h>
 
 #define BRIEF_SPIN MICROSECONDS(4)
 /* Longer than a wake-up takes, or two threads that answer each other would never stop sleeping. */
@@ -135,7 +134,7 @@ void wait_end(struct thread *self)
 bool wait_for(struct thread *self, enum thread_wait kind, struct wait_list *list,
               attempt_fn *attempt, void *subject)
 {
-    bool parallel = pool.cores > 1;
+    bool parallel = may_spin(self);
     if (parallel && spin(attempt, subject))
         return true;
     int64_t start = scope_now();
@@ -145,10 +144,8 @@ bool wait_for(struct thread *self, enum thread_wait kind, struct wait_list *list
 
     wait_begin(self, kind);
     bool done = false;
-    while (!done && self->patient && scope_now() - start < PATIENT_SPIN) {
-        sched_yield(); /* the other thread may be waiting for this core */
-        done = attempt(subject);
-    }
+    while (!done && parallel && self->patient && scope_now() - start < PATIENT_SPIN)
+        done = spin(attempt, subject);
     if (!done)
         done = sleep_for(self, kind == WAIT_CANCELLABLE, list, attempt, subject);
     self->patient = scope_now() - start < SHORT_WAIT;

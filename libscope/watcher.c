@@ -101,7 +101,7 @@ static void fail_stranded_job(int code)
 {
     for (struct link *link = pool.queues.first; link; link = link->next) {
         struct job job;
-        if (!queue_take_oldest(&CONTAINER(link, struct thread, queue_link)->queue, &job))
+        if (!queue_steal_one(&CONTAINER(link, struct thread, queue_link)->queue, &job))
             continue;
         pool_unlock();
         job_strand(&job, code);

@@ -60,11 +60,9 @@ static bool may_continue(struct thread *self)
 /* A spawner at its limit has the next job ready as soon as a slot is free. */
 static bool follow(struct thread *spawner, struct job *job)
 {
-    if (pool.cores == 1)
-        return false;
     for (int64_t until = 0;;) {
         for (int i = 0; i < 16; i++) {
-            if (ring_count(&spawner->queue.ring) && queue_take_oldest(&spawner->queue, job))
+            if (ring_count(&spawner->queue.ring) && queue_steal_one(&spawner->queue, job))
                 return true;
             cpu_relax();
         }
@@ -82,7 +80,8 @@ static void run_from(struct thread *self, struct thread *victim, struct job *job
     do
         run(self, job, &tally);
     while (may_continue(self) &&
-           (queue_pop(&self->queue, NULL, job) || (job->flags & JOB_SLOT && follow(victim, job))));
+           (queue_pop(&self->queue, NULL, job) ||
+            (job->flags & JOB_SLOT && may_spin(self) && follow(victim, job))));
     report(&tally);
 }
 
@@ -101,7 +100,7 @@ static struct thread *search(struct thread *self, struct job *job)
         struct thread *victim = pool_steal(self, job, now);
         if (victim)
             return victim;
-        bool tired = pool.cores == 1 || now - start > SEARCH_SPIN;
+        bool tired = !may_spin(self) || now - start > SEARCH_SPIN;
         if (pool.searching > (pool.cores + 1) / 2 || (tired && !pool.queues.first))
             break;
         /* Jobs keep coming, but their own threads run them. Ripeness takes two looks to see. */

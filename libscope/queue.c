@@ -1,0 +1,50 @@
+#include "queue.h"
+
+#include <sys/param.h>
+
+/* About as many atomic instructions as ten heavy fences cost. */
+enum { PRIVATE_AFTER = 4096 };
+
+void queue_lock_slowly(struct queue *queue)
+{
+    spin_lock(&queue->lock);
+    if (++queue->undisturbed == PRIVATE_AFTER)
+        store_relaxed(&queue->private, true);
+}
+
+void queue_lock_as_thief(struct queue *queue)
+{
+    spin_lock(&queue->lock);
+    queue->undisturbed = 0;
+    if (!load_relaxed(&queue->private))
+        return;
+    store_relaxed(&queue->private, false);
+    heavy_fence();
+    for (unsigned round = 0; load_acquire(&queue->owner_inside);)
+        back_off(&round);
+    announce_acquire(&queue->lock);
+}
+
+bool queue_steal_one(struct queue *queue, struct job *job)
+{
+    queue_lock_as_thief(queue);
+    bool found = ring_count(&queue->ring);
+    if (found)
+        ring_take_oldest(&queue->ring, job);
+    queue_unlock_as_thief(queue);
+    return found;
+}
+
+size_t queue_steal_many(struct queue *own, struct queue *victim, size_t limit)
+{
+    size_t count = 0;
+    bool private = queue_lock(own);
+    if (ring_reserve(&own->ring, limit)) {
+        queue_lock_as_thief(victim);
+        count = MIN(limit, ring_count(&victim->ring) / 2);
+        ring_move_oldest(&own->ring, &victim->ring, count);
+        queue_unlock_as_thief(victim);
+    }
+    queue_unlock(own, private);
+    return count;
+}
