@@ -17,6 +17,7 @@ EXTRA_PROGRAMS =
 TESTS =
 BUILT_SOURCES =
 CLEANFILES = $(man_MANS) $(EXTRA_PROGRAMS)
+DISTCLEANFILES =
 EXTRA_DIST = autogen.sh LICENSE README.md
 
 include libscope/local.mk
@@ -26,3 +27,7 @@ endif
 include docs/local.mk
 include tests/local.mk
 include examples/local.mk
+include tests/install/local.mk
+include build-aux/install.mk
+include build-aux/dist.mk
+include build-aux/gitignore.mk

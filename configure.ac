@@ -5,7 +5,8 @@ AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([build-aux/m4])
 AC_REQUIRE_AUX_FILE([tap-driver.sh])
 AC_CANONICAL_HOST
-AM_INIT_AUTOMAKE([1.16 foreign subdir-objects dist-xz no-dist-gzip tar-ustar -Wall -Wno-portability])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects dist-xz no-dist-gzip tar-ustar
+    -Wall -Wno-portability -Wno-override])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
@@ -14,7 +15,9 @@ AC_PROG_AWK
 AM_PROG_AR
 LT_INIT
 m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([pkg-config is missing: install the package pkgconf])])
-PKG_PROG_PKG_CONFIG
+dnl Newer versions of the macro would stop here, without naming the package.
+PKG_PROG_PKG_CONFIG([], [:])
+AS_IF([test -z "$PKG_CONFIG"], [AC_MSG_ERROR([pkg-config is missing: install the package pkgconf])])
 PKG_INSTALLDIR
 
 AC_ARG_ENABLE([werror],

@@ -1,7 +1,8 @@
 dnl Dependencies are collected, so that one run of configure names every missing package.
 
 dnl SCOPE_MISSING(DEBIAN-PACKAGE)
-AC_DEFUN([SCOPE_MISSING], [scope_missing="$scope_missing $1"])
+AC_DEFUN([SCOPE_MISSING],
+    [AS_CASE(["$scope_missing "], [*" $1 "*], [], [scope_missing="$scope_missing $1"])])
 
 dnl SCOPE_REQUIRE_MODULE(VARIABLE, PKG-CONFIG-MODULE, DEBIAN-PACKAGE)
 AC_DEFUN([SCOPE_REQUIRE_MODULE], [PKG_CHECK_MODULES([$1], [$2], [], [SCOPE_MISSING([$3])])])

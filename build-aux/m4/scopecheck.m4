@@ -1,13 +1,26 @@
 AC_DEFUN([SCOPE_CONFIGURE_SCOPECHECK], [
-AC_ARG_ENABLE([scopecheck],
-    [AS_HELP_STRING([--disable-scopecheck], [build libscope alone])], [], [enable_scopecheck=yes])
-AS_CASE([$enable_scopecheck:$host],
-    [no:* | *:x86_64-*linux-gnu], [],
-    [AC_MSG_WARN([scopecheck supports x86-64 Linux with glibc, not $host: building libscope alone])
-     enable_scopecheck=no])
+AC_ARG_ENABLE([scopecheck], [AS_HELP_STRING([--disable-scopecheck], [build libscope alone])])
+
+dnl The compiler knows better than the host's name, which -m32 and musl-gcc leave as it is.
+AS_IF([test "$enable_scopecheck" != no], [
+    AC_MSG_CHECKING([whether scopecheck supports this platform])
+    AC_COMPILE_IFELSE([AC_LANG_SOURCE([[
+#include <features.h>
+#if !(__linux__ && __x86_64__ && __LP64__ && __GLIBC_PREREQ(2, 34))
+#error unsupported
+#endif
+        ]])], [scope_supported=yes], [scope_supported=no])
+    AC_MSG_RESULT([$scope_supported])
+    scope_needs="scopecheck needs x86-64 Linux with glibc 2.34 or later"
+    AS_CASE([$scope_supported:$enable_scopecheck],
+        [no:yes], [AC_MSG_ERROR([$scope_needs])],
+        [no:*], [AC_MSG_WARN([$scope_needs: building libscope alone])])
+    enable_scopecheck=$scope_supported
+])
 AM_CONDITIONAL([SCOPECHECK], [test "$enable_scopecheck" = yes])
 
 AS_IF([test "$enable_scopecheck" = yes], [
+    scope_missing_before=$scope_missing
     SCOPE_REQUIRE_MODULE([GLIB], [glib-2.0 >= 2.72], [libglib2.0-dev])
     SCOPE_REQUIRE_MODULE([LIBDW], [libdw libelf], [libdw-dev])
     SCOPE_REQUIRE_MODULE([UNWIND_REMOTE], [libunwind-generic], [libunwind-dev])
@@ -16,5 +29,7 @@ AS_IF([test "$enable_scopecheck" = yes], [
     SCOPE_REQUIRE_MODULE([ZLIB], [zlib], [zlib1g-dev])
     SCOPE_REQUIRE_PROGRAM([PROTOC_C], [protoc-c], [protobuf-c-compiler])
     AC_CHECK_LIB([iberty], [rust_demangle], [:], [SCOPE_MISSING([libiberty-dev])])
+    AS_IF([test "$scope_missing" != "$scope_missing_before"],
+        [AC_MSG_WARN([scopecheck lacks packages; --disable-scopecheck builds libscope alone])])
 ])
 ])

@@ -1,0 +1,17 @@
+TESTS += tests/install/tree.sh
+EXTRA_DIST += tests/install/tree.sh tests/install/CMakeLists.txt
+
+if SCOPECHECK
+HAS_SCOPECHECK = yes
+endif
+INSTALL_TEST_ENVIRONMENT = export top_srcdir='$(abs_top_srcdir)' has_scopecheck=$(HAS_SCOPECHECK) \
+	bindir='$(bindir)' libdir='$(libdir)' datadir='$(datadir)' pkgconfigdir='$(pkgconfigdir)' \
+	install_cc='$(CC)' install_cflags='$(CFLAGS) $(LDFLAGS)';
+AM_TESTS_ENVIRONMENT += $(INSTALL_TEST_ENVIRONMENT)
+
+installcheck-local:
+	@$(INSTALL_TEST_ENVIRONMENT) $(srcdir)/tests/install/tree.sh '$(DESTDIR)'
+
+# The same test as in `make check`, without building the others.
+check-install: all
+	@$(INSTALL_TEST_ENVIRONMENT) $(srcdir)/tests/install/tree.sh
