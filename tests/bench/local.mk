@@ -9,7 +9,7 @@ check_PROGRAMS += tests/bench/bench
 tests_bench_bench_SOURCES = tests/bench/main.c tests/bench/measure.c tests/bench/row.c \
 	tests/bench/row.h
 tests_bench_bench_CPPFLAGS = $(AM_CPPFLAGS) $(GLIB_CFLAGS)
-tests_bench_bench_LDADD = $(GLIB_LIBS)
+tests_bench_bench_LDADD = $(GLIB_LIBS) -lm
 
 check_PROGRAMS += tests/bench/test_driver
 TESTS += tests/bench/test_driver

@@ -2,6 +2,7 @@
  * Measures the rows whose names match, and prints one table of ratios beside their targets. */
 #include "row.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -39,9 +40,9 @@ static char *judge(GArray *rounds, double result, double target)
 {
     if (!target)
         return g_strdup("");
-    const char *verdict = result <= target                   ? "met"
-                          : quantile(rounds, 0.25) <= target ? "noise"
-                                                             : "MISSED";
+    /* The low end of the median's 95% confidence interval, by the sign test. */
+    double lowest = quantile(rounds, fmax(0, 0.5 - 1 / sqrt(rounds->len)));
+    const char *verdict = result <= target ? "met" : lowest <= target ? "noise" : "MISSED";
     return g_strdup_printf("<= %-5g %s", target, verdict);
 }
 

@@ -69,15 +69,15 @@ static const struct {
     long (*run)(long count);
 } workloads[] = {{"create", create}, {"lock", lock}, {"malloc", allocate}, {"memory", create}};
 
-/* Not getrusage, whose peak includes that of the process before its exec. */
-static double peak_kilobytes(void)
+/* Without the pages of files, whose number varies with the addresses that they get. */
+static double own_kilobytes(void)
 {
     FILE *status = fopen("/proc/self/status", "r");
     char line[256];
     while (status && fgets(line, sizeof line, status))
-        if (!strncmp(line, "VmHWM:", strlen("VmHWM:")))
-            return strtod(line + strlen("VmHWM:"), NULL);
-    errx(1, "cannot read the peak of memory");
+        if (!strncmp(line, "RssAnon:", strlen("RssAnon:")))
+            return strtod(line + strlen("RssAnon:"), NULL);
+    errx(1, "cannot read /proc/self/status");
 }
 
 int main(int argc, char **argv)
@@ -92,7 +92,7 @@ int main(int argc, char **argv)
         double start = now_ns();
         long checksum = workloads[i].run(count);
         double each = (now_ns() - start) / (double)count;
-        printf("%f %ld\n", strcmp(argv[1], "memory") ? each : peak_kilobytes(), checksum);
+        printf("%f %ld\n", strcmp(argv[1], "memory") ? each : own_kilobytes(), checksum);
         return 0;
     }
     errx(2, "unknown workload");
