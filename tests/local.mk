@@ -22,6 +22,7 @@ if SCOPECHECK
 include tests/support/local.mk
 include tests/scopecheck/local.mk
 include tests/bench/local.mk
+include tests/fuzz/local.mk
 endif
 
 EXTRA_DIST += build-aux/quickstart build-aux/install-packages build-aux/packages

@@ -1,0 +1,66 @@
+/* The shim's ledger and glibc's lists of threads. */
+#include "analysis/subjects.h"
+#include "fuzz/capture.h"
+#include "fuzz/fuzzer.h"
+
+static struct capture *capture;
+
+static void expose(uint64_t address, size_t size)
+{
+    capture_expose(capture, (struct range){address, address + size});
+}
+
+static void expose_ledger(const struct records *records)
+{
+    g_assert_cmpuint(records->threads->len, >, 0);
+    patches_begin_group(capture->patches);
+    expose(module_lookup(records->shim, LEDGER_SYMBOL), sizeof records->ledger);
+    FOR_EACH_ELEMENT (const struct range, arena, records->arenas)
+        expose(arena->start, sizeof(struct ledger_arena));
+
+    patches_begin_group(capture->patches);
+    FOR_EACH_ELEMENT (const struct record, record, records->threads)
+        expose(record->address, sizeof record->thread);
+
+    patches_begin_group(capture->patches); /* with the copies of stacks */
+    FOR_EACH_ELEMENT (const struct range, arena, records->arenas)
+        capture_expose(capture, *arena);
+}
+
+static void expose_glibc(const struct glibc *glibc)
+{
+    g_assert_true(glibc->known);
+    patches_begin_group(capture->patches);
+    FOR_EACH_ELEMENT (const struct descriptor, descriptor, glibc->descriptors)
+        expose(descriptor->address, glibc->descriptor_size);
+
+    /* The lists' heads are among the loader's variables. */
+    struct memory *memory = capture->snapshot.memory;
+    uint64_t loader = memory_u64(memory, module_lookup(glibc->libc, "__nptl_rtld_global"));
+    patches_begin_group(capture->patches);
+    capture_expose(
+        capture, (struct range){loader, modules_at(capture->snapshot.modules, loader)->range.end});
+
+    /* The offsets that glibc exports lie together, and a core may lie about them too. */
+    const size_t around = 512;
+    uint64_t offsets = module_lookup(glibc->libc, "_thread_db_pthread_tid");
+    patches_begin_group(capture->patches);
+    expose(offsets - offsets % sizeof offsets - around, 2 * around);
+}
+
+int LLVMFuzzerInitialize(int *argc G_GNUC_UNUSED, char ***argv G_GNUC_UNUSED)
+{
+    capture = capture_take();
+    struct process process;
+    process_read(&process, &capture->snapshot, 0);
+    expose_ledger(&process.records);
+    expose_glibc(&process.glibc);
+    process_clear(&process);
+    return 0;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    capture_fuzz(capture, data, size);
+    return 0;
+}

@@ -1,0 +1,43 @@
+# `make fuzz`; see README.md in this folder.
+FUZZERS = ledger heap core suppressions options
+FUZZ_SECONDS = 60
+FUZZ_FLAGS =
+FUZZ_CC = clang
+
+# Automake has one compiler for all targets, so these rules build the analyser a second time.
+FUZZ_SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all
+FUZZ_COVERAGE = -fsanitize=fuzzer-no-link
+FUZZ_INPUTS = $(filter %.c,$(scopecheck_libanalyser_la_SOURCES) \
+	$(nodist_scopecheck_libanalyser_la_SOURCES)) \
+	$(addprefix tests/fuzz/,capture.c exercise.c patches.c)
+FUZZ_OBJECTS = $(FUZZ_INPUTS:%.c=tests/fuzz/objects/%.o)
+
+tests/fuzz/objects/%.o: %.c | $(BUILT_SOURCES)
+	$(AM_V_CC)$(MKDIR_P) $(@D) && $(FUZZ_CC) $(DEFS) $(HARNESS_CPPFLAGS) $(ANALYSER_CPPFLAGS) \
+	$(AM_CFLAGS) -Wno-error -g -O1 $(FUZZ_SANITIZERS) $(FUZZ_COVERAGE) -MMD -MP -c -o $@ $<
+
+# Tracing these would slow every run and guide none.
+tests/fuzz/objects/scopecheck/analysis/pages.o: FUZZ_COVERAGE =
+tests/fuzz/objects/tests/fuzz/%.o: FUZZ_COVERAGE =
+$(addprefix tests/fuzz/objects/scopecheck/,report/%.o analysis/relevance.o target/memory.o): \
+	FUZZ_COVERAGE += -fno-sanitize-coverage=trace-cmp
+
+$(FUZZERS:%=tests/fuzz/%): tests/fuzz/%: tests/fuzz/objects/tests/fuzz/%.o $(FUZZ_OBJECTS)
+	$(AM_V_CCLD)$(FUZZ_CC) $(FUZZ_SANITIZERS) -fsanitize=fuzzer -o $@ $^ \
+	$(scopecheck_libanalyser_la_LIBADD)
+
+tests/fuzz/scene: tests/fuzz/scene.c $(FIXTURE_INCLUDES)
+	$(BUILD_FIXTURE)
+
+$(eval -include $(wildcard $(FUZZ_OBJECTS:.o=.d) $(FUZZERS:%=tests/fuzz/objects/tests/fuzz/%.d)))
+
+.PHONY: fuzz clean-fuzz
+fuzz: $(FUZZERS:%=fuzz-%)
+fuzz-%: tests/fuzz/% tests/fuzz/scene scopecheck/scopecheck scopecheck/libscopecheck.la
+	@$(srcdir)/tests/fuzz/run $* -max_total_time=$(FUZZ_SECONDS) $(FUZZ_FLAGS)
+
+clean-local: clean-fuzz
+clean-fuzz:
+	rm -rf tests/fuzz/objects tests/fuzz/work tests/fuzz/scene $(FUZZERS:%=tests/fuzz/%)
+
+EXTRA_DIST += $(wildcard $(addprefix $(srcdir)/tests/fuzz/,*.c *.h README.md run))
