@@ -15,11 +15,12 @@ static void fix_addresses(void *unused G_GNUC_UNUSED)
     personality(ADDR_NO_RANDOMIZE);
 }
 
-GPid scene_start(void)
+GPid scene_start(int arenas)
 {
+    g_autofree char *tunable = g_strdup_printf("MALLOC_ARENA_MAX=%d", arenas);
     const char *command[] = {TOP_BUILDDIR "/tests/fuzz/scene", NULL};
     const char *environment[] = {"LD_PRELOAD=" TOP_BUILDDIR "/scopecheck/.libs/libscopecheck.so",
-                                 NULL};
+                                 tunable, NULL};
     GPid pid;
     int output;
     GError *error = NULL;
@@ -121,7 +122,7 @@ struct capture *capture_take(void)
     capture->written = g_array_new(FALSE, FALSE, sizeof(struct range));
     capture->patches = patches_new();
 
-    struct inspection inspection = {.pid = scene_start(), .fail_if_denied = true};
+    struct inspection inspection = {.pid = scene_start(3), .fail_if_denied = true};
     GError *error = NULL;
     process_inspect(&inspection, copy_snapshot, capture, &error);
     scene_end(inspection.pid);

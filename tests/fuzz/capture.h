@@ -5,7 +5,7 @@
 #include "target/snapshot.h"
 
 /* Returns once its threads have all blocked. */
-GPid scene_start(void);
+GPid scene_start(int arenas);
 void scene_end(GPid pid);
 
 struct capture {

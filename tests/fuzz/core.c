@@ -20,7 +20,7 @@ static int dump_scene(void)
     g_assert_cmpint(fd, >=, 0);
     close(fd);
 
-    GPid pid = scene_start();
+    GPid pid = scene_start(1); /* gcore writes out the 64 MiB that each other arena reserves */
     g_autofree char *command = g_strdup_printf(
         "gdb -nx -batch -readnever -iex 'set debuginfod enabled off' -p %d -ex 'gcore %s'", pid,
         name);
@@ -82,7 +82,7 @@ int LLVMFuzzerInitialize(int *argc G_GNUC_UNUSED, char ***argv G_GNUC_UNUSED)
     GError *error = NULL;
     unsigned reasons = check_core(&error);
     g_assert_no_error(error);
-    g_assert_true(reasons & 1U << REASON_UNREACHABLE);
+    g_assert_true(reasons & 1U << REASON_CYCLE);
 
     void *core = mmap(NULL, lseek(fd, 0, SEEK_END), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     g_assert_true(core != MAP_FAILED);

@@ -3,7 +3,6 @@
 #include "scopecheck/fixtures/stuck.h"
 
 #include <errno.h>
-#include <malloc.h>
 #include <sys/prctl.h>
 
 enum { STACK_BYTES = 64 << 10, BIG_BYTES = 256 << 10, BLOCKS = 24, CHAIN = 4 };
@@ -107,7 +106,6 @@ int main(void)
 {
     require(!prctl(PR_SET_PDEATHSIG, SIGKILL));
     require(!prctl(PR_SET_PTRACER, getppid()) || errno == EINVAL);
-    mallopt(M_ARENA_MAX, 3);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
