@@ -50,7 +50,7 @@ struct mapping {
 struct memory_source {
     /* Returns how many leading bytes could be read. Called from several threads at once. */
     size_t (*read)(void *context, uint64_t address, void *buffer, size_t size);
-    /* Appends to `ranges` the pages of `part`, which lies in `mapping`, that the program may have
+    /* Appends to `ranges` those of `part`, whole pages of `mapping`, that the program may have
      * written. False if that cannot be told. */
     bool (*written)(void *context, const struct mapping *mapping, struct range part,
                     GArray *ranges);

@@ -1,7 +1,7 @@
 #include "target/procfs.h"
 
-#include "target/cpu.h"
 #include "target/error.h"
+#include "target/pagemap.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -90,7 +90,8 @@ GStrv procfs_command(pid_t pid)
 
 struct live_memory {
     pid_t pid;
-    int mem, pagemap;
+    int mem;
+    struct pagemap *pagemap;
 };
 
 static size_t read_live(void *context, uint64_t address, void *buffer, size_t size)
@@ -109,31 +110,14 @@ static size_t read_live(void *context, uint64_t address, void *buffer, size_t si
 static bool find_written(void *context, const struct mapping *mapping, struct range part,
                          GArray *ranges)
 {
-    const uint64_t present = UINT64_C(1) << 63, swapped = UINT64_C(1) << 62;
-    const uint64_t from_file = UINT64_C(1) << 61, guard = UINT64_C(1) << 58;
-    /* A private mapping's page stops being the file's when it is first written. */
-    const uint64_t unwritten = mapping->shared ? guard : guard | from_file;
-    const struct live_memory *live = context;
-    uint64_t entries[4096];
-
-    for (uint64_t page = part.start / CPU_PAGE; page * CPU_PAGE < part.end;) {
-        size_t count = MIN(G_N_ELEMENTS(entries), (part.end - 1) / CPU_PAGE + 1 - page);
-        ssize_t size = (ssize_t)(count * sizeof *entries);
-        if (pread(live->pagemap, entries, size, (off_t)(page * sizeof *entries)) != size)
-            return false;
-        for (size_t i = 0; i < count; i++, page++)
-            if (entries[i] & (present | swapped) && !(entries[i] & unwritten))
-                ranges_append(ranges, (struct range){MAX(page * CPU_PAGE, part.start),
-                                                     MIN((page + 1) * CPU_PAGE, part.end)});
-    }
-    return true;
+    return pagemap_written(((struct live_memory *)context)->pagemap, mapping, part, ranges);
 }
 
 static void close_live(void *context)
 {
     struct live_memory *live = context;
     close(live->mem);
-    close(live->pagemap);
+    pagemap_free(live->pagemap);
     g_free(live);
 }
 
@@ -177,6 +161,6 @@ struct memory *procfs_memory(pid_t pid, GError **error)
         struct mapping mapping = parse_mapping(line);
         g_array_append_val(mappings, mapping);
     }
-    struct live_memory live = {pid, mem, open_entry(pid, "pagemap")};
+    struct live_memory live = {pid, mem, pagemap_new(pid, open_entry(pid, "pagemap"), mem)};
     return memory_new(&source, g_memdup2(&live, sizeof live), mappings);
 }
