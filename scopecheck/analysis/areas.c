@@ -2,15 +2,17 @@
 
 struct chunks *chunks_new(struct range heap, uint64_t top)
 {
-    struct chunks *chunks = g_new0(struct chunks, 1);
-    chunks->base = heap.start / CPU_PAGE * CPU_PAGE;
-    chunks->top = top;
-    chunks->next = heap.start;
+    uint64_t base = heap.start / CPU_PAGE * CPU_PAGE;
+    size_t words = ((heap.end - base) / CPU_PAGE + 2) * MARK_WORDS_A_PAGE;
     /* Most of these stay untouched, and so cost nothing. */
-    size_t pages = (heap.end - chunks->base) / CPU_PAGE + 1;
+    uint64_t *marks = g_try_new0(uint64_t, words * MARKS);
+    if (!marks)
+        return NULL;
+    struct chunks *chunks = g_new(struct chunks, 1);
+    *chunks = (struct chunks){.base = base, .top = top, .next = heap.start};
     for (int mark = 0; mark < MARKS; mark++)
-        chunks->marks[mark] = g_new0(uint64_t, pages * MARK_WORDS_A_PAGE);
-    chunks->covering = g_new0(uint64_t, pages);
+        chunks->marks[mark] = marks + mark * words;
+    chunks->long_chunks = g_array_sized_new(FALSE, FALSE, sizeof(struct range), 1);
     return chunks;
 }
 
@@ -19,9 +21,8 @@ static void clear_area(void *area)
     struct chunks *chunks = ((struct area *)area)->chunks;
     if (!chunks)
         return;
-    for (int mark = 0; mark < MARKS; mark++)
-        g_free(chunks->marks[mark]);
-    g_free(chunks->covering);
+    g_free(chunks->marks[0]);
+    g_array_unref(chunks->long_chunks);
     g_free(chunks);
 }
 
@@ -62,6 +63,12 @@ struct area *area_at(const GArray *areas, uint64_t address)
     return exists && address >= area->range.start && area->kind != AREA_ROOT ? area : NULL;
 }
 
+static struct range long_chunk_at(const struct chunks *chunks, uint64_t address)
+{
+    const GArray *all = chunks->long_chunks;
+    return *(const struct range *)ranges_from(all->data, all->len, sizeof(struct range), address);
+}
+
 /* A chunk's header lies in the usable end of the chunk before it, and a pointer just past the end
  * of an array still leads back to the array. So a chunk is reached through any address from its
  * contents up to the next chunk's. */
@@ -77,10 +84,10 @@ struct block block_in(struct area *area, uint64_t address)
 
     size_t index = chunk_index(chunks, address - CHUNK_HEADER), word = index / 64;
     uint64_t starts = chunks->marks[MARK_START][word] & (UINT64_MAX >> (63 - index % 64));
-    while (!starts && word % MARK_WORDS_A_PAGE)
+    for (int step = 0; !starts && step < MARK_WORDS_A_PAGE; step++)
         starts = chunks->marks[MARK_START][--word];
     if (!starts)
-        return (struct block){area, chunks->covering[word / MARK_WORDS_A_PAGE]};
+        return (struct block){area, long_chunk_at(chunks, address - CHUNK_HEADER).start};
     index = word * 64 + 63 - __builtin_clzll(starts);
     return (struct block){area, chunks->base + index * CHUNK_ALIGNMENT};
 }
@@ -102,8 +109,9 @@ struct range block_contents(struct block block)
 
     size_t index = chunk_index(chunks, block.start) + 1, word = index / 64;
     uint64_t starts = chunks->marks[MARK_START][word] & (UINT64_MAX << index % 64);
-    while (!starts) /* the top chunk ends the search */
+    for (int step = 0; !starts && step < MARK_WORDS_A_PAGE; step++)
         starts = chunks->marks[MARK_START][++word];
-    uint64_t next = chunks->base + (word * 64 + __builtin_ctzll(starts)) * CHUNK_ALIGNMENT;
+    uint64_t next = starts ? chunks->base + (word * 64 + __builtin_ctzll(starts)) * CHUNK_ALIGNMENT
+                           : long_chunk_at(chunks, block.start).end;
     return (struct range){block.start + CHUNK_HEADER, next + sizeof(uint64_t)};
 }

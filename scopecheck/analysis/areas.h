@@ -27,7 +27,7 @@ enum {
 struct chunks {
     uint64_t base; /* of the heap's first page */
     uint64_t *marks[MARKS];
-    uint64_t *covering;  /* for each page, the chunk that its first byte lies in */
+    GArray *long_chunks; /* struct range: those longer than a page, whose ends are far to seek */
     uint64_t top;        /* the chunk that ends the heap */
     uint64_t next, last; /* the walk's progress */
 };
@@ -57,6 +57,7 @@ struct area *area_at(const GArray *areas, uint64_t address);
 /* The first area that ends after `address`, or the array's end. */
 const struct area *areas_from(const GArray *areas, uint64_t address);
 
+/* NULL if there is no room for its marks. */
 struct chunks *chunks_new(struct range heap, uint64_t top);
 
 /* The block of `area` that a pointer to `address` gives access to. */

@@ -32,7 +32,10 @@ struct thread_cache {
     uint64_t entries[CACHE_BINS];
 };
 
-enum { MAX_ARENAS = 4096, MAX_HEAPS = 1 << 16, MAX_LIBC_DATA = 1 << 20, WALK_FAILED = 0 };
+enum { MAX_HEAPS = 1 << 14, MAX_LIBC_DATA = 1 << 20, MAX_LIBC_TLS = 4096, WALK_FAILED = 0 };
+#define MAX_HEAP_SIZE (UINT64_C(1) << 40)
+
+static const char corrupt[] = "part of the heap is corrupt or not laid out as usual";
 
 static uint64_t align_chunk(uint64_t address)
 {
@@ -46,13 +49,14 @@ static uint64_t search_libc_data(const struct process *process,
 {
     struct memory *memory = process->snapshot->memory;
     struct range libc = process->glibc.libc->range;
+    size_t left = MAX_LIBC_DATA / sizeof(uint64_t);
     FOR_EACH_ELEMENT (const struct mapping, mapping, memory_mappings(memory)) {
         if (!mapping->writable || !mapping->path[0] || !range_contains(libc, mapping->range.start))
             continue;
-        uint64_t end = MIN(mapping->range.end, mapping->range.start + MAX_LIBC_DATA);
-        for (uint64_t address = mapping->range.start; address < end; address += sizeof address)
-            if (matches(memory, address, data))
-                return address;
+        for (uint64_t at = mapping->range.start; left && at < mapping->range.end;
+             at += sizeof at, left--)
+            if (matches(memory, at, data))
+                return at;
     }
     return 0;
 }
@@ -76,7 +80,8 @@ static uint64_t chunk_size(struct memory *memory, uint64_t chunk)
 
 static bool add_heap(GArray *areas, struct memory *memory, struct range range, uint64_t top)
 {
-    if (!range_contains(range, top) || top % CHUNK_ALIGNMENT || range.end - top < CHUNK_HEADER)
+    if (!range_contains(range, top) || top % CHUNK_ALIGNMENT || range.end - top < CHUNK_HEADER ||
+        range.end - range.start > MAX_HEAP_SIZE)
         return false;
     for (uint64_t at = range.start; at < range.end;) {
         const struct mapping *mapping = memory_mapping_at(memory, at);
@@ -84,8 +89,10 @@ static bool add_heap(GArray *areas, struct memory *memory, struct range range, u
             return false;
         at = mapping->range.end;
     }
-    areas_add(areas, (struct area){range, AREA_HEAP, .chunks = chunks_new(range, top)});
-    return true;
+    struct chunks *chunks = chunks_new(range, top);
+    if (chunks)
+        areas_add(areas, (struct area){range, AREA_HEAP, .chunks = chunks});
+    return chunks != NULL;
 }
 
 static bool add_main_heap(GArray *areas, struct memory *memory, const struct arena *arena)
@@ -97,17 +104,23 @@ static bool add_main_heap(GArray *areas, struct memory *memory, const struct are
                      arena->top));
 }
 
+/* Corruption can turn any list into a loop. */
+static bool is_new(GHashTable *seen, uint64_t address)
+{
+    return g_hash_table_size(seen) < MAX_HEAPS && g_hash_table_add(seen, (void *)address);
+}
+
 /* Other arenas have a chain of aligned heaps. The first holds the arena itself; each but the newest
  * ends in an empty header where its top chunk was. */
 static bool add_heap_chain(GArray *areas, struct memory *memory, uint64_t address,
-                           const struct arena *arena)
+                           const struct arena *arena, GHashTable *seen)
 {
     struct heap_header header;
     uint64_t base = arena->top - arena->top % HEAP_ALIGNMENT;
     for (bool newest = true; base; base = header.previous, newest = false) {
-        if (base % HEAP_ALIGNMENT || areas->len > MAX_HEAPS ||
-            !memory_peek(memory, base, &header, sizeof header) || header.arena != address ||
-            header.size > HEAP_ALIGNMENT || header.previous == base)
+        if (base % HEAP_ALIGNMENT || !memory_peek(memory, base, &header, sizeof header) ||
+            header.arena != address || header.size > HEAP_ALIGNMENT ||
+            !header.previous != (address - base < HEAP_ALIGNMENT) || !is_new(seen, base))
             return false;
         uint64_t start = align_chunk(header.previous ? base + address % HEAP_ALIGNMENT
                                                      : address + sizeof *arena);
@@ -141,21 +154,22 @@ void heap_add_areas(struct heap *heap, struct process *process, GArray *areas)
     else if (!first)
         note_limit(process, "the heap is not laid out as glibc's is known to be");
 
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     struct arena arena;
-    uint64_t address = first;
-    for (int count = 0; address && count < MAX_ARENAS; count++) {
-        if (!memory_peek(memory, address, &arena, sizeof arena))
+    for (uint64_t address = first; address; address = arena.next == first ? 0 : arena.next) {
+        if (!is_new(seen, address) || !memory_peek(memory, address, &arena, sizeof arena)) {
+            note_limit(process, corrupt);
             break;
+        }
         if (address == first)
             areas_add(areas, (struct area){{first, first + sizeof arena}, .kind = AREA_IGNORED});
         if (arena.lock)
             note_limit(process, "a thread was stopped inside malloc");
         else if (address == first ? add_main_heap(areas, memory, &arena)
-                                  : add_heap_chain(areas, memory, address, &arena))
+                                  : add_heap_chain(areas, memory, address, &arena, seen))
             g_array_append_val(heap->arenas, address);
         else
-            note_limit(process, "part of the heap is corrupt or not laid out as usual");
-        address = arena.next == first ? 0 : arena.next;
+            note_limit(process, corrupt);
     }
 }
 
@@ -191,7 +205,7 @@ static uint64_t walk_run(struct chunks *chunks, uint64_t chunk, uint64_t end, co
 
 void heap_walk(struct chunks *chunks, struct range range, const uint8_t *bytes)
 {
-    const uint64_t base = chunks->base, top = chunks->top;
+    const uint64_t top = chunks->top;
     uint64_t chunk = chunks->next, last = chunks->last;
     /* A header in a page that was never written leaves the walk behind for good. */
     while (range_contains(range, chunk) && chunk <= top) {
@@ -220,9 +234,9 @@ void heap_walk(struct chunks *chunks, struct range range, const uint8_t *bytes)
             break;
         }
         chunk += size;
-        for (uint64_t page = (last - base) / CPU_PAGE; page < (chunk - base) / CPU_PAGE;)
-            chunks->covering[++page] = last;
-        if (header[1] & PREVIOUS_IN_USE && chunk < range.end) {
+        if (size > CPU_PAGE) {
+            g_array_append_vals(chunks->long_chunks, &(struct range){last, chunk}, 1);
+        } else if (header[1] & PREVIOUS_IN_USE && chunk < range.end) {
             chunk =
                 walk_run(chunks, chunk, top - size + 1, bytes + (chunk - range.start), header[1]);
             last = chunk - size;
@@ -243,22 +257,29 @@ static struct block chunk_with_contents_at(const GArray *areas, uint64_t address
 }
 
 /* Cached chunks look used to their neighbours. They hang in lists of one size, whose links are
- * masked with their own address. `link` points `offset` bytes before a chunk's contents. */
-static void free_list(const GArray *areas, struct memory *memory, uint64_t link, size_t offset,
-                      size_t bin, size_t limit)
+ * masked with their own address. */
+struct lists {
+    const GArray *areas;
+    struct memory *memory;
+    size_t steps_left; /* bounds the work when many corrupt lists share one tail */
+};
+
+/* `link` points `offset` bytes before a chunk's contents. */
+static void free_list(struct lists *lists, uint64_t link, size_t offset, size_t bin, size_t limit)
 {
     g_autoptr(GArray) blocks = g_array_new(FALSE, FALSE, sizeof(struct block));
     uint64_t lap = 0; /* a double free makes a loop */
     while (link) {
         uint64_t contents = link + offset;
         struct block block =
-            chunk_with_contents_at(areas, contents, MIN_CHUNK + bin * CHUNK_ALIGNMENT);
-        if (!block.area || blocks->len == limit || link == lap)
+            chunk_with_contents_at(lists->areas, contents, MIN_CHUNK + bin * CHUNK_ALIGNMENT);
+        if (!block.area || blocks->len == limit || link == lap || !lists->steps_left)
             return;
+        lists->steps_left--;
         g_array_append_val(blocks, block);
         if (!(blocks->len & (blocks->len - 1)))
             lap = link;
-        link = memory_u64(memory, contents) ^ contents / CPU_PAGE;
+        link = memory_u64(lists->memory, contents) ^ contents / CPU_PAGE;
     }
     FOR_EACH_ELEMENT (const struct block, block, blocks)
         block_mark(*block, MARK_FREE);
@@ -266,20 +287,21 @@ static void free_list(const GArray *areas, struct memory *memory, uint64_t link,
 
 /* A thread's cache is a chunk of a known size that one of libc's thread-local variables points to.
  */
-static void free_thread_cache(const struct process *process, const GArray *areas,
+static void free_thread_cache(const struct process *process, struct lists *lists,
                               const struct descriptor *descriptor)
 {
     struct memory *memory = process->snapshot->memory;
     struct range variables = glibc_own_tls(&process->glibc, descriptor);
+    variables.end = MIN(variables.end, variables.start + MAX_LIBC_TLS);
     for (uint64_t at = variables.start; at < variables.end; at += sizeof at) {
         struct thread_cache cache;
         uint64_t address = memory_u64(memory, at);
-        if (!chunk_with_contents_at(areas, address, sizeof cache + CHUNK_HEADER).area ||
+        if (!chunk_with_contents_at(lists->areas, address, sizeof cache + CHUNK_HEADER).area ||
             !memory_peek(memory, address, &cache, sizeof cache))
             continue;
         for (size_t bin = 0; bin < CACHE_BINS; bin++)
             if (cache.counts[bin])
-                free_list(areas, memory, cache.entries[bin], 0, bin, cache.counts[bin]);
+                free_list(lists, cache.entries[bin], 0, bin, cache.counts[bin]);
     }
 }
 
@@ -339,18 +361,18 @@ void heap_finish(const struct heap *heap, struct process *process, const struct 
     FOR_EACH_ELEMENT (struct area, area, areas)
         if (area->kind == AREA_HEAP && area->chunks->next != area->chunks->top + 1) {
             area->kind = AREA_ROOT;
-            note_limit(process, "part of the heap is corrupt or not laid out as usual");
+            note_limit(process, corrupt);
         }
 
+    struct lists lists = {areas, survey->memory, survey->bytes / CHUNK_ALIGNMENT};
     FOR_EACH_ELEMENT (const uint64_t, arena, heap->arenas)
         for (size_t bin = 0; bin < FAST_BINS; bin++) {
             uint64_t head = *arena + offsetof(struct arena, fast_bins) + bin * sizeof head;
-            free_list(areas, survey->memory, memory_u64(survey->memory, head), CHUNK_HEADER, bin,
-                      G_MAXUINT);
+            free_list(&lists, memory_u64(survey->memory, head), CHUNK_HEADER, bin, G_MAXUINT);
         }
     FOR_EACH (const struct subject, subject, process->subjects)
         if (subject->descriptor && !subject->finished)
-            free_thread_cache(process, areas, subject->descriptor);
+            free_thread_cache(process, &lists, subject->descriptor);
     if (process->glibc.libc)
         add_big_chunks(process, survey, areas);
 }

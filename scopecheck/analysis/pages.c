@@ -6,9 +6,10 @@
 
 enum { WORD = sizeof(uint64_t), TOP_BYTE = 5 /* of an address; the two above it are zero */ };
 
+/* Even with a path: malloc's huge pages have one. */
 static bool may_hold_blocks(const struct mapping *mapping)
 {
-    return !mapping->path[0] || (mapping->path[0] == '[' && mapping->writable);
+    return !mapping->path[0] || (mapping->writable && !mapping->shared);
 }
 
 struct clusters clusters_find(const GArray *mappings)

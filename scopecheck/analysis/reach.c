@@ -10,7 +10,8 @@ struct reach {
     const struct survey *survey;
     GArray *areas;
     GHashTable *thread_areas; /* for each subject, a GPtrArray of its own */
-    GArray *relevant;         /* NULL if any block may be */
+    const GArray *watched;
+    GArray *relevant; /* NULL if any block may be */
     reach_listener *listener;
     void *data;
     bool done;
@@ -27,7 +28,8 @@ struct reach *reach_new(const struct process *process, const struct survey *surv
                         const GArray *watched, reach_listener *listener, void *data)
 {
     struct reach *reach = g_new(struct reach, 1);
-    *reach = (struct reach){process, survey, areas, .listener = listener, .data = data};
+    *reach = (struct reach){process,     survey, areas, .watched = watched, .listener = listener,
+                            .data = data};
     reach->thread_areas =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     FOR_EACH_ELEMENT (struct area, area, areas) {
@@ -113,6 +115,18 @@ static void follow(struct reach *reach, uint64_t pointer, const struct subject *
         enqueue(reach, block);
 }
 
+/* What cannot be read could point anywhere. The process has probably been killed. */
+static void give_up(struct reach *reach)
+{
+    const struct waker unknown = {WAKER_SAID, .text = "some of its memory cannot be read"};
+    FOR_EACH_ELEMENT (const struct block, block, reach->watched)
+        if (!block_has(*block, MARK_REACHED)) {
+            block_mark(*block, MARK_REACHED);
+            reach->listener(*block, &unknown, reach->data);
+        }
+    reach->done = true;
+}
+
 static void drain(struct reach *reach);
 
 enum origin { FROM_BLOCK, FROM_THREAD, FROM_GLOBALS };
@@ -124,8 +138,12 @@ static void scan_page(struct reach *reach, struct range part, uint64_t limit, bo
     size_t stride = unaligned ? 1 : sizeof(uint64_t);
     uint64_t start = (part.start + stride - 1) / stride * stride;
     uint64_t end = unaligned ? MIN(part.end + sizeof(uint64_t) - 1, limit) : part.end;
-    if (start >= end || !memory_peek(reach->survey->memory, start, bytes, end - start))
+    if (start >= end)
         return;
+    if (!memory_peek(reach->survey->memory, start, bytes, end - start)) {
+        give_up(reach);
+        return;
+    }
     for (uint64_t at = start; at + sizeof at <= end; at += stride) {
         if (origin == FROM_GLOBALS)
             reach->root = (struct waker){WAKER_GLOBAL, .address = at};

@@ -8,7 +8,7 @@ struct reach;
 /* Told of each watched block when it is reached. Returns false once nothing more can be learnt. */
 typedef bool reach_listener(struct block block, const struct waker *root, void *data);
 
-/* `watched` is an array of struct block. */
+/* `watched` is an array of struct block, which must outlast the search. */
 struct reach *reach_new(const struct process *process, const struct survey *survey, GArray *areas,
                         const GArray *watched, reach_listener *listener, void *data);
 void reach_free(struct reach *reach);

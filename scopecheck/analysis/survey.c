@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+#define MAX_WRITTEN (UINT64_C(1) << 40)
+
 struct surveyor {
     struct clusters clusters;
     GArray *areas;
@@ -82,9 +84,15 @@ const char *survey_take(struct survey *survey, struct memory *memory, GArray *ar
                             mapping->range.start);
 
     FOR_EACH_ELEMENT (const struct range, range, written) {
+        if ((range->start | range->end) % CPU_PAGE)
+            return "some of its mappings are not whole pages";
+        survey->bytes += range->end - range->start;
+    }
+    if (survey->bytes > MAX_WRITTEN)
+        return "it has written to more than 1 TiB of memory";
+    FOR_EACH_ELEMENT (const struct range, range, written) {
         struct run run = {*range, g_new(struct page, (range->end - range->start) / CPU_PAGE)};
         g_array_append_val(survey->runs, run);
-        survey->bytes += range->end - range->start;
     }
     g_autoptr(GArray) slabs = g_array_new(FALSE, FALSE, sizeof(struct slab));
     FOR_EACH_ELEMENT (const struct run, run, survey->runs)

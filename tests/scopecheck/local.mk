@@ -59,3 +59,8 @@ check_PROGRAMS += tests/scopecheck/test_threads
 TESTS += tests/scopecheck/test_threads
 tests_scopecheck_test_threads_CPPFLAGS = $(HARNESS_CPPFLAGS)
 tests_scopecheck_test_threads_LDADD = $(HARNESS_LIBS)
+
+check_PROGRAMS += tests/scopecheck/test_memory
+TESTS += tests/scopecheck/test_memory
+tests_scopecheck_test_memory_CPPFLAGS = $(HARNESS_CPPFLAGS) $(ANALYSER_CPPFLAGS)
+tests_scopecheck_test_memory_LDADD = scopecheck/libanalyser.la $(HARNESS_LIBS)
