@@ -7,3 +7,7 @@
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed);
+
+/* libFuzzer's own mutator. */
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);

@@ -8,8 +8,7 @@ FUZZ_CC = clang
 FUZZ_SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all
 FUZZ_COVERAGE = -fsanitize=fuzzer-no-link
 FUZZ_INPUTS = $(filter %.c,$(scopecheck_libanalyser_la_SOURCES) \
-	$(nodist_scopecheck_libanalyser_la_SOURCES)) \
-	$(addprefix tests/fuzz/,capture.c exercise.c patches.c)
+	$(nodist_scopecheck_libanalyser_la_SOURCES))
 FUZZ_OBJECTS = $(FUZZ_INPUTS:%.c=tests/fuzz/objects/%.o)
 
 tests/fuzz/objects/%.o: %.c | $(BUILT_SOURCES)
@@ -26,10 +25,13 @@ $(FUZZERS:%=tests/fuzz/%): tests/fuzz/%: tests/fuzz/objects/tests/fuzz/%.o $(FUZ
 	$(AM_V_CCLD)$(FUZZ_CC) $(FUZZ_SANITIZERS) -fsanitize=fuzzer -o $@ $^ \
 	$(scopecheck_libanalyser_la_LIBADD)
 
+$(addprefix tests/fuzz/,ledger heap core): \
+	$(addprefix tests/fuzz/objects/tests/fuzz/,capture.o exercise.o patches.o)
+
 tests/fuzz/scene: tests/fuzz/scene.c $(FIXTURE_INCLUDES)
 	$(BUILD_FIXTURE)
 
-$(eval -include $(wildcard $(FUZZ_OBJECTS:.o=.d) $(FUZZERS:%=tests/fuzz/objects/tests/fuzz/%.d)))
+$(eval -include $(wildcard $(FUZZ_OBJECTS:.o=.d) tests/fuzz/objects/tests/fuzz/*.d))
 
 .PHONY: fuzz clean-fuzz
 fuzz: $(FUZZERS:%=fuzz-%)

@@ -1,5 +1,7 @@
 #include "fuzz/patches.h"
 
+#include "fuzz/fuzzer.h"
+
 #include <stdbool.h>
 #include <string.h>
 
@@ -126,4 +128,17 @@ void patches_undo(struct patches *patches)
         memcpy(original->bytes, &original->value, sizeof original->value);
     }
     g_array_set_size(patches->originals, 0);
+}
+
+/* Changing single bytes would take long to reach a new word, and a run costs milliseconds. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+    size_t count = MIN(size / sizeof(struct patch) + 1, max_size / sizeof(struct patch));
+    if (!count || g_rand_int_range(random, 0, 4) == 0)
+        return LLVMFuzzerMutate(data, size, max_size);
+    size_t start = g_rand_int(random) % count * sizeof(struct patch);
+    for (size_t at = start; at < start + sizeof(struct patch); at++)
+        data[at] = g_rand_int(random);
+    return MAX(size, start + sizeof(struct patch));
 }
