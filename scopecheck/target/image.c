@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { MAX_REBUILT_SIZE = 1 << 30 };
+enum { MAX_REBUILT_SIZE = 1 << 30, MAX_PADDING = 16 << 20 };
 
 static const char deleted[] = " (deleted)";
 
@@ -93,6 +93,16 @@ static bool is_worth_copying(const Elf64_Phdr *segment)
            (segment->p_offset | segment->p_filesz) < MAX_REBUILT_SIZE;
 }
 
+/* Headers may claim anything. A real segment is mapped, and lies about as far into the file as into
+ * the module, or less. */
+static bool can_copy(const struct memory *memory, uint64_t bias, const struct layout *layout,
+                     const Elf64_Phdr *segment)
+{
+    return is_worth_copying(segment) && range_contains(layout->extent, segment->p_vaddr) &&
+           segment->p_offset <= segment->p_vaddr - layout->extent.start + MAX_PADDING &&
+           memory_mapping_at(memory, bias + segment->p_vaddr + segment->p_filesz - 1);
+}
+
 static struct image *from_memory(const struct memory *memory, uint64_t bias, struct image *draft)
 {
     const char *key = draft->layout.build_id;
@@ -102,7 +112,7 @@ static struct image *from_memory(const struct memory *memory, uint64_t bias, str
 
     const Elf64_Phdr *first = draft->layout.segments, *end = first + draft->layout.count;
     for (const Elf64_Phdr *at = first; at < end; at++)
-        if (is_worth_copying(at))
+        if (can_copy(memory, bias, &draft->layout, at))
             draft->size = MAX(draft->size, at->p_offset + at->p_filesz);
     uint8_t *data = g_try_malloc0(draft->size);
     size_t copied = 0;
@@ -110,7 +120,10 @@ static struct image *from_memory(const struct memory *memory, uint64_t bias, str
     for (const Elf64_Phdr *at = first; data && at < end; at++) {
         if (!is_worth_copying(at))
             continue;
-        size_t count = memory_read(memory, bias + at->p_vaddr, data + at->p_offset, at->p_filesz);
+        size_t count =
+            can_copy(memory, bias, &draft->layout, at)
+                ? memory_read(memory, bias + at->p_vaddr, data + at->p_offset, at->p_filesz)
+                : 0;
         whole &= count == at->p_filesz;
         copied = MAX(copied, count ? at->p_offset + count : 0);
     }

@@ -1,8 +1,10 @@
 #include "scopecheck/target/subject.h"
+#include "target/image.h"
 #include "target/procfs.h"
 
 #include <dlfcn.h>
 #include <link.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -184,6 +186,37 @@ START_TEST(names_system_calls)
 }
 END_TEST
 
+static const Elf64_Phdr false_segments[] = {
+    {PT_DYNAMIC, .p_offset = (1 << 30) - CPU_PAGE, .p_filesz = 16},
+    {PT_DYNAMIC, .p_filesz = (1 << 30) - CPU_PAGE},
+};
+
+static size_t read_header(void *page, uint64_t address, void *buffer, size_t size)
+{
+    size = address == CPU_PAGE ? MIN(size, CPU_PAGE) : 0;
+    memcpy(buffer, page, size);
+    return size;
+}
+
+START_TEST(a_false_header_cannot_inflate_an_image)
+{
+    const Elf64_Phdr segments[] = {
+        {PT_LOAD, PF_R | PF_X, .p_filesz = CPU_PAGE, .p_memsz = CPU_PAGE}, false_segments[_i]};
+    struct layout layout = {.count = G_N_ELEMENTS(segments), .extent = {0, CPU_PAGE}};
+    memcpy(layout.segments, segments, sizeof segments);
+    struct mapping mapping = {{CPU_PAGE, 2 * CPU_PAGE}, .readable = true, .path = "[vdso]"};
+    static const struct memory_source source = {.read = read_header, .close = g_free};
+    struct memory *memory =
+        memory_new(&source, g_malloc0(CPU_PAGE),
+                   g_array_append_val(g_array_new(FALSE, FALSE, sizeof mapping), mapping));
+
+    const struct image *image = image_find(memory, 0, &mapping, &layout);
+    ck_assert_uint_eq(image->size, CPU_PAGE);
+    ck_assert_uint_lt(malloc_usable_size((void *)image->data), 2 * CPU_PAGE);
+    memory_free(memory);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     int link_count = G_N_ELEMENTS(links) - !have_program("ld.lld");
@@ -199,5 +232,7 @@ void add_tests(TCase *tests)
     if (works_unprivileged(UNSHARE " true"))
         tcase_add_test(tests, finds_files_in_another_mount_namespace);
     tcase_add_loop_test(tests, only_an_interrupted_call_counts_as_blocked, 0, G_N_ELEMENTS(calls));
+    tcase_add_loop_test(tests, a_false_header_cannot_inflate_an_image, 0,
+                        G_N_ELEMENTS(false_segments));
     tcase_add_test(tests, names_system_calls);
 }
