@@ -16,8 +16,9 @@ libscope_libscope_la_SOURCES = \
 	libscope/watcher.c libscope/watcher.h libscope/worker.c libscope/worker.h
 libscope_libscope_la_CPPFLAGS = $(AM_CPPFLAGS) $(UNWIND_CFLAGS)
 # -fexceptions runs cleanup attributes when pthread_exit() unwinds a task.
+# Vectorising would undo job_copy().
 libscope_libscope_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fexceptions -fno-plt \
-	-include libscope/prefixes.h
+	-fno-tree-slp-vectorize -include libscope/prefixes.h
 libscope_libscope_la_LDFLAGS = -version-info 0:0:0 -Wl,-Bsymbolic-functions \
 	-Wl,--version-script=$(srcdir)/libscope/libscope.sym
 EXTRA_libscope_libscope_la_DEPENDENCIES = libscope/libscope.sym

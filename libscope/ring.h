@@ -21,7 +21,7 @@ struct job {
     uintptr_t flags;
     union {
         void *arg;
-        void *words[32 / sizeof(void *)];
+
         _Alignas(max_align_t) unsigned char copy[32];
     };
 };
@@ -49,18 +49,37 @@ static inline struct job *ring_at(const struct ring *ring, size_t age)
     return &ring->jobs[(ring->oldest + age) & (ring->capacity - 1)];
 }
 
-static inline void ring_push(struct ring *ring, const struct job *job)
+/* Word by word: a wide load of words that were just stored one at a time stalls the processor. */
+static inline void job_copy(struct job *to, const struct job *from)
 {
-    size_t count = ring_count(ring);
-    *ring_at(ring, count) = *job;
-    store_relaxed(&ring->count, count + 1);
+    to->fn = from->fn;
+    to->scope = from->scope;
+    to->site = from->site;
+    to->flags = from->flags;
+    to->arg = from->arg;
+    if (from->flags & JOB_COPY)
+        memcpy(to->copy, from->copy, sizeof to->copy);
 }
 
 /* A stale argument would keep what it points to reachable in a leak checker's eyes. */
+static inline void job_forget_argument(struct job *job)
+{
+    job->arg = NULL;
+    if (job->flags & JOB_COPY)
+        memset(job->copy, 0, sizeof job->copy);
+}
+
+static inline void ring_push(struct ring *ring, const struct job *job)
+{
+    size_t count = ring_count(ring);
+    job_copy(ring_at(ring, count), job);
+    store_relaxed(&ring->count, count + 1);
+}
+
 static inline void job_move(struct job *to, struct job *from)
 {
-    *to = *from;
-    memset(from->copy, 0, sizeof from->copy);
+    job_copy(to, from);
+    job_forget_argument(from);
 }
 
 static inline void ring_take_oldest(struct ring *ring, struct job *job)

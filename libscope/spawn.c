@@ -154,28 +154,35 @@ int scope_spawn_(const char *site, struct scope *s, scope_fn *task, void *arg,
     return scope_async_(site, s, NULL, 0, (void (*)(void))task, arg, options);
 }
 
-/* What these two cannot do quickly, including every refusal of bad input, is left to the above. */
-
-/* The usual case, kept apart so that the job goes from registers straight into the queue. */
-static inline __attribute__((always_inline)) int submit_plain(struct job job, const void *borrowed)
+/* The usual case: the body spawns, and nothing stands in the way. */
+static inline __attribute__((always_inline)) bool submit_quickly(const struct job *job,
+                                                                 const void *borrowed)
 {
     struct thread *self = this_thread;
-    struct scope *s = job.scope;
-    if (likely(s->owner == self && !s->limited && !s->joining &&
-               !dies_before_join(self, s, borrowed) && !cancel_cause(&s->node) &&
-               queue_try_push(&self->queue, &job))) {
+    struct scope *s = job->scope;
+    bool queued = s->owner == self && !s->limited && !s->joining &&
+                  !is_local_below(borrowed, s->stack_bound) && !cancel_cause(&s->node) &&
+                  queue_try_push(&self->queue, job);
+    if (likely(queued))
         s->owned++;
-        return 0;
-    }
-    struct job spilled = job;
-    return submit(&spilled, borrowed, false);
+    return queued;
+}
+
+/* Apart from its caller, whose job can then go from registers straight into the queue. */
+__attribute__((noinline)) static int go_slowly(const char *site, struct scope *s, scope_fn *task,
+                                               void *arg)
+{
+    if (!s || !task || is_inherited(s))
+        return scope_spawn_(site, s, task, arg, NULL);
+    return submit(&(struct job){.fn = task, .scope = s, .site = site, .arg = arg}, arg, false);
 }
 
 int scope_go_(const char *site, struct scope *s, scope_fn *task, void *arg)
 {
-    if (unlikely(!s || !task || is_inherited(s)))
-        return scope_spawn_(site, s, task, arg, NULL);
-    return submit_plain((struct job){.fn = task, .scope = s, .site = site, .words = {arg}}, arg);
+    const struct job job = {.fn = task, .scope = s, .site = site, .arg = arg};
+    if (likely(s && task && !is_inherited(s) && submit_quickly(&job, arg)))
+        return 0;
+    return go_slowly(site, s, task, arg);
 }
 
 int scope_go_copy_(const char *site, struct scope *s, scope_fn *task, const void *arg, size_t size)
@@ -184,7 +191,7 @@ int scope_go_copy_(const char *site, struct scope *s, scope_fn *task, const void
     if (unlikely(!s || !task || is_inherited(s) || !arg || size > sizeof job.copy))
         return scope_spawn_(site, s, task, (void *)arg, SCOPE_TASK(.copy = size));
     memcpy(job.copy, arg, size);
-    return submit_plain(job, NULL);
+    return submit_quickly(&job, NULL) ? 0 : submit(&job, NULL, false);
 }
 
 int(scope_go)(struct scope *s, scope_fn *task, void *arg)

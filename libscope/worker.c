@@ -38,7 +38,7 @@ static void run(struct thread *self, struct job *job, struct tally *tally)
         die("a task returned in a child of fork(); it must exec or _exit");
     tally->scope = s;
     tally->weight += job_weight(job);
-    memset(job->copy, 0, sizeof job->copy);
+    job_forget_argument(job);
 }
 
 /* Whether there is a core for this worker. */
