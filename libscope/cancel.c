@@ -101,6 +101,7 @@ static void link_upwards(struct cancel_node *node)
         if (!linked) {
             node->children = node->listeners = (struct list){0};
             node->fd = NULL;
+            node->sleepers.node = NULL;
             store_relaxed(&node->linked, true);
         }
         if (child)
@@ -149,6 +150,26 @@ void cancel_unlisten(struct cancel_listener *listener)
     announce_acquire(listener);
 }
 
+static void wake_sleepers(void *gate)
+{
+    gate_open(gate);
+}
+
+void cancel_sleep(struct cancel_node *node, int64_t deadline)
+{
+    spin_lock(&node->root->lock);
+    link_upwards(node);
+    if (!node->sleepers.node) {
+        atomic_init(&node->sleep_gate.open, false);
+        node->sleepers = (struct cancel_listener){
+            .node = node, .callback = wake_sleepers, .arg = &node->sleep_gate};
+        listen_locked(&node->sleepers);
+    }
+    spin_unlock(&node->root->lock);
+    while (!cancel_cause(node) && scope_now() < deadline)
+        gate_wait(&node->sleep_gate, deadline);
+}
+
 static void raise_fd(void *cancel_fd)
 {
     eventfd_write(((struct cancel_fd *)cancel_fd)->fd, 1);
@@ -164,17 +185,16 @@ void cancel_close(struct cancel_node *node)
 {
     /* Taking the lock also waits for a thread that is still inside cancel_mark(). */
     spin_lock(&node->root->lock);
-    struct cancel_fd *cancel_fd = NULL;
-    if (load_relaxed(&node->linked)) {
-        if (node->parent)
-            list_remove(&node->parent->children, &node->sibling);
-        cancel_fd = node->fd;
-        store_relaxed(&node->linked, false);
-    }
+    bool linked = load_relaxed(&node->linked);
+    if (linked && node->parent)
+        list_remove(&node->parent->children, &node->sibling);
+    store_relaxed(&node->linked, false);
     spin_unlock(&node->root->lock);
-    if (cancel_fd) {
-        cancel_unlisten(&cancel_fd->listener);
-        close_fd(cancel_fd);
+    if (linked && node->sleepers.node)
+        cancel_unlisten(&node->sleepers);
+    if (linked && node->fd) {
+        cancel_unlisten(&node->fd->listener);
+        close_fd(node->fd);
     }
 }
 

@@ -54,3 +54,5 @@ void cancel_for_reason(struct cancel_node *node, const char *reason);
 bool cancel_listen(struct cancel_listener *listener);
 /* Waits if the listener is being notified. */
 void cancel_unlisten(struct cancel_listener *listener);
+/* Returns at the deadline or on cancellation, which wakes all of a node's sleepers in one call. */
+void cancel_sleep(struct cancel_node *node, int64_t deadline);

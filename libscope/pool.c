@@ -11,13 +11,15 @@ enum {
     MAX_STEAL = 256,
     /* A spawner this far ahead of the workers lets them catch up, which bounds memory. */
     LONG_QUEUE = 2048,
+    MANY_BLOCKED = 32,
 };
 
 /* A job that its own thread takes back sooner than this is cheaper to leave where it is. */
 #define RIPE_AFTER MICROSECONDS(3)
 #define UNLIST_AFTER MICROSECONDS(20)
 #define CATCH_UP_SPIN MICROSECONDS(20)
-#define CATCH_UP_LIMIT SCOPE_MS(100)
+#define CATCH_UP_LIMIT SCOPE_MS(500)
+#define RECENTLY SCOPE_MS(10)
 
 struct pool pool = {.lock = PTHREAD_MUTEX_INITIALIZER, .cores = 1, .target = 1};
 
@@ -71,6 +73,7 @@ void pool_recruit_and_unlock(void)
         struct thread *worker = CONTAINER(pool.idle.last, struct thread, state_link);
         list_remove(&pool.idle, &worker->state_link);
         worker->idle = false;
+        pool.resting--;
         pool_unlock();
         unpark(&worker->parker);
         return;
@@ -243,7 +246,21 @@ struct thread *pool_steal(struct thread *self, struct job *job, int64_t now)
     return NULL;
 }
 
-/* Gives up when tasks block: they may be waiting for something that this thread does later. */
+bool pool_is_unblocking(int64_t now)
+{
+    return now - pool.unblocked_at < RECENTLY;
+}
+
+static bool tasks_are_stuck(void)
+{
+    pool_lock();
+    int blocked = pool.workers - pool.resting - pool.running - pool.searching;
+    bool stuck = blocked >= MANY_BLOCKED && !pool_is_unblocking(scope_now());
+    pool_unlock();
+    return stuck;
+}
+
+/* Gives up when tasks are stuck: they may be waiting for something that this thread does later. */
 static void let_workers_catch_up(struct thread *self)
 {
     const struct ring *ring = &self->queue.ring;
@@ -254,11 +271,10 @@ static void let_workers_catch_up(struct thread *self)
     while (may_spin(self) && ring_count(ring) >= full && scope_now() - start < CATCH_UP_SPIN)
         for (int i = 0; i < 32; i++)
             cpu_relax();
-    if (ring_count(ring) < full)
+    if (ring_count(ring) < full || tasks_are_stuck())
         return;
     pool_block(self);
-    while (ring_count(ring) >= full && !load_relaxed(&pool.boosted) &&
-           scope_now() - start < CATCH_UP_LIMIT)
+    while (ring_count(ring) >= full && !tasks_are_stuck() && scope_now() - start < CATCH_UP_LIMIT)
         nap(MICROSECONDS(50));
     pool_unblock(self);
 }

@@ -25,7 +25,7 @@ struct pool {
     struct list counted;   /* threads believed to be using a core */
     struct list idle;      /* parked workers, the longest parked first */
     struct thread *napper; /* a searcher that is asleep for a moment */
-    int target, running, searching, workers;
+    int target, running, searching, resting, workers;
     uint64_t steals;
     int64_t unblocked_at; /* when a worker last came back from a task that blocked */
     int start_error;      /* why the last worker could not start, until the watcher retries */
@@ -47,6 +47,8 @@ void pool_balance_and_unlock(void);
 void pool_count(struct thread *thread);
 void pool_uncount(struct thread *thread);
 void pool_set_target(int target);
+/* Whether tasks that blocked have been ending lately. */
+bool pool_is_unblocking(int64_t now);
 bool pool_unlist_if_empty(struct thread *thread);
 /* Unlists the queues that have stayed empty, and returns how many jobs the others hold. */
 size_t pool_survey(int64_t now);

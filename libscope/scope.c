@@ -288,6 +288,7 @@ void scope_panic(const char *format, ...)
     va_end(arguments);
     if (!catcher) {
         scope_error_print(reason, stderr);
+        scope_error_release(reason);
         die("scope_panic() outside any task or scope_run() body");
     }
     struct outcome panic = {.code = SCOPE_EPANIC};

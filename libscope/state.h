@@ -21,6 +21,15 @@ struct outcome {
     const struct scope_error *error;
 };
 
+struct cancel_listener {
+    struct link link;
+    struct cancel_node *node;
+    scope_cleanup_fn *callback; /* or NULL */
+    void *arg;
+    struct thread *thread; /* unparked after the callback, or NULL */
+    atomic_int state;
+};
+
 /* Something that can be cancelled: a scope, or a task with options. See cancel.h. */
 struct cancel_node {
     struct cancel_node *parent, *root;
@@ -32,15 +41,8 @@ struct cancel_node {
     struct link sibling;
     struct list children, listeners;
     struct cancel_fd *fd;
-};
-
-struct cancel_listener {
-    struct link link;
-    struct cancel_node *node;
-    scope_cleanup_fn *callback; /* or NULL */
-    void *arg;
-    struct thread *thread; /* unparked after the callback, or NULL */
-    atomic_int state;
+    struct cancel_listener sleepers; /* opens `sleep_gate`; unused while its node is NULL */
+    struct gate sleep_gate;
 };
 
 struct wait_list {

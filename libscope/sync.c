@@ -1,6 +1,7 @@
 #include "sync.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <linux/futex.h>
 #include <linux/membarrier.h>
 #include <sched.h>
@@ -52,7 +53,7 @@ int64_t time_after(int64_t nanoseconds)
 /* Unlike nanosleep(), this is no pthread cancellation point. */
 void nap(int64_t nanoseconds)
 {
-    park(&(struct parker){.state = AWAKE}, time_after(nanoseconds));
+    gate_wait(&(struct gate){.open = false}, time_after(nanoseconds));
 }
 
 void back_off(unsigned *round)
@@ -78,18 +79,23 @@ void spin_lock_contended(struct spinlock *lock)
            atomic_exchange_explicit(&lock->held, true, memory_order_acquire));
 }
 
-static void futex(struct parker *parker, int operation, int value, const struct timespec *time)
+static void futex(atomic_int *word, int operation, int value, const struct timespec *time)
 {
     int saved = errno;
-    syscall(SYS_futex, &parker->state, operation, value, time, NULL, FUTEX_BITSET_MATCH_ANY);
+    syscall(SYS_futex, word, operation, value, time, NULL, FUTEX_BITSET_MATCH_ANY);
     errno = saved;
+}
+
+static void futex_wait(atomic_int *word, int value, int64_t deadline)
+{
+    struct timespec time = {deadline / SCOPE_SECONDS(1), deadline % SCOPE_SECONDS(1)};
+    futex(word, FUTEX_WAIT_BITSET_PRIVATE, value, deadline == SCOPE_FOREVER ? NULL : &time);
 }
 
 void park(struct parker *parker, int64_t deadline)
 {
-    struct timespec time = {deadline / SCOPE_SECONDS(1), deadline % SCOPE_SECONDS(1)};
     if (atomic_exchange(&parker->state, PARKED) != NOTIFIED)
-        futex(parker, FUTEX_WAIT_BITSET_PRIVATE, PARKED, deadline == SCOPE_FOREVER ? NULL : &time);
+        futex_wait(&parker->state, PARKED, deadline);
     /* An exchange, so that the caller sees the cause of any notification that this erases. */
     if (atomic_exchange(&parker->state, AWAKE) == NOTIFIED)
         parker->shares_core = load_relaxed(&parker->waker_cpu) == sched_getcpu();
@@ -99,5 +105,16 @@ void unpark(struct parker *parker)
 {
     store_relaxed(&parker->waker_cpu, sched_getcpu());
     if (atomic_exchange(&parker->state, NOTIFIED) == PARKED)
-        futex(parker, FUTEX_WAKE_PRIVATE, 1, NULL);
+        futex(&parker->state, FUTEX_WAKE_PRIVATE, 1, NULL);
+}
+
+void gate_wait(struct gate *gate, int64_t deadline)
+{
+    futex_wait(&gate->open, false, deadline);
+}
+
+void gate_open(struct gate *gate)
+{
+    atomic_store(&gate->open, true);
+    futex(&gate->open, FUTEX_WAKE_PRIVATE, INT_MAX, NULL);
 }

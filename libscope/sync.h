@@ -104,3 +104,11 @@ struct parker {
 void park(struct parker *parker, int64_t deadline);
 /* Async-signal-safe. */
 void unpark(struct parker *parker);
+
+/* Where many threads sleep until one call wakes them all. gate_wait() may return early. */
+struct gate {
+    atomic_int open;
+};
+
+void gate_wait(struct gate *gate, int64_t deadline);
+void gate_open(struct gate *gate);

@@ -74,32 +74,24 @@ static bool spin(attempt_fn *attempt, void *subject)
     return false;
 }
 
-/* Has the cancellation of the current task unpark it. */
-static void listen_for_cancel(struct thread *self, struct cancel_listener *listener, bool wanted)
-{
-    const struct task *task = load_relaxed(&self->task);
-    *listener =
-        (struct cancel_listener){.node = wanted && task ? task->node : NULL, .thread = self};
-    if (listener->node)
-        cancel_listen(listener);
-}
-
 static bool is_cancelled(const struct cancel_listener *listener)
 {
     return listener->node && cancel_cause(listener->node);
 }
 
-static void stop_listening(struct cancel_listener *listener)
+/* NULL where nothing can cancel the caller. */
+static struct cancel_node *current_node(void)
 {
-    if (listener->node)
-        cancel_unlisten(listener);
+    const struct task *task = current_task();
+    return task ? task->node : NULL;
 }
 
 static bool sleep_for(struct thread *self, bool cancellable, struct wait_list *list,
                       attempt_fn *attempt, void *subject)
 {
-    struct cancel_listener listener;
-    listen_for_cancel(self, &listener, cancellable);
+    struct cancel_listener listener = {.node = cancellable ? current_node() : NULL, .thread = self};
+    if (listener.node)
+        cancel_listen(&listener);
     bool done = false;
     for (bool cancelled = false; !done && !cancelled;) {
         struct waiter waiter = {.thread = self};
@@ -115,7 +107,8 @@ static bool sleep_for(struct thread *self, bool cancellable, struct wait_list *l
         else if (woken)
             wake_one(list); /* that wake-up was for something that this waiter did not take */
     }
-    stop_listening(&listener);
+    if (listener.node)
+        cancel_unlisten(&listener);
     return done;
 }
 
@@ -160,12 +153,12 @@ int scope_sleep(int64_t nanoseconds)
         return ENOMEM;
     int64_t until = time_after(nanoseconds);
     if (nanoseconds > 0 && !scope_cancelled()) {
-        struct cancel_listener listener;
         wait_begin(self, WAIT_CANCELLABLE);
-        listen_for_cancel(self, &listener, true);
-        while (!is_cancelled(&listener) && scope_now() < until)
-            park(&self->parker, until);
-        stop_listening(&listener);
+        if (current_node())
+            cancel_sleep(current_node(), until);
+        else
+            while (scope_now() < until)
+                park(&self->parker, until);
         wait_end(self);
     }
     /* A sleep never outlasts a deadline unnoticed, even if the watcher is late. */
@@ -193,8 +186,7 @@ int scope_wait_fd(int fd, short events)
     struct pollfd fds[] = {{.fd = fd, .events = events}, {.fd = -1, .events = POLLIN}};
     int code = fd < 0 ? EBADF : poll_through_signals(fds, 1, 0);
     if (!code && !fds[0].revents) {
-        const struct task *task = current_task();
-        code = task && task->node ? scope_cancel_fd(&fds[1].fd) : 0;
+        code = current_node() ? scope_cancel_fd(&fds[1].fd) : 0;
         if (code)
             return code;
         wait_begin(self, WAIT_CANCELLABLE);

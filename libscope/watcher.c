@@ -113,7 +113,7 @@ static void fail_stranded_job(int code)
 /* Returns whether tasks are blocking. */
 static bool adjust_target(struct watch *watch, int64_t now)
 {
-    bool convoy = pool.workers >= MANY_WORKERS && now - pool.unblocked_at < STARVED_AFTER;
+    bool convoy = pool.workers >= MANY_WORKERS && pool_is_unblocking(now);
     int blocked = convoy ? 0 : uncount_blocked();
     int excess = MAX(pool.running - pool.cores, 0);
     if (blocked) {

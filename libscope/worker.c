@@ -125,6 +125,7 @@ static struct thread *search(struct thread *self, struct job *job)
 static bool rest(struct thread *self)
 {
     self->idle = true;
+    pool.resting++;
     list_append(&pool.idle, &self->state_link);
     int64_t until = time_after(RETIRE_AFTER);
     while (self->idle && !pool.stopping && scope_now() < until) {
@@ -136,6 +137,7 @@ static bool rest(struct thread *self)
     if (!self->idle)
         return true;
     self->idle = false;
+    pool.resting--;
     list_remove(&pool.idle, &self->state_link);
     return false;
 }

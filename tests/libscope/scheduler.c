@@ -86,6 +86,28 @@ START_TEST(join_runs_no_task_of_another_scope)
     ck_assert_int_eq(code, 0);
 }
 
+static int count_unguarded(struct scope *s, void *counter)
+{
+    ++*(int *)counter;
+    return 0;
+}
+
+/* Tiny scopes make the queue private, and the large ones then have thieves race its owner. */
+START_TEST(each_task_runs_once_while_thieves_come_and_go)
+{
+    enum { FEW = 2, MANY = 500, ROUNDS = 30, SMALL_SCOPES = 2000 };
+    static int runs[MANY];
+    for (int i = 1; i <= ROUNDS * SMALL_SCOPES; i++) {
+        int code;
+        SCOPE_BLOCK (s, &code, NULL) {
+            for (int task = 0; task < (i % SMALL_SCOPES ? FEW : MANY); task++)
+                scope_go(s, count_unguarded, &runs[task]);
+        }
+    }
+    for (int task = 0; task < MANY; task++)
+        ck_assert_int_eq(runs[task], task < FEW ? ROUNDS * SMALL_SCOPES : ROUNDS);
+}
+
 static atomic_int outside_count;
 
 static void *spawn_and_exit(void *s)
@@ -150,6 +172,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, tasks_that_spin_do_not_starve_the_queue);
     tcase_add_loop_test(tests, spawn_never_runs_a_task_inside_the_call, 0, 2);
     tcase_add_loop_test(tests, join_runs_no_task_of_another_scope, 0, 2);
+    tcase_add_test(tests, each_task_runs_once_while_thieves_come_and_go);
     tcase_add_test(tests, raw_thread_may_spawn_and_exit);
     tcase_add_test(tests, memory_follows_running_tasks_and_not_finished_ones);
     tcase_add_test(tests, idle_pool_retires_and_comes_back);

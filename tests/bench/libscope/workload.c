@@ -8,7 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #define REPEAT_FOR_NS 2e8
@@ -102,9 +101,12 @@ static void do_nothing(void *cell)
 static void measure_memory(size_t tasks)
 {
     contender.spawn_all(tasks, do_nothing);
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    printf("%ld %zu\n", usage.ru_maxrss, tasks);
+    /* Not ru_maxrss, which starts at the size of the process that ran this one. */
+    FILE *status = fopen("/proc/self/status", "r");
+    for (char line[256]; fgets(line, sizeof line, status);)
+        if (strncmp(line, "VmHWM:", 6) == 0)
+            printf("%ld %zu\n", strtol(line + 6, NULL, 10), tasks);
+    fclose(status);
 }
 
 int main(int argc, char **argv)
