@@ -4,6 +4,7 @@
  * the secret is only in the environment, and a check is always of the process that connected. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -12,6 +13,9 @@
 
 /* Set by the launcher to a struct channel. */
 #define CHANNEL_VARIABLE "SCOPECHECK_CHANNEL"
+
+/* Set by the launcher if it must see every module, as it does to find --scope's functions. */
+#define CHANNEL_MODULES_VARIABLE "SCOPECHECK_MODULES"
 
 /* Set by the shim for an analyser that it starts, which finds the listening socket at this
  * descriptor. */
@@ -42,6 +46,11 @@ enum message_kind {
     REQUEST_UNLOADED,
     REQUEST_INTERRUPT,   /* subject: the ucontext of the thread that SIGINT interrupted */
     REQUEST_KEEP_STDERR, /* which is about to be closed */
+
+    /* Requests whose reply carries a descriptor: a file with the text of the answer. */
+    REQUEST_REGION,  /* subject: the struct ledger_region that is ending */
+    REQUEST_SCOPE,   /* the same for a scope of libscope */
+    REQUEST_PROFILE, /* subject: an enum scopecheck_format */
     MESSAGE_KINDS
 };
 
@@ -52,6 +61,7 @@ struct message {
     int32_t pid, tid;    /* of the sender, as it sees them */
     uint32_t generation; /* the ledger's */
     uint32_t last_try;   /* do not answer with `allow` again */
+    uint32_t missed;     /* a scope has ended without an answer from the analyser */
     uint64_t blocked;    /* the signals that the program had blocked in the sender */
     uint64_t subject;
     char text[CHANNEL_TEXT];
@@ -61,7 +71,43 @@ struct reply {
     int32_t allow;     /* if not 0: let this process trace you, and ask again */
     int32_t status;    /* to exit with */
     uint32_t findings; /* how many threads this check found */
+
+    /* With a text: how many findings fail the run; or that the text says why there was no check. */
+    uint32_t leaked, unjoined, outlived, unchecked;
 };
+
+/* A message or a reply, with room for one descriptor. */
+struct packet {
+    struct msghdr header;
+    struct iovec body;
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+};
+
+/* `attached` is the descriptor to send, or -1. */
+static inline struct msghdr *packet_init(struct packet *packet, void *body, size_t size,
+                                         bool sending, int attached)
+{
+    struct cmsghdr *control = (struct cmsghdr *)(void *)packet->control;
+    *control = (struct cmsghdr){CMSG_LEN(sizeof attached), SOL_SOCKET, SCM_RIGHTS};
+    __builtin_memcpy(CMSG_DATA(control), &attached, sizeof attached);
+    packet->body = (struct iovec){body, size};
+    packet->header =
+        (struct msghdr){.msg_iov = &packet->body,
+                        .msg_iovlen = 1,
+                        .msg_control = control,
+                        .msg_controllen = sending && attached < 0 ? 0 : control->cmsg_len};
+    return &packet->header;
+}
+
+/* The descriptor that was received, or -1. */
+static inline int packet_attached(const struct packet *packet)
+{
+    const struct cmsghdr *control = CMSG_FIRSTHDR(&packet->header);
+    int attached = -1;
+    if (control && control->cmsg_type == SCM_RIGHTS)
+        __builtin_memcpy(&attached, CMSG_DATA(control), sizeof attached);
+    return attached;
+}
 
 /* Turns a channel full of random bytes into digits. */
 static inline void channel_spell(struct channel *channel)

@@ -1,10 +1,12 @@
-/* The ledger: what the shim records in the program's memory, for the analyser to read from outside.
+/* The ledger: what the shim records in the program's memory, for the analyser to read from outside,
+ * and what libscope tells them both.
  *
  * Core dumps keep it, so a change of layout needs a new version and a reader for the old one. The
  * reader may find the program stopped at any instruction: a record counts from the moment that its
  * state is stored, and an arena from the moment that it is linked. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define LEDGER_SYMBOL "scopecheck_ledger"
@@ -14,6 +16,7 @@ enum {
     LEDGER_FORKERS = 16,
     LEDGER_ARENA_SIZE = 256 * 1024,
     LEDGER_MAX_SLOT = 64 * 1024,
+    LEDGER_TIDS = 1 << 22, /* the kernel's limit */
 };
 
 enum ledger_state {
@@ -28,6 +31,8 @@ enum ledger_flag {
     LEDGER_JOINED = 1 << 1,
     LEDGER_STACK_CUT = 1 << 2,
     LEDGER_EXITING = 1 << 3, /* called exit while another thread was already in it */
+    LEDGER_DELIBERATE = 1 << 4,
+    LEDGER_POOLED = 1 << 5, /* one of libscope's own */
 };
 
 /* Enough to unwind from. On x86-64 `saved` is rbx, rbp and r12 to r15. */
@@ -42,12 +47,33 @@ struct ledger_thread {
     uint64_t number, creator;
     uint64_t handle, routine, argument;
     uint64_t stack_bytes;
+    uint64_t region; /* the struct ledger_region that it was started in, or 0 */
 
     /* The creator's registers, and its stack from their stack pointer upwards. */
     struct ledger_registers registers;
     uint32_t copy_offset; /* from the start of this record */
     uint32_t copy_size;
 };
+
+enum ledger_region_kind {
+    LEDGER_REGION_BEGUN, /* through scopecheck.h */
+    LEDGER_REGION_SCOPE, /* of libscope: `file` is "FILE:LINE", and `line` is 0 */
+};
+
+/* Lasts as long as a record or another region refers to it. */
+struct ledger_region {
+    uint64_t parent; /* or 0 */
+    uint16_t kind, ended;
+    int32_t line;
+    char name[128], file[160];
+};
+
+/* Whether the regions around it need not answer for its threads any more. The end of a scope tells
+ * the program nothing, so the test around it must still fail. */
+static inline bool ledger_region_has_answered(const struct ledger_region *region)
+{
+    return region->ended && region->kind == LEDGER_REGION_BEGUN;
+}
 
 /* A mapping of LEDGER_ARENA_SIZE bytes. Equal slots follow this header, each with one record. */
 struct ledger_arena {
@@ -61,8 +87,78 @@ struct ledger {
     uint64_t arenas;
     uint64_t own_signals; /* caught by the shim, not by the program */
 
+    /* 0, or LEDGER_TIDS bits, lowest first, for the deliberate threads that have no record. */
+    uint64_t deliberate_tids;
+    uint64_t libscope; /* its struct ledger_libscope, or 0 */
+
     /* Forks since the last exec. A lock that the forking thread held keeps that thread's id, which
      * is in `forkers`: 0 if unknown. */
     uint32_t generation;
     int32_t forkers[LEDGER_FORKERS];
 };
+
+/* ---- libscope ---- */
+
+/* libscope exports its struct ledger_libscope under this name, for a process without the shim. */
+#define LEDGER_LIBSCOPE_SYMBOL "scope_ledger_"
+
+/* The shim's part of each scope. */
+struct ledger_scope {
+    void *region, *enclosing;
+};
+
+/* Where a thread is. `site` is "FILE:LINE" or "". */
+struct ledger_place {
+    const void *task;           /* or NULL */
+    struct ledger_scope *scope; /* or NULL; the rest describe it */
+    const char *name, *site;
+};
+
+enum { LEDGER_ROLE_WORKER = 1, LEDGER_ROLE_WATCHER = 3 };
+enum { LEDGER_WAIT_IDLE = 1, LEDGER_WAIT_CANCELLABLE, LEDGER_WAIT_JOIN };
+enum { LEDGER_TASK_SPAWNED, LEDGER_TASK_BODY, LEDGER_TASK_PROXY };
+
+/* Where libscope keeps what its threads are doing; libscope/state.h says what each field means. */
+struct ledger_libscope {
+    uint32_t version;
+    const void *module; /* as __cxa_finalize is told */
+    struct ledger_place (*place)(void);
+
+    const void *lock;             /* a pthread mutex, which guards the two lists */
+    const void *threads, *queues; /* each points to the first link of a list */
+    const void *watcher_parker;
+    /* Globals through which only libscope itself reaches threads and scopes. */
+    struct ledger_extent {
+        const void *start;
+        uint64_t size;
+    } bookkeeping[3];
+
+    /* Offsets. Fields are 8 bytes long, except as noted. */
+    uint32_t link_next;
+    struct {
+        uint32_t registry_link, queue_link, task, jobs;
+        uint32_t tid, waiting, parker; /* 4 */
+        uint32_t role;                 /* 1 */
+    } thread;
+    struct {
+        uint32_t outer, scope, site, name, node, on_cancel;
+        uint32_t kind; /* 1 */
+    } task;
+    struct {
+        uint32_t body, deadline, cancel_parent, interrupt;
+        uint32_t alarmed; /* 1 */
+    } scope;
+};
+
+struct ledger_hooks {
+    /* `opener` is the caller's task and `outer` the scope of that; either may be NULL. */
+    void (*scope_opening)(struct ledger_scope *scope, const void *opener,
+                          const struct ledger_scope *outer);
+    /* Only for a scope whose `region` is set. */
+    void (*scope_closed)(struct ledger_scope *scope);
+    /* Brackets the creation of one of libscope's own threads. */
+    void (*set_pooling)(bool pooling);
+};
+
+/* The shim's. Returns NULL to another version, and to a second copy of libscope. */
+const struct ledger_hooks *scopecheck_attach(const struct ledger_libscope *libscope);

@@ -31,5 +31,6 @@ AS_IF([test "$enable_scopecheck" = yes], [
     AC_CHECK_LIB([iberty], [rust_demangle], [:], [SCOPE_MISSING([libiberty-dev])])
     AS_IF([test "$scope_missing" != "$scope_missing_before"],
         [AC_MSG_WARN([scopecheck lacks packages; --disable-scopecheck builds libscope alone])])
+    AC_CONFIG_FILES([scopecheck/scopecheck.pc])
 ])
 ])

@@ -1,8 +1,11 @@
 #include "analysis/analysis.h"
 
+#include "analysis/calls.h"
 #include "analysis/explain.h"
 #include "analysis/frames.h"
 #include "analysis/proof.h"
+#include "analysis/regions.h"
+#include "analysis/task_waits.h"
 #include "analysis/waits.h"
 
 struct analysis {
@@ -10,6 +13,7 @@ struct analysis {
     struct process process;
     struct process_report *report;
     GPtrArray *reported; /* the subject of each of the report's findings */
+    struct calls *calls; /* or NULL */
 };
 
 static const struct module *ended_library_at(const struct analysis *analysis, uint64_t address)
@@ -42,24 +46,54 @@ static bool ends_with_process(const struct subject *subject)
            (subject->record && subject->record->thread.flags & LEDGER_EXITING);
 }
 
+/* It is past its start routine, and nobody has to join it. */
+static bool is_leaving(const struct subject *subject)
+{
+    const struct ledger_thread *thread = subject->record ? &subject->record->thread : NULL;
+    return thread && thread->state == LEDGER_FINISHED && thread->flags & LEDGER_DETACHED;
+}
+
+/* To be parked for good may be deliberate; to be stuck on a lock is not. */
+static bool is_deadlock(enum reason reason)
+{
+    return reason == REASON_CYCLE || reason == REASON_DEAD_OWNER || reason == REASON_FORK;
+}
+
 /* Returns whether the thread belongs in the report. */
 static bool judge(const struct analysis *analysis, const struct subject *subject,
                   struct finding *finding)
 {
+    const struct process *process = &analysis->process;
     enum ending ending = analysis->question.ending;
+    struct ended_region region = regions_find_ended(process, subject, analysis->question.region);
+    bool deliberate = subject->deliberate && !is_deadlock(subject->reason);
+    if ((ending == ENDING_REGION || ending == ENDING_SCOPE) && (!region.asked || deliberate))
+        return false;
+    /* A worker is leaked only for the dedicated thread that it joins, which speaks for itself. */
+    if (tasks_is_anonymous(subject) &&
+        (subject->reason == REASON_NONE || subject->wait.kind == WAIT_JOIN))
+        return false;
+
     const struct module *library =
         ending == ENDING_LIBRARIES ? outlived_library(analysis, subject) : NULL;
     finding->scope_kind = library ? SCOPE_KIND_LIBRARY : SCOPE_KIND_PROCESS;
     finding->scope.name = library ? library->path : g_intern_string(analysis->report->command[0]);
+    bool region_ended = region.found && ending != ENDING_LIBRARIES && !is_leaving(subject);
+    if (region_ended) {
+        finding->scope_kind = region.kind;
+        finding->scope = region.site;
+    }
 
     if (subject->reason != REASON_NONE)
         finding->verdict = VERDICT_LEAKED;
-    else if (ending == ENDING_PROCESS && subject->finished)
+    else if ((region_ended || ending == ENDING_PROCESS) && subject->finished)
         finding->verdict = VERDICT_UNJOINED;
-    else if (library || (ending == ENDING_PROCESS && !ends_with_process(subject)))
+    else if (library || region_ended || (ending == ENDING_PROCESS && !ends_with_process(subject)))
         finding->verdict = VERDICT_OUTLIVED;
     else
-        return !subject->finished && ending != ENDING_LIBRARIES;
+        return !subject->finished && question_covers_all_threads(&analysis->question);
+    /* Whatever the program meant, a thread whose code is unloaded will crash. */
+    finding->suppressed = deliberate && !library;
     return true;
 }
 
@@ -73,11 +107,20 @@ struct analysis *analysis_new(const struct snapshot *snapshot, const struct ques
     analysis->reported = g_ptr_array_new();
 
     process_read(process, snapshot, question->caller);
-    FOR_EACH (struct subject, subject, process->subjects)
+    FOR_EACH (struct subject, subject, process->subjects) {
         subject->interrupted = subject->caller && question->occasion == OCCASION_INTERRUPT;
+        subject->deliberate = is_deliberate(process, subject);
+    }
+    task_waits_classify(process);
     waits_classify(process);
-    if (question->ending != ENDING_LIBRARIES)
+    task_waits_refine(process);
+    if (question->ending != ENDING_LIBRARIES && question->ending != ENDING_SCOPE)
         proof_run(process);
+    if (question->functions && question->functions->len && question_covers_all_threads(question))
+        analysis->calls = calls_new(process, question->functions);
+    if (question->region && !process->records.current)
+        analysis->report->unchecked =
+            g_intern_string(process->records.problem ?: "the shim has missed a fork");
 
     FOR_EACH (struct subject, subject, process->subjects) {
         struct finding *finding = finding_new();
@@ -85,7 +128,8 @@ struct analysis *analysis_new(const struct snapshot *snapshot, const struct ques
             finding_free(finding);
             continue;
         }
-        if (subject->record)
+        /* Which spawn happened to start a worker has nothing to do with its task. */
+        if (subject->record && !subject->libscope.pooled)
             subject->created =
                 record_creation_trace(subject->record, snapshot->memory, process->unwinder);
         g_ptr_array_add(analysis->report->findings, finding);
@@ -102,6 +146,35 @@ static size_t stack_bytes(const struct subject *subject)
         return subject->record->thread.stack_bytes;
     return subject->descriptor ? subject->descriptor->stack.end - subject->descriptor->stack.start
                                : 0;
+}
+
+static void describe_task(const struct subject *subject, struct finding *finding)
+{
+    const struct task *task = tasks_spawned_on(subject);
+    finding->scopes = tasks_scopes_of(subject);
+    finding->in_task = task;
+    if (task)
+        finding->task = task->site;
+    if (task && subject->libscope.pooled) {
+        finding->name = task->site.name;
+        finding->creator = 0;
+    }
+}
+
+/* The closest scope that has ended is the one to name. */
+static void judge_by_calls(struct calls *calls, const struct subject *subject,
+                           struct finding *finding)
+{
+    if (finding->scope_kind != SCOPE_KIND_PROCESS || subject->libscope.pooled ||
+        is_leaving(subject))
+        return;
+    const char *function = calls_outlived(calls, subject);
+    if (!function)
+        return;
+    finding->scope_kind = SCOPE_KIND_FUNCTION;
+    finding->scope.name = function;
+    if (finding->verdict == VERDICT_LIVE && !subject->deliberate)
+        finding->verdict = VERDICT_OUTLIVED;
 }
 
 static void describe(const struct process *process, const struct subject *subject,
@@ -129,14 +202,20 @@ static void describe(const struct process *process, const struct subject *subjec
         finding->why = explain_leak(process, subject);
     else
         finding->unproven = explain_waker(process, subject);
+    describe_task(subject, finding);
 }
 
 struct process_report *analysis_finish(struct analysis *analysis)
 {
     struct process *process = &analysis->process;
     struct process_report *report = analysis->report;
-    for (guint i = 0; i < report->findings->len; i++)
+    for (guint i = 0; i < report->findings->len; i++) {
+        if (analysis->calls)
+            judge_by_calls(analysis->calls, analysis->reported->pdata[i],
+                           report->findings->pdata[i]);
         describe(process, analysis->reported->pdata[i], report->findings->pdata[i]);
+    }
+    calls_free(analysis->calls);
 
     g_ptr_array_extend(report->notes, process->notes, NULL, NULL);
     if (process->records.problem)

@@ -15,7 +15,16 @@ enum area_kind {
 };
 
 /* One bit for each block. */
-enum mark { MARK_START, MARK_FREE, MARK_WATCHED, MARK_RELEVANT, MARK_REACHED, MARK_PENDING, MARKS };
+enum mark {
+    MARK_START,
+    MARK_FREE,
+    MARK_WATCHED,
+    MARK_RELEVANT,
+    MARK_REACHED,
+    MARK_PENDING,
+    MARK_OPAQUE, /* it can be reached, but leads nowhere */
+    MARKS
+};
 
 enum {
     CHUNK_ALIGNMENT = 16,

@@ -53,6 +53,15 @@ static enum reason find_lost_owner(struct process *process, struct subject *subj
                                                                         : REASON_DEAD_OWNER;
 }
 
+/* A task that waits for a lock says more than one that only waits to be cancelled. */
+static void blame_one_task(struct wait *wait)
+{
+    FOR_EACH (const struct task, task, wait->tasks)
+        if (is_stuck(task->thread) && (!wait->owner || (wait->owner->wait.kind == WAIT_PARKED &&
+                                                        task->thread->wait.kind != WAIT_PARKED)))
+            wait->owner = task->thread;
+}
+
 /* Each thread waits for at most one other, so a walk ends at a root cause or closes a cycle. */
 static void trace_chain(struct subject *start, GPtrArray *chain)
 {
@@ -78,6 +87,8 @@ void causes_find(struct process *process, const GArray *areas)
     FOR_EACH (struct subject, subject, process->subjects) {
         if (!is_stuck(subject))
             continue;
+        if (subject->wait.tasks)
+            blame_one_task(&subject->wait);
         enum reason by_place = find_place(process, areas, subject);
         if (subject->wait.lost_owner)
             subject->reason = find_lost_owner(process, subject, lost_owners);

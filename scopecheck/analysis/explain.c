@@ -6,6 +6,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+enum { TASKS_SHOWN = 8 };
+
 uint64_t subject_number(const struct subject *subject)
 {
     return subject->record ? subject->record->thread.number : subject->first;
@@ -17,8 +19,41 @@ static const char *thread_name(const struct subject *subject)
     return number ? sentence("thread %" PRIu64, number) : sentence("tid %d", subject->thread.tid);
 }
 
+static const char *task_name(const struct task *task)
+{
+    const struct site *site = &task->site;
+    const char *name = site->name ?: "unnamed";
+    return site->file ? sentence("%s (%s:%d)", name, basename(site->file), site->line) : name;
+}
+
+/* "task fetch (a.c:3)", or "tasks fetch (a.c:3) x2, parse (a.c:4)". */
+static const char *task_names(const GPtrArray *tasks)
+{
+    g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
+    FOR_EACH (const struct task, task, tasks) {
+        char *name = (char *)task_name(task);
+        size_t count = GPOINTER_TO_SIZE(g_hash_table_lookup(counts, name));
+        g_hash_table_insert(counts, name, GSIZE_TO_POINTER(count + 1));
+    }
+    g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(counts), (GCompareFunc)strcmp);
+    g_autoptr(GString) text = g_string_new(tasks->len == 1 ? "task" : "tasks");
+    size_t left = tasks->len, shown = 0;
+    for (const GList *name = names; name && shown < TASKS_SHOWN; name = name->next) {
+        size_t count = GPOINTER_TO_SIZE(g_hash_table_lookup(counts, name->data));
+        g_string_append_printf(text, "%s %s", shown++ ? "," : "", (const char *)name->data);
+        if (count > 1)
+            g_string_append_printf(text, " x%zu", count);
+        left -= count;
+    }
+    if (left)
+        g_string_append_printf(text, " and %zu more", left);
+    return g_intern_string(text->str);
+}
+
 const char *explain_object(const struct process *process, const struct subject *subject)
 {
+    if (subject->wait.tasks)
+        return task_names(subject->wait.tasks);
     if (!in_futex_wait(&subject->thread) || subject->wait.kind == WAIT_JOIN)
         return NULL;
     const char *name = symbols_variable(process->modules, subject->wait.object);
@@ -35,6 +70,8 @@ static const char *lock_name(const struct process *process, const struct subject
                        : subject->wait.kind == WAIT_RWLOCK ? "write lock"
                                                            : "once";
     const char *name = explain_object(process, subject);
+    if (g_strcmp0(name, kind) == 0)
+        return sentence("the global %s", name);
     return name ? sentence("%s %s", kind, name)
                 : sentence("the %s at 0x%" PRIx64, kind, subject->wait.object);
 }
@@ -43,6 +80,11 @@ static const char *lock_name(const struct process *process, const struct subject
 static const char *dependency(const struct process *process, const struct subject *subject)
 {
     const struct subject *owner = subject->wait.owner;
+    for (guint i = 0; subject->wait.tasks && i < subject->wait.tasks->len; i++) {
+        const struct task *task = subject->wait.tasks->pdata[i];
+        if (task->thread == owner)
+            return sentence("joins task %s on %s", task_name(task), thread_name(owner));
+    }
     if (subject->wait.kind == WAIT_JOIN)
         return sentence("joins %s", thread_name(owner));
     return sentence("waits for %s, held by %s", lock_name(process, subject),
@@ -53,6 +95,11 @@ static const char *explain_unreachable(const struct process *process, const stru
 {
     const struct subject *thread = subject->place.thread;
     const char *object = explain_object(process, subject);
+    if (subject->wait.kind == WAIT_PARKED)
+        return g_intern_static_string(
+            subject->libscope.waiting == LEDGER_WAIT_CANCELLABLE
+                ? "nothing that can still run can complete this wait or cancel its scope"
+                : "nothing that can still run can complete this wait");
     switch (subject->place.kind) {
     case PLACE_HEAP:
         return sentence("nothing that can still run refers to the %zu-byte heap block of this wait",

@@ -2,9 +2,14 @@
 
 #include "target/symbols.h"
 
+static bool is_in(const struct module *module, uint64_t pc)
+{
+    return module && range_contains(module->range, pc);
+}
+
 static const struct stack *name_calls(const struct process *process, const struct trace *trace)
 {
-    const struct module *shim = process->records.shim;
+    const struct module *shim = process->records.shim, *libscope = process->tasks.library;
     size_t first = 0, end = trace->count - trace->complete; /* without _start or clone */
     while (first < end && is_runtime_code(process, trace->calls[first].pc))
         first++;
@@ -14,7 +19,7 @@ static const struct stack *name_calls(const struct process *process, const struc
     g_autofree struct call *calls = g_new(struct call, end - first);
     size_t count = 0;
     for (size_t i = first; i < end; i++)
-        if (!shim || !range_contains(shim->range, trace->calls[i].pc))
+        if (!is_in(shim, trace->calls[i].pc) && !is_in(libscope, trace->calls[i].pc))
             calls[count++] = trace->calls[i];
     /* A copy of a stack ends in the C library's code that started the thread. */
     bool cut = trace->count && !trace->complete && end == trace->count && first < end;
@@ -29,7 +34,7 @@ const struct stack *frames_of_creation(const struct process *process, const stru
 const struct stack *frames_of_thread(const struct process *process, const struct subject *subject)
 {
     const struct stack *stack = name_calls(process, &subject->trace);
-    if (!subject->routine || subject->routine_on_stack ||
+    if (!subject->routine || subject->routine_on_stack || subject->libscope.pooled ||
         (stack->count && is_runtime_code(process, subject->routine)))
         return stack;
 

@@ -4,13 +4,15 @@
 #include "analysis/heap.h"
 #include "analysis/reach.h"
 #include "analysis/stacks.h"
+#include "analysis/task_waits.h"
 #include "analysis/waits.h"
 
 /* A candidate. */
 struct sleeper {
     struct subject *subject;
     struct waker by_wait,
-        by_handle; /* what reaches the block that it waits in, and its pthread_t */
+        by_handle;    /* what reaches the block that it waits in, and its pthread_t */
+    guint tasks_seen; /* how many of its scope's first tasks are known to be able to run */
 };
 
 struct proof {
@@ -39,17 +41,29 @@ static void lists_add(GHashTable *lists, const void *key, struct sleeper *sleepe
     g_ptr_array_add(list, sleeper);
 }
 
+static bool all_tasks_run(struct sleeper *sleeper)
+{
+    const GPtrArray *tasks = sleeper->subject->wait.tasks;
+    while (sleeper->tasks_seen < tasks->len &&
+           ((const struct task *)tasks->pdata[sleeper->tasks_seen])->thread->can_run)
+        sleeper->tasks_seen++;
+    return sleeper->tasks_seen == tasks->len;
+}
+
 /* The rule at the heart of it all. */
 static void reconsider(struct proof *proof, struct sleeper *sleeper)
 {
     struct subject *subject = sleeper->subject;
     const struct wait *wait = &subject->wait;
-    bool owner_runs = !wait->lost_owner && (!wait->owner || wait->owner->can_run);
+    bool owner_runs = wait->tasks ? all_tasks_run(sleeper)
+                                  : !wait->lost_owner && (!wait->owner || wait->owner->can_run);
     if (subject->can_run)
         return;
     if (owner_runs && wait->kind == WAIT_JOIN)
         subject->waker =
             (struct waker){WAKER_SAID, .text = "the thread that it joins can still run"};
+    else if (owner_runs && wait->kind == WAIT_SCOPE)
+        subject->waker = (struct waker){WAKER_SAID, .text = "its scope's tasks can still run"};
     else if (owner_runs && sleeper->by_wait.kind)
         subject->waker = sleeper->by_wait;
     else if (wait->ends_by_handle && sleeper->by_handle.kind)
@@ -81,13 +95,20 @@ static bool restart(struct proof *proof)
     g_queue_clear(&proof->runnable);
     proof->stuck = proof->sleepers->len;
     FOR_EACH (struct subject, subject, proof->process->subjects) {
-        subject->can_run = !subject->finished && !subject->candidate;
+        subject->can_run = !subject->finished && !subject->candidate && !subject->inert;
         if (subject->can_run)
             g_queue_push_tail(&proof->runnable, subject);
     }
     FOR_EACH_ELEMENT (struct sleeper, sleeper, proof->sleepers)
-        sleeper->by_wait = sleeper->by_handle = (struct waker){0};
-    return proof->runnable.length || handlers_can_run(proof->process);
+        *sleeper = (struct sleeper){.subject = sleeper->subject};
+    if (!proof->runnable.length && !handlers_can_run(proof->process))
+        return false;
+    FOR_EACH (struct subject, subject, proof->process->subjects)
+        if (subject->inert) {
+            subject->can_run = true;
+            g_queue_push_tail(&proof->runnable, subject);
+        }
+    return true;
 }
 
 /* The fixed point. Each thread joins the queue once, so it takes linear time. */
@@ -137,6 +158,8 @@ static void grant_roots(struct proof *proof, bool surveyed)
         const struct area *area = area_at(proof->areas, address);
         if (module && !module->unloaded)
             sleeper->by_wait = in_global;
+        else if (subject->wait.ends_by_interrupt)
+            sleeper->by_wait = (struct waker){WAKER_SAID, .text = "its scope can be interrupted"};
         else if (!is_unmapped(proof, address) &&
                  (area ? area->kind == AREA_IGNORED || area->kind == AREA_DESCRIPTOR
                        : surveyed || proof->heap.foreign))
@@ -163,7 +186,7 @@ static GArray *watch_sleepers(struct proof *proof)
     FOR_EACH_ELEMENT (struct sleeper, sleeper, proof->sleepers) {
         const struct subject *subject = sleeper->subject;
         const struct wait *wait = &subject->wait;
-        if (!sleeper->by_wait.kind && wait->kind != WAIT_JOIN)
+        if (!sleeper->by_wait.kind && wait->kind != WAIT_JOIN && wait->kind != WAIT_SCOPE)
             watch(proof, watched, sleeper, block_at(proof->areas, wait->address));
         if (!sleeper->by_handle.kind && wait->ends_by_handle)
             watch(proof, watched, sleeper, block_at(proof->areas, subject->descriptor->address));
@@ -182,6 +205,10 @@ static void mark_from_roots(struct proof *proof, const GArray *kernel_words)
         if (!record->inherited && record->thread.state == LEDGER_STARTING)
             reach_from_word(proof->reach, record->thread.argument,
                             (struct waker){WAKER_KERNEL, .text = "a new thread's argument"});
+    FOR_EACH (const struct subject, subject, proof->process->subjects)
+        for (const struct task *task = subject->libscope.task; task; task = task->outer)
+            reach_from_word(proof->reach, task_waits_callback(task),
+                            (struct waker){WAKER_KERNEL, .text = "a scope's cancel callback"});
 }
 
 /* Returns NULL, or why reachability cannot be decided. */
@@ -196,6 +223,7 @@ static const char *solve_by_marking(struct proof *proof)
         obstacle = survey_take(&survey, snapshot->memory, proof->areas);
     if (!obstacle) {
         heap_finish(&proof->heap, process, &survey, proof->areas);
+        task_waits_mark_opaque(process, proof->areas);
         restart(proof);
         grant_roots(proof, true);
         g_autoptr(GArray) watched = watch_sleepers(proof);
@@ -222,6 +250,7 @@ static bool divide_memory(struct proof *proof)
     const struct records *records = &process->records;
     heap_add_areas(&proof->heap, process, proof->areas);
     stacks_add_areas(process, proof->areas);
+    task_waits_add_areas(process, proof->areas);
     if (records->shim)
         areas_add(proof->areas, (struct area){records->shim->range, AREA_IGNORED, .unread = true});
     FOR_EACH_ELEMENT (const struct range, arena, records->arenas)
@@ -273,9 +302,13 @@ void proof_run(struct process *process)
     g_autoptr(GHashTable) watchers = lists_new();
     g_autoptr(GArray) areas = areas_new();
     struct proof proof = {process, sleepers, behind, watchers, .areas = areas};
-    FOR_EACH_ELEMENT (struct sleeper, sleeper, sleepers)
-        if (sleeper->subject->wait.owner)
-            lists_add(behind, sleeper->subject->wait.owner, sleeper);
+    FOR_EACH_ELEMENT (struct sleeper, sleeper, sleepers) {
+        const struct wait *wait = &sleeper->subject->wait;
+        if (wait->owner)
+            lists_add(behind, wait->owner, sleeper);
+        for (guint i = 0; wait->tasks && i < wait->tasks->len; i++)
+            lists_add(behind, ((const struct task *)wait->tasks->pdata[i])->thread, sleeper);
+    }
 
     causes_find(process, solve(&proof) ? areas : NULL);
     g_queue_clear(&proof.runnable);

@@ -33,7 +33,8 @@ struct reach *reach_new(const struct process *process, const struct survey *surv
     reach->thread_areas =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     FOR_EACH_ELEMENT (struct area, area, areas) {
-        if (!area->thread || area->kind == AREA_DEAD_STACK)
+        if (!area->thread || area->kind == AREA_DEAD_STACK ||
+            (area->kind == AREA_STACK && area->thread->inert))
             continue;
         GPtrArray *own = g_hash_table_lookup(reach->thread_areas, area->thread);
         if (!own)
@@ -111,7 +112,8 @@ static void follow(struct reach *reach, uint64_t pointer, const struct subject *
     if (block_has(block, MARK_WATCHED) && !reach->listener(block, &reach->root, reach->data))
         reach->done = true;
     /* All that a handle gives of a thread's descriptor is the result, through a join. */
-    if (!area->unread && (area->kind != AREA_DESCRIPTOR || area->thread->finished))
+    if (!area->unread && !block_has(block, MARK_OPAQUE) &&
+        (area->kind != AREA_DESCRIPTOR || area->thread->finished))
         enqueue(reach, block);
 }
 
@@ -236,7 +238,7 @@ void reach_from_thread(struct reach *reach, const struct subject *subject)
     /* On a stack that the program supplied, these two lead to the block that holds it. */
     reach_from_word(reach, subject->thread.thread_pointer, root);
     struct registers registers = stacks_live_registers(reach->process, subject);
-    for (int i = 0; i < CPU_REGISTERS; i++)
+    for (int i = 0; i < CPU_REGISTERS && !subject->inert; i++)
         if (registers.known >> i & 1)
             reach_from_word(reach, registers.value[i], root);
 

@@ -166,6 +166,7 @@ void process_read(struct process *process, const struct snapshot *snapshot, pid_
     add_records(process);
     FOR_EACH (struct subject, subject, process->subjects)
         unwind_subject(process, subject);
+    tasks_read(process);
 }
 
 void process_clear(struct process *process)
@@ -174,6 +175,7 @@ void process_clear(struct process *process)
     modules_unref(process->modules);
     glibc_clear(&process->glibc);
     records_clear(&process->records);
+    tasks_clear(&process->tasks);
     g_ptr_array_unref(process->subjects);
     g_hash_table_unref(process->by_inner_tid);
     g_hash_table_unref(process->by_descriptor);

@@ -4,18 +4,30 @@
 #include "analysis/findings.h"
 #include "analysis/glibc.h"
 #include "analysis/records.h"
+#include "analysis/tasks.h"
 #include "target/each.h"
 
 struct subject;
 
 /* How a thread that sleeps without a timeout, in private memory, could be woken. */
 struct wait {
-    enum { WAIT_PLAIN, WAIT_MUTEX, WAIT_RWLOCK, WAIT_ONCE, WAIT_JOIN } kind;
+    enum {
+        WAIT_PLAIN,
+        WAIT_MUTEX,
+        WAIT_RWLOCK,
+        WAIT_ONCE,
+        WAIT_JOIN,
+        WAIT_SCOPE,  /* for the tasks of a scope of libscope */
+        WAIT_PARKED, /* any other of libscope's own */
+    } kind;
     uint64_t address;      /* of the futex word */
     uint64_t object;       /* of the lock, if its start is known; else the same */
     struct subject *owner; /* that must run first: the lock's holder, or the thread to be joined */
     pid_t lost_owner;      /* the holder, if it no longer exists */
     bool ends_by_handle;   /* whoever has its pthread_t can cancel or interrupt it */
+
+    const GPtrArray *tasks; /* struct task, whose threads must all run first; or NULL */
+    bool ends_by_interrupt; /* any code can end it, through scope_interrupt */
 };
 
 /* What could wake a thread. */
@@ -36,7 +48,7 @@ struct waker {
 /* A thread that is alive, or has finished and awaits its join. */
 struct subject {
     struct thread thread; /* only its ids, if it has finished */
-    bool finished, first;
+    bool finished, first, deliberate;
     bool caller;                         /* it asked for this check */
     bool interrupted;                    /* and did so from a signal handler */
     const struct record *record;         /* or NULL */
@@ -51,6 +63,11 @@ struct subject {
     const char *wait_name;
     bool candidate; /* for a proof; `wait` applies */
     struct wait wait;
+
+    struct task_thread libscope;
+    /* An idle thread of libscope's. It runs only if something gives it a task, which finds its
+     * thread-local variables but nothing in its frames. */
+    bool inert;
 
     bool can_run;
     struct waker waker;
@@ -73,6 +90,7 @@ struct process {
     struct modules *modules;
     struct glibc glibc;
     struct records records;
+    struct tasks tasks;
     GPtrArray *subjects; /* struct subject; the live ones first */
     GHashTable *by_inner_tid, *by_descriptor;
     GPtrArray *notes; /* interned sentences for the report */

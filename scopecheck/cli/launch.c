@@ -183,6 +183,8 @@ static int start(struct launcher *launcher, GError **error)
         return STATUS_UNCHECKED;
     }
 
+    if (session->options->scopes->len)
+        g_setenv(CHANNEL_MODULES_VARIABLE, "1", TRUE);
     launcher->signals = child_take_signals();
     session->root = child_start(session->options->program, shim, &channel);
     if (session->root < 0) {

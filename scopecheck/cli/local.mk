@@ -1,3 +1,5 @@
+scopecheck_libanalyser_la_SOURCES += scopecheck/cli/answers.c
+scopecheck_libanalyser_la_SOURCES += scopecheck/cli/answers.h
 scopecheck_libanalyser_la_SOURCES += scopecheck/cli/attach.c
 scopecheck_libanalyser_la_SOURCES += scopecheck/cli/child.c
 scopecheck_libanalyser_la_SOURCES += scopecheck/cli/child.h

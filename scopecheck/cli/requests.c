@@ -1,5 +1,6 @@
 #include "cli/requests.h"
 
+#include "cli/answers.h"
 #include "target/each.h"
 #include "target/error.h"
 
@@ -30,6 +31,11 @@ static void conclude_exit(struct process_report *found, void *data)
     if (found && !has_findings(found) && !member->report && member->pid != request->session->root)
         g_clear_pointer(&found, process_report_free);
     session_add(request->session, member, found);
+    if (message->missed) {
+        g_autoptr(GError) error = g_error_new_literal(
+            SCOPECHECK_ERROR, ERROR_FAILED, "the analyser gave no answer at the end of a scope");
+        session_fail(request->session, member, error);
+    }
     member->state = MEMBER_CHECKED;
     int status = request->policy ? request->policy(request->session, message, request->data)
                                  : (int)message->subject;
@@ -139,6 +145,10 @@ static void note_spawned(struct session *session, const struct call_in *call)
 void requests_handle(struct session *session, struct call_in *call, exit_policy *policy, void *data)
 {
     const struct message *message = &call->message;
+    if (wants_text(message)) {
+        answers_give(session, call);
+        return;
+    }
     if (!session_covers(session, call->pid)) {
         server_reply(call, (struct reply){.status = (int)message->subject});
         return;

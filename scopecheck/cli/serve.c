@@ -1,5 +1,6 @@
 /* The analyser of one preloaded program. It stays until the program ends, so that every check goes
  * into one report. */
+#include "cli/answers.h"
 #include "cli/modes.h"
 #include "cli/output.h"
 #include "cli/requests.h"
@@ -56,6 +57,9 @@ static void open_session(struct service *service, const struct message *first)
         make_own_name(&options->log_file);
 
     service->session = session_new(options, &service->error);
+    /* --scope's functions may well be in another process of the tree. */
+    if (service->session && service->descendant)
+        g_ptr_array_set_size(service->session->unmatched, 0);
     if (service->session && !output_prepare(options, service->pid, &service->error))
         g_clear_pointer(&service->session, session_free);
     if (service->session)
@@ -86,6 +90,10 @@ static int decide_status(struct session *session, const struct message *message,
 static void refuse(struct service *service, const struct call_in *call)
 {
     int status = (int)call->message.subject;
+    if (wants_text(&call->message)) {
+        answers_refuse(call, service->error->message);
+        return;
+    }
     if (call->message.kind == REQUEST_EXIT)
         output_message(service->text_fd, "not checked: %s", service->error->message);
     server_reply(

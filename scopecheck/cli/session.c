@@ -5,6 +5,7 @@
 #include "target/each.h"
 #include "target/error.h"
 #include "target/procfs.h"
+#include "target/symbols.h"
 #include "target/task.h"
 
 #include <unistd.h>
@@ -22,6 +23,8 @@ struct session *session_new(struct options *options, GError **error)
     struct session *session = g_new0(struct session, 1);
     session->options = options;
     session->members = g_hash_table_new_full(NULL, NULL, NULL, free_member);
+    session->unmatched = g_ptr_array_new();
+    g_ptr_array_extend(session->unmatched, options->scopes, NULL, NULL);
     session->report = report_new();
     session->text_fd = STDERR_FILENO;
     session->rules = rules_load(options, error);
@@ -37,6 +40,7 @@ void session_free(struct session *session)
     options_free(session->options);
     g_clear_pointer(&session->rules, suppressions_free);
     g_hash_table_unref(session->members);
+    g_ptr_array_unref(session->unmatched);
     report_free(session->report);
     g_free(session);
 }
@@ -84,6 +88,13 @@ GPtrArray *session_live_members(struct session *session)
     return live;
 }
 
+void session_match_functions(struct session *session, struct modules *modules)
+{
+    for (guint i = session->unmatched->len; i-- > 0;)
+        if (symbols_has_function(modules, session->unmatched->pdata[i]))
+            g_ptr_array_remove_index(session->unmatched, i);
+}
+
 struct visitor {
     struct session *session;
     struct member *member;
@@ -94,6 +105,7 @@ struct visitor {
 static struct process_report *finish_analysis(const struct visitor *visitor)
 {
     struct process_report *found = analysis_finish(visitor->analysis);
+    session_match_functions(visitor->session, visitor->member->modules);
     suppressions_apply(visitor->session->rules, found);
     return found;
 }
@@ -114,12 +126,13 @@ bool session_check(struct session *session, struct member *member, struct check 
     struct visitor visitor = {session, member, check, NULL};
     check->inspection.pid = member->pid;
     check->inspection.earlier = member->modules;
+    check->question.functions = session->options->scopes;
     check->question.caller = check->inspection.caller;
     if (!process_inspect(&check->inspection, visit, &visitor, error))
         return false;
     if (!check->conclude)
         *found = finish_analysis(&visitor);
-    member->looked_at |= check->question.ending != ENDING_LIBRARIES;
+    member->looked_at |= question_covers_all_threads(&check->question);
     return true;
 }
 
@@ -211,6 +224,11 @@ int session_finish(struct session *session)
     }
     if (!output_files(options, session->report, session->root, &error))
         complain(session, error);
+
+    FOR_EACH (const char, name, session->unmatched)
+        complain(session,
+                 g_error_new(SCOPECHECK_ERROR, ERROR_FAILED,
+                             "--scope=%s: no such function in any process that was checked", name));
 
     size_t failing = session->ended_hang;
     FOR_EACH (const struct process_report, process, session->report->processes)

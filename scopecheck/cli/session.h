@@ -33,8 +33,9 @@ struct member {
 struct session {
     struct options *options;
     struct suppressions *rules;
-    pid_t root;          /* the process that the user asked about */
-    GHashTable *members; /* struct member, by id */
+    pid_t root;           /* the process that the user asked about */
+    GHashTable *members;  /* struct member, by id */
+    GPtrArray *unmatched; /* the names of --scope that no module has had so far */
     struct report *report;
     int text_fd;     /* where text goes; or -1 */
     bool unshown;    /* the report has changed since text was last written */
@@ -69,6 +70,9 @@ struct check {
  * the findings in `found`. */
 bool session_check(struct session *session, struct member *member, struct check *check,
                    struct process_report **found, GError **error);
+
+/* Looks for the functions of --scope among `modules`. */
+void session_match_functions(struct session *session, struct modules *modules);
 
 /* Checks a process that is running, and adds what it finds. Returns false if it could not. */
 bool session_check_running(struct session *session, struct member *member, enum occasion occasion);

@@ -12,8 +12,6 @@
 /* The C library's own name for clone, which TSan does not intercept. */
 int __clone(int (*function)(void *), void *stack, int flags, void *argument, ...);
 
-extern const ElfW(Ehdr) __ehdr_start;
-
 enum { VARIABLE_SIZE = 8192, CLONE_STACK = 16384 };
 
 static const char *const passed_on[] = {
@@ -51,6 +49,11 @@ void analyser_init(char *const *environment)
 bool analyser_has_options(void)
 {
     return has_options;
+}
+
+bool analyser_has_scope_option(void)
+{
+    return has_options && strstr(options, "scope=");
 }
 
 struct launch {

@@ -8,6 +8,7 @@
 void analyser_init(char *const *environment);
 
 bool analyser_has_options(void);
+bool analyser_has_scope_option(void);
 
 /* Makes up a channel and starts its server. One caller at a time, with signals blocked. */
 bool analyser_start(struct channel *channel, bool exiting);

@@ -9,7 +9,7 @@
 #include <sys/prctl.h>
 
 static struct channel channel;
-static bool has_launcher, has_analyser;
+static bool has_launcher, has_analyser, wants_modules, missed_check;
 static atomic_int analyser_lock;
 
 static const char *launcher_in(char *const *environment)
@@ -26,11 +26,13 @@ void client_init(char *const *environment)
         memcpy(&channel, launcher, sizeof channel);
     else
         analyser_init(environment);
+    wants_modules = launcher ? environment_value(environment, CHANNEL_MODULES_VARIABLE "=") != NULL
+                             : analyser_has_scope_option();
 }
 
 void client_reset(void)
 {
-    has_analyser = false;
+    has_analyser = missed_check = false;
     analyser_lock = LOCK_FREE;
 }
 
@@ -45,8 +47,20 @@ bool client_other_launcher(char *const *environment)
     return launcher && memcmp(launcher, &channel, sizeof channel) != 0;
 }
 
+bool client_wants_modules(void)
+{
+    return wants_modules && (has_launcher || !scopecheck_ledger.generation);
+}
+
+void client_note_missed_check(void)
+{
+    missed_check = true;
+}
+
 bool client_expects_exit(void)
 {
+    if (missed_check || client_wants_modules())
+        return true;
     return !has_launcher &&
            (has_analyser || (analyser_has_options() && !scopecheck_ledger.generation));
 }
@@ -58,6 +72,7 @@ static struct message compose(enum message_kind kind, uint64_t subject, const ch
                               .pid = own_pid(),
                               .tid = own_tid(),
                               .generation = scopecheck_ledger.generation,
+                              .missed = missed_check,
                               .subject = subject};
     memcpy(message.secret, channel.secret, sizeof message.secret);
     if (text)
@@ -72,20 +87,12 @@ static int deliver(struct message *message, int attached)
     if (fd < 0)
         return -1;
 
-    union {
-        struct cmsghdr header;
-        char bytes[CMSG_SPACE(sizeof attached)];
-    } control = {.header = {CMSG_LEN(sizeof attached), SOL_SOCKET, SCM_RIGHTS}};
-    memcpy(CMSG_DATA(&control.header), &attached, sizeof attached);
-    struct iovec body = {message, sizeof *message};
-    struct msghdr packet = {.msg_iov = &body,
-                            .msg_iovlen = 1,
-                            .msg_control = &control,
-                            .msg_controllen = attached >= 0 && attached != fd ? sizeof control : 0};
+    struct packet packet;
+    packet_init(&packet, message, sizeof *message, true, attached == fd ? -1 : attached);
     struct sockaddr_un address;
     socklen_t length = channel_address(&channel, &address);
     if (TEMP_FAILURE_RETRY(syscall(SYS_connect, fd, &address, length)) == 0 &&
-        TEMP_FAILURE_RETRY(syscall(SYS_sendmsg, fd, &packet, MSG_NOSIGNAL)) > 0)
+        TEMP_FAILURE_RETRY(syscall(SYS_sendmsg, fd, &packet.header, MSG_NOSIGNAL)) > 0)
         return fd;
     syscall(SYS_close, fd);
     return -1;
@@ -102,26 +109,30 @@ void client_notify(enum message_kind kind, uint64_t subject, const char *text)
         syscall(SYS_close, fd);
 }
 
-static bool exchange(struct message *message, struct reply *reply)
+static bool exchange(struct message *message, struct reply *reply, int *text)
 {
     bool pass_stderr = !has_launcher && syscall(SYS_fcntl, STDERR_FILENO, F_GETFD) >= 0;
     int fd = deliver(message, pass_stderr ? STDERR_FILENO : -1);
     if (fd < 0)
         return false;
-    long size = TEMP_FAILURE_RETRY(syscall(SYS_read, fd, reply, sizeof *reply));
+    struct packet packet;
+    packet_init(&packet, reply, sizeof *reply, false, -1);
+    long size = TEMP_FAILURE_RETRY(syscall(SYS_recvmsg, fd, &packet.header, MSG_CMSG_CLOEXEC));
     syscall(SYS_close, fd);
+    if (text && size > 0)
+        *text = packet_attached(&packet);
     return size == sizeof *reply;
 }
 
 /* Yama wants the tracer named, and a change of user makes a process undumpable. Both are lifted
  * only when they are in the way, and only for the length of the check. */
-static bool exchange_when_traceable(struct message *message, struct reply *reply)
+static bool exchange_when_traceable(struct message *message, struct reply *reply, int *text)
 {
     bool dumpable = syscall(SYS_prctl, PR_GET_DUMPABLE) == 1;
     syscall(SYS_prctl, PR_SET_PTRACER, (long)reply->allow);
     syscall(SYS_prctl, PR_SET_DUMPABLE, 1L);
     message->last_try = true;
-    bool answered = exchange(message, reply);
+    bool answered = exchange(message, reply, text);
     if (!dumpable)
         syscall(SYS_prctl, PR_SET_DUMPABLE, 0L);
     syscall(SYS_prctl, PR_SET_PTRACER, 0L);
@@ -137,21 +148,35 @@ static bool ensure_analyser(bool exiting)
     return has_analyser;
 }
 
+static bool request(struct message message, uint64_t blocked, struct reply *reply, int *text)
+{
+    message.blocked = blocked;
+    return exchange(&message, reply, text) &&
+           (!reply->allow || exchange_when_traceable(&message, reply, text));
+}
+
+static bool has_server(enum message_kind kind)
+{
+    return has_launcher || ensure_analyser(kind == REQUEST_EXIT);
+}
+
 bool client_request_blocked(enum message_kind kind, uint64_t subject, uint64_t blocked,
                             struct reply *reply)
 {
     KEEP_ERRNO;
-    if (!has_launcher && !ensure_analyser(kind == REQUEST_EXIT))
-        return false;
-    struct message message = compose(kind, subject, NULL);
-    message.blocked = blocked;
-    return exchange(&message, reply) && (!reply->allow || exchange_when_traceable(&message, reply));
+    return has_server(kind) && request(compose(kind, subject, NULL), blocked, reply, NULL);
+}
+
+bool client_request_text(enum message_kind kind, uint64_t subject, struct reply *reply, int *text)
+{
+    KEEP_ERRNO;
+    uint64_t blocked = block_signals();
+    bool answered = has_server(kind) && request(compose(kind, subject, NULL), blocked, reply, text);
+    restore_signals(blocked);
+    return answered;
 }
 
 bool client_request(enum message_kind kind, uint64_t subject, struct reply *reply)
 {
-    uint64_t blocked = block_signals();
-    bool answered = client_request_blocked(kind, subject, blocked, reply);
-    restore_signals(blocked);
-    return answered;
+    return client_request_text(kind, subject, reply, NULL);
 }

@@ -9,7 +9,8 @@
 static bool before_exec(const char *program, char *const *environment)
 {
     struct reply reply;
-    bool checked = ledger_is_ours() && (records_outstanding() || other_threads_exist()) &&
+    bool checked = ledger_is_ours() &&
+                   (records_outstanding() || other_threads_exist() || client_wants_modules()) &&
                    client_request(REQUEST_EXEC, 0, &reply);
     /* The vfork child of a launcher within ours is that launcher's to check. */
     if (ledger_is_ours() || !client_other_launcher(environment))

@@ -106,6 +106,8 @@ static void in_quick_exit(void)
 void exit_init(void)
 {
     libc_on_exit = (__typeof__(libc_on_exit))dlvsym(RTLD_NEXT, "on_exit", CPU_BASE_VERSION);
+    if (!libc_on_exit) /* we come after it */
+        libc_on_exit = on_exit;
     for (int i = 0; i < EXIT_HANDLERS; i++)
         libc_on_exit(in_exit, NULL);
     at_quick_exit(in_quick_exit);

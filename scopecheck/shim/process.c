@@ -1,8 +1,12 @@
 #include "shim/process.h"
 
+#include "shim/checks.h"
 #include "shim/client.h"
+#include "shim/context.h"
 #include "shim/exit.h"
 #include "shim/threads.h"
+
+#include <link.h>
 
 static THREAD_LOCAL pid_t forking_tid;
 
@@ -19,7 +23,10 @@ static void after_fork(pid_t forker)
         ledger->forkers[ledger->generation] = forker;
     ledger->generation++;
     ledger->pid = own_pid();
+    ledger->deliberate_tids = 0;
     records_reset();
+    context_reset();
+    checks_reset();
     threads_reset();
     exit_reset();
     client_reset();
@@ -37,6 +44,19 @@ void process_adopt(void)
         scopecheck_ledger.pid = own_pid();
     else if (!ledger_is_ours())
         after_fork(0);
+}
+
+/* Symbols are searched for in the order of the loader's list. Its start never changes, and the walk
+ * stays in that. */
+bool process_sees_threads(void)
+{
+    static atomic_int known; /* 1 for yes, -1 for no */
+    for (const struct link_map *module = _r_debug.r_map; !known && module; module = module->l_next)
+        if (module->l_addr == (uintptr_t)&__ehdr_start)
+            known = 1;
+        else if (strstr(module->l_name, "/libc.so."))
+            known = -1;
+    return known > 0;
 }
 
 /* Linked with -z initfirst, this runs before the C library has set `environ`. */

@@ -1,9 +1,9 @@
 #include "shim/records.h"
 
+#include "shim/arenas.h"
 #include "shim/lock.h"
 
 #include <stddef.h>
-#include <sys/mman.h>
 
 enum {
     MIN_SLOT = 512,
@@ -27,26 +27,6 @@ static struct records {
     struct record **buckets;
 } records;
 
-static void *map_zeroes(size_t size)
-{
-    KEEP_ERRNO;
-    long address =
-        syscall(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0L);
-    return address == -1 ? NULL : (void *)address;
-}
-
-static struct ledger_arena *arena_new(uint32_t slot_size)
-{
-    struct ledger_arena *arena = map_zeroes(LEDGER_ARENA_SIZE);
-    if (!arena)
-        return NULL;
-    arena->slot_size = slot_size;
-    arena->next = scopecheck_ledger.arenas;
-    __atomic_store_n(&scopecheck_ledger.arenas, (uintptr_t)arena, __ATOMIC_RELEASE);
-    return arena;
-}
-
-/* The table lives in an arena without slots, so that the analyser knows it to be ours. */
 static bool make_buckets(void)
 {
     struct ledger_arena *arena = arena_new(0);
@@ -73,14 +53,26 @@ static struct record *take_slot(unsigned size_class)
     return *arena ? (struct record *)((char *)(*arena + 1) + (*arena)->slots_used++ * size) : NULL;
 }
 
+static struct region *region_of(const struct record *record)
+{
+    return (struct region *)record->thread.region;
+}
+
+static void leave_region(const struct record *record)
+{
+    if (!(record->thread.flags & LEDGER_DELIBERATE))
+        region_remove_thread(region_of(record));
+}
+
 static void give_slot(struct record *record)
 {
     record->thread.state = LEDGER_FREE;
+    region_release(region_of(record));
     record->next = records.free[record->size_class];
     records.free[record->size_class] = record;
 }
 
-struct record *record_new(size_t copy_size)
+struct record *record_new(size_t copy_size, struct region *region)
 {
     unsigned size_class = 0;
     while ((size_t)MIN_SLOT << size_class < sizeof(struct record) + copy_size)
@@ -93,9 +85,12 @@ struct record *record_new(size_t copy_size)
         *record = (struct record){
             .thread = {.generation = scopecheck_ledger.generation,
                        .number = ++records.created + 1, /* the first thread is 1 */
+                       .region = (uintptr_t)region_add_thread(region),
                        .copy_offset = offsetof(struct record, copy)},
             .size_class = size_class,
         };
+    else
+        region_note_missed_thread(region);
     unlock(&records.lock);
     return record;
 }
@@ -104,6 +99,7 @@ void record_discard(struct record *record)
 {
     lock(&records.lock);
     records.outstanding--;
+    leave_region(record);
     give_slot(record);
     unlock(&records.lock);
 }
@@ -122,14 +118,20 @@ void record_publish(struct record *record, uint64_t number, pthread_t handle)
     unlock(&records.lock);
 }
 
+static struct record *look_up(pthread_t handle)
+{
+    struct record *record = records.buckets ? *bucket(handle) : NULL;
+    while (record && record->thread.handle != handle)
+        record = record->next;
+    return record;
+}
+
 struct record *record_find(pthread_t handle)
 {
     if (!ledger_is_ours())
         return NULL;
     lock(&records.lock);
-    struct record *record = records.buckets ? *bucket(handle) : NULL;
-    while (record && record->thread.handle != handle)
-        record = record->next;
+    struct record *record = look_up(handle);
     if (record && record->thread.flags & LEDGER_DETACHED)
         record = NULL;
     unlock(&records.lock);
@@ -158,6 +160,7 @@ static void retire(struct record *record)
         link = &(*link)->next;
     *link = record->next;
     records.outstanding--;
+    leave_region(record);
     enqueue_retired(record);
 
     /* Two for each one added, so that the queue shrinks again after a burst. */
@@ -200,6 +203,32 @@ void record_release(struct record *record, enum ledger_flag how)
 {
     if (record)
         advance(record, how == LEDGER_JOINED, how);
+}
+
+static void excuse(struct record *record)
+{
+    leave_region(record);
+    record->thread.flags |= LEDGER_DELIBERATE;
+}
+
+bool records_excuse(pthread_t handle)
+{
+    lock(&records.lock);
+    struct record *record = look_up(handle);
+    if (record)
+        excuse(record);
+    unlock(&records.lock);
+    return record;
+}
+
+void records_excuse_all(const struct region *region, const struct record *except)
+{
+    lock(&records.lock);
+    for (size_t i = 0; records.buckets && i < 1 << BUCKET_BITS; i++)
+        for (struct record *record = records.buckets[i]; record; record = record->next)
+            if (record != except && (!region || region_is_within(region_of(record), region)))
+                excuse(record);
+    unlock(&records.lock);
 }
 
 bool records_outstanding(void)

@@ -1,7 +1,7 @@
 /* The ledger's records, from a thread's creation until it has been finished and joined. */
 #pragma once
 
-#include "shim/shim.h"
+#include "shim/regions.h"
 
 struct record {
     struct ledger_thread thread;
@@ -13,8 +13,9 @@ struct record {
 
 enum { RECORD_MAX_COPY = LEDGER_MAX_SLOT - sizeof(struct record) };
 
-/* A blank record with its number and room for the copy, or NULL without memory. */
-struct record *record_new(size_t copy_size);
+/* A blank record with its number and room for the copy, counted in `region`; or NULL without
+ * memory. */
+struct record *record_new(size_t copy_size, struct region *region);
 
 /* For a thread that could not be started. */
 void record_discard(struct record *record);
@@ -31,6 +32,12 @@ void record_finish(struct record *record);
 
 /* Notes LEDGER_JOINED or LEDGER_DETACHED. Accepts NULL. */
 void record_release(struct record *record, enum ledger_flag how);
+
+/* Marks a thread as deliberate. Returns false if it has no record. */
+bool records_excuse(pthread_t handle);
+
+/* The same for those of `region`, or for all if that is NULL. */
+void records_excuse_all(const struct region *region, const struct record *except);
 
 /* Whether any thread may still be running or unjoined. Takes no lock. */
 bool records_outstanding(void);

@@ -41,7 +41,7 @@ void __cxa_finalize(void *module);
     X(pthread_timedjoin_np) X(pthread_clockjoin_np) X(thrd_create) X(thrd_detach) X(thrd_join) \
     X(_exit) X(quick_exit) X(execve) X(execvpe) X(execveat) X(fexecve) X(posix_spawn) \
     X(posix_spawnp) X(dlclose) X(__cxa_finalize) X(close) X(fclose) X(sigaction) X(signal) \
-    X(__sysv_signal)
+    X(__sysv_signal) X(closefrom) X(close_range)
 // clang-format on
 
 /* The definitions that ours hide. */
@@ -55,6 +55,9 @@ struct next {
 const struct next *next(void);
 
 extern struct ledger scopecheck_ledger;
+
+/* Where the shim is loaded. */
+extern const char __ehdr_start[] __attribute__((visibility("hidden")));
 
 static inline pid_t own_pid(void)
 {

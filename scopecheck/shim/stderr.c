@@ -25,3 +25,17 @@ EXPORT int close(int fd)
         before_closing_stderr();
     return next()->close(fd);
 }
+
+EXPORT void closefrom(int first)
+{
+    if (first <= STDERR_FILENO)
+        before_closing_stderr();
+    next()->closefrom(first);
+}
+
+EXPORT int close_range(unsigned first, unsigned last, int flags)
+{
+    if (first <= STDERR_FILENO && last >= STDERR_FILENO && !(flags & CLOSE_RANGE_CLOEXEC))
+        before_closing_stderr();
+    return next()->close_range(first, last, flags);
+}

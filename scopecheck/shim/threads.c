@@ -1,6 +1,7 @@
 #include "shim/threads.h"
 
 #include "shim/client.h"
+#include "shim/context.h"
 #include "shim/cpu.h"
 #include "shim/interrupt.h"
 #include "shim/process.h"
@@ -111,7 +112,7 @@ record_creation(pthread_t *handle, const pthread_attr_t *attributes, void *routi
     cpu_save(&registers);
     size_t live = live_stack_size(registers.sp);
     size_t size = live && live < RECORD_MAX_COPY ? live : RECORD_MAX_COPY;
-    struct record *record = record_new(size);
+    struct record *record = record_new(size, context_region());
     if (!record)
         return NULL;
 
@@ -123,6 +124,7 @@ record_creation(pthread_t *handle, const pthread_attr_t *attributes, void *routi
     thread->registers = registers;
     thread->copy_size = size;
     thread->flags = size == RECORD_MAX_COPY ? LEDGER_STACK_CUT : 0;
+    thread->flags |= context_is_pooling() ? LEDGER_POOLED : 0;
     thread->creator = self.record ? self.record->thread.number : own_tid() == scopecheck_ledger.pid;
     thread->routine = (uintptr_t)routine;
     thread->argument = (uintptr_t)argument;

@@ -4,6 +4,7 @@
  * module's last act is to call __cxa_finalize. Another module's destructor may yet stop the thread,
  * so anything found is checked again once dlclose has returned. */
 #include "shim/client.h"
+#include "shim/context.h"
 #include "shim/threads.h"
 
 static THREAD_LOCAL unsigned closing;
@@ -13,9 +14,11 @@ EXPORT void __cxa_finalize(void *module)
 {
     next()->__cxa_finalize(module);
     struct reply reply;
-    if (closing && ledger_is_ours() && other_threads_exist() &&
+    if (closing && ledger_is_ours() && (other_threads_exist() || client_wants_modules()) &&
         client_request(REQUEST_UNLOADING, (uintptr_t)module, &reply))
         suspicious |= reply.findings != 0;
+    if (closing)
+        context_unloading(module);
 }
 
 EXPORT int dlclose(void *handle)

@@ -2,6 +2,7 @@ include tests/scopecheck/target/local.mk
 include tests/scopecheck/report/local.mk
 include tests/scopecheck/corpus/local.mk
 include tests/scopecheck/fixtures/local.mk
+include tests/scopecheck/scopes/local.mk
 
 check_PROGRAMS += tests/scopecheck/graphs/graphs
 tests_scopecheck_graphs_graphs_CPPFLAGS = $(TEST_CPPFLAGS)
