@@ -84,9 +84,9 @@ static void end_dedicated(struct dedicated_frame *frame)
 {
     struct task *task = &frame->task;
     if (current_task() != task)
-        die("a thread exited inside SCOPE_BLOCK, whose tasks cannot be joined now");
+        die(EXITED_IN_BLOCK);
     if (is_inherited(task->scope))
-        die("a task returned in a child of fork(); it must exec or _exit");
+        die(RETURNED_IN_CHILD);
     task->recover = NULL;
     if (!frame->returned)
         frame->code =
@@ -196,8 +196,15 @@ void detail_run(struct thread *self, struct task *task, struct scope_task *detai
 
 void detail_discard(struct scope_task *detail, struct outcome refusal)
 {
-    if (detail->options.destroy)
+    /* A panic must not leave the spawn half done. */
+    struct outcome panic = {0};
+    if (detail->options.destroy && current_task())
+        task_clean(current_task(), detail->options.destroy, detail->arg, &panic);
+    else if (detail->options.destroy)
         detail->options.destroy(detail->arg);
+    if (panic.code)
+        verdict_fail(detail->scope, panic, FROM_REFUSAL);
+    scope_error_release(panic.error);
     detail->arg = NULL;
     detail_resolve(detail, refusal, refusal.code == SCOPE_ECANCELED);
     detail_release(detail);

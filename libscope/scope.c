@@ -216,7 +216,7 @@ static void close_if_unwinding(struct scope **open)
     if (likely(!s))
         return;
     if (current_task() != &s->body)
-        die("a thread exited inside SCOPE_BLOCK, whose tasks cannot be joined now");
+        die(EXITED_IN_BLOCK);
     s->body.recover = NULL;
     close_scope(s, scope_fail(SCOPE_EPANIC, "scope: the body was unwound"));
 }

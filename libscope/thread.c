@@ -58,7 +58,7 @@ void thread_adopt(struct thread *thread)
 static void detach(void *thread)
 {
     if (current_task())
-        die("a thread exited inside SCOPE_BLOCK, whose tasks cannot be joined now");
+        die(EXITED_IN_BLOCK);
     this_thread = NULL;
     pool_lock();
     thread_recycle(thread);

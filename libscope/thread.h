@@ -5,6 +5,10 @@
 
 #include <pthread.h>
 
+/* For die(). */
+#define EXITED_IN_BLOCK "a thread exited inside SCOPE_BLOCK, whose tasks cannot be joined now"
+#define RETURNED_IN_CHILD "a task returned in a child of fork(); it must exec or _exit"
+
 /* With the pool's lock held. thread_new() returns NULL if memory has run out. */
 struct thread *thread_new(enum thread_role role);
 void thread_recycle(struct thread *thread);

@@ -35,7 +35,7 @@ static void run(struct thread *self, struct job *job, struct tally *tally)
         sigmask_set(self, s->sigmask);
     job_run(self, job);
     if (is_inherited(s))
-        die("a task returned in a child of fork(); it must exec or _exit");
+        die(RETURNED_IN_CHILD);
     tally->scope = s;
     tally->weight += job_weight(job);
     job_forget_argument(job);

@@ -15,22 +15,20 @@ enum manner { PLAIN, COPY, HANDLE, DAEMON, TRY, RESTART, DEDICATED, MANNERS };
 /* A task, and the scope that it opens if its step is NEST. */
 struct node {
     enum step step;
-    enum ending ending;
+    enum ending ending, body_ending;
     enum manner manner;
-    int child_count;
     struct node *opener; /* of the scope that this task is in */
     struct node *elder;  /* the sibling that was spawned just before */
     struct node *children;
     struct scope_options options;
-    enum ending body_ending;
 
     struct scope_task *handle;
     atomic_int runs, cleanups, destructions;
-    atomic_bool spawned, singled_out;
     int result, spawn_result; /* of the last run, and of the spawn */
 
+    int child_count;
     atomic_int running, handled, failures;
-    atomic_bool body_ran, closed;
+    atomic_bool spawned, singled_out, body_ran, closed;
 };
 
 static struct node nodes[MAX_NODES];

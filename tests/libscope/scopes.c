@@ -239,7 +239,7 @@ START_TEST(nested_scope_inherits_neither_policy_nor_limit)
 {
     atomic_int failures = 0;
     struct sleeper sleeper = {0};
-    int code, inner_code;
+    int code, inner_code = 0;
     SCOPE_BLOCK (s, &code,
                  SCOPE_OPTIONS(SUPERVISE, .max_concurrency = 1, .on_failure = count_failure,
                                .on_failure_arg = &failures)) {

@@ -22,6 +22,24 @@ START_TEST(destructor_runs_once_on_every_path)
     ck_assert_int_eq(destroyed, 4);
 }
 
+static void panicking_destructor(void *unused)
+{
+    scope_panic("in a destructor");
+}
+
+START_TEST(destructor_s_panic_fails_the_scope_and_the_handle_still_resolves)
+{
+    int code;
+    SCOPE_BLOCK (s, &code, NULL) {
+        struct scope_task *task;
+        if (_i)
+            scope_cancel(s, NULL);
+        scope_spawn(s, succeed, NULL, SCOPE_TASK(.destroy = panicking_destructor, .handle = &task));
+        ck_assert_int_eq(scope_task_join(task), _i ? SCOPE_ECANCELED : SCOPE_EPANIC);
+    }
+    ck_assert_int_eq(code, SCOPE_EPANIC);
+}
+
 START_TEST(invalid_task_options_are_refused)
 {
     const struct scope_task_options *cases[] = {
@@ -226,6 +244,8 @@ START_TEST(pthread_exit_on_a_shared_thread_stops_the_program)
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, destructor_runs_once_on_every_path);
+    tcase_add_loop_test(tests, destructor_s_panic_fails_the_scope_and_the_handle_still_resolves, 0,
+                        2);
     tcase_add_test(tests, invalid_task_options_are_refused);
     tcase_add_test(tests, daemon_lives_until_the_other_tasks_end);
     tcase_add_test(tests, scope_in_a_stopped_daemon_reports_its_cancellation);
