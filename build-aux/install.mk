@@ -47,8 +47,9 @@ scopecheck_cmakedir = $(libdir)/cmake/scopecheck
 scopecheck_cmake_DATA = \
 	build-aux/cmake/scopecheck-config.cmake build-aux/cmake/scopecheck-config-version.cmake
 CLEANFILES += $(scopecheck_cmake_DATA)
-scopecheck/cli/libanalyser_la-program.lo: build-aux/layout
-scopecheck/shim/libscopecheck_la-analyser.lo: build-aux/layout
+# Through a variable, since Automake drops its own rule for a target that it sees named.
+LAYOUT_USERS = scopecheck/cli/libanalyser_la-program.lo scopecheck/shim/libscopecheck_la-analyser.lo
+$(LAYOUT_USERS): build-aux/layout
 endif
 
 FILL_CMAKE_FILE = $(AM_V_GEN)$(MKDIR_P) $(@D) && $(SED) -e 's|[@]VERSION@|$(VERSION)|' \
