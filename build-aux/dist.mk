@@ -4,7 +4,7 @@ EXTRA_DIST += .clang-format .clang-tidy build-aux/lint build-aux/lint.mk \
 	$(wildcard $(addprefix $(srcdir)/,NEWS */.clang-tidy */*/.clang-tidy */*/*/.clang-tidy))
 
 # A folder deeper than the default, so that nothing can rely on lib being beside bin.
-AM_DISTCHECK_CONFIGURE_FLAGS = --libdir='$$$${exec_prefix}/lib/$(host)'
+AM_DISTCHECK_CONFIGURE_FLAGS = --libdir='$${exec_prefix}/lib/$(host)'
 
 # A file that only a skipped test reads would be missed by nothing else.
 distcheck-hook:
