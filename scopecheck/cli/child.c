@@ -1,6 +1,10 @@
 #include "cli/child.h"
 
+#include "target/signal_set.h"
+#include "target/task.h"
+
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -10,12 +14,11 @@ static sighandler_t original_child_handler;
 
 int child_take_signals(void)
 {
-    static const int taken[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
-                                SIGUSR2, SIGALRM, SIGPIPE, SIGXFSZ, SIGWINCH};
+    /* A fault of our own, and abort, still end us: they take no notice of the mask. */
     sigset_t signals;
-    sigemptyset(&signals);
-    for (size_t i = 0; i < G_N_ELEMENTS(taken); i++)
-        sigaddset(&signals, taken[i]);
+    sigfillset(&signals);
+    sigdelset(&signals, SIGBUS);
+    sigdelset(&signals, SIGSEGV);
     sigprocmask(SIG_BLOCK, &signals, &original_mask);
     original_child_handler = signal(SIGCHLD, SIG_DFL); /* if ignored, the status would be lost */
     return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
@@ -54,16 +57,71 @@ pid_t child_start(char *const *program, const char *shim, const struct channel *
     return -1;
 }
 
+static void raise_by_default(int number)
+{
+    sigset_t only = signal_set((const int[]){number, 0});
+    signal(number, SIG_DFL);
+    raise(number);
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
+    sigprocmask(SIG_BLOCK, &only, NULL);
+}
+
+/* A child that is continued or killed by its own id would otherwise wait for us for ever. */
+G_NORETURN static void wake_with_child(pid_t launcher, pid_t child)
+{
+    enum { POLL_INTERVAL = 100 * 1000 }; /* microseconds */
+    while (getppid() == launcher) {
+        if (!process_is_stopped(child))
+            kill(launcher, SIGCONT);
+        g_usleep(POLL_INTERVAL);
+    }
+    _exit(EXIT_SUCCESS);
+}
+
+/* Returns whether we, rather than the child, were continued. */
+static bool stop_with_child(pid_t child, int signal)
+{
+    pid_t launcher = getpid(), waker = fork();
+    if (waker == 0)
+        wake_with_child(launcher, child);
+    if (waker < 0)
+        return false;
+    raise_by_default(signal);
+    kill(waker, SIGKILL);
+    waitpid(waker, NULL, 0);
+
+    sigset_t continued = signal_set((const int[]){SIGCONT, 0});
+    siginfo_t cause;
+    return sigtimedwait(&continued, &cause, &(struct timespec){0}) > 0 && cause.si_pid != waker;
+}
+
+void child_mirror_stop(pid_t child, int signal)
+{
+    int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    bool is_job = terminal >= 0 && getpgrp() == getpid() && getsid(0) != getpid();
+    bool had_terminal = tcgetpgrp(terminal) == getpgid(child);
+    /* Outside job control nobody waits to hear of a SIGSTOP, and the rest of the tree needs us. */
+    if ((is_job || signal != SIGSTOP) && stop_with_child(child, signal)) {
+        /* The child may have moved to a process group that the shell does not know. */
+        if (had_terminal && tcgetpgrp(terminal) == getpgrp())
+            tcsetpgrp(terminal, getpgid(child));
+        child_continue(child);
+    }
+    if (terminal >= 0)
+        close(terminal);
+}
+
+void child_continue(pid_t child)
+{
+    if (process_is_stopped(child))
+        kill(getpgid(child) == child ? -child : child, SIGCONT);
+}
+
 int child_mirror_end(const siginfo_t *end)
 {
     if (end->si_code == CLD_EXITED)
         return end->si_status;
-    sigset_t fatal;
-    sigemptyset(&fatal);
-    sigaddset(&fatal, end->si_status);
     prctl(PR_SET_DUMPABLE, 0); /* our core would replace the program's */
-    signal(end->si_status, SIG_DFL);
-    sigprocmask(SIG_UNBLOCK, &fatal, NULL);
-    raise(end->si_status);
+    raise_by_default(end->si_status);
     return 128 + end->si_status;
 }

@@ -13,5 +13,12 @@ int child_take_signals(void);
  * set. */
 pid_t child_start(char *const *program, const char *shim, const struct channel *channel);
 
+/* The child has been stopped by `signal`. Stops too, so that the shell sees it, until one of the
+ * two is continued. */
+void child_mirror_stop(pid_t child, int signal);
+
+/* Unless the signal that continued us has reached it too. */
+void child_continue(pid_t child);
+
 /* Dies the way that the child did, or returns its exit status. */
 int child_mirror_end(const siginfo_t *end);

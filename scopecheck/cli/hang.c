@@ -88,6 +88,17 @@ static bool examine(struct session *session, struct member *member)
     return false;
 }
 
+bool hang_suspected(struct session *session)
+{
+    g_autoptr(GPtrArray) members = session_live_members(session);
+    FOR_EACH (const struct member, member, members) {
+        guint hash = total_hang(member->pid);
+        if (hash && hash != member->hang.examined)
+            return true;
+    }
+    return false;
+}
+
 bool hang_watch(struct session *session)
 {
     g_autoptr(GPtrArray) members = session_live_members(session);

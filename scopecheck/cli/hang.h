@@ -4,7 +4,10 @@
 
 #include "cli/session.h"
 
-enum { HANG_TICK = 350 * 1000 }; /* microseconds */
+enum { HANG_TICK = 350 * 1000, HANG_NOTICED_WITHIN = 5 * HANG_TICK }; /* microseconds */
+
+/* Whether some process seems to hang, and has yet to be quiet for long enough to be examined. */
+bool hang_suspected(struct session *session);
 
 /* Returns whether it has ended the session's root. */
 bool hang_watch(struct session *session);

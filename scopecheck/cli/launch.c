@@ -5,7 +5,9 @@
 #include "cli/output.h"
 #include "cli/program.h"
 #include "cli/requests.h"
+#include "cli/watch.h"
 #include "target/each.h"
+#include "target/error.h"
 #include "target/procfs.h"
 
 #include <errno.h>
@@ -20,9 +22,11 @@ enum { INTERRUPT_GRACE = 100 * 1000 };
 struct launcher {
     struct session *session;
     struct server *server;
+    struct watch *watch; /* or NULL */
     int signals;
-    siginfo_t end; /* of the child; si_pid is 0 until then */
-    bool killed;   /* by us */
+    siginfo_t end;  /* of the child; si_pid is 0 until then */
+    bool killed;    /* by us */
+    bool postponed; /* the watch's round, until the next tick */
 };
 
 static void handle_call(struct call_in *call, void *session)
@@ -53,7 +57,12 @@ static void forward_signal(struct launcher *launcher, const struct signalfd_sigi
     struct member *root = session_member(session, session->root);
     if ((number == SIGTERM || number == SIGINT) && root->threaded && dies_of(root->pid, number))
         session_check_running(session, root, OCCASION_INTERRUPT);
-    kill(session->root, number);
+    if (number == SIGCONT)
+        child_continue(session->root);
+    else if (received->ssi_code == SI_QUEUE)
+        sigqueue(session->root, number, (union sigval){.sival_ptr = (void *)received->ssi_ptr});
+    else
+        kill(session->root, number);
 }
 
 static void handle_signals(struct launcher *launcher)
@@ -63,10 +72,12 @@ static void handle_signals(struct launcher *launcher)
         if (received.ssi_signo != SIGCHLD)
             forward_signal(launcher, &received);
 
-    siginfo_t *end = &launcher->end;
-    waitid(P_PID, launcher->session->root, end, WEXITED | WNOHANG);
-    if (end->si_code == CLD_TRAPPED) /* a stop left over from a check */
-        end->si_pid = 0;
+    siginfo_t change = {0};
+    waitid(P_PID, launcher->session->root, &change, WEXITED | WSTOPPED | WNOHANG);
+    if (change.si_code == CLD_STOPPED)
+        child_mirror_stop(change.si_pid, change.si_status);
+    else if (change.si_code != CLD_TRAPPED) /* a stop left over from a check */
+        launcher->end = change;
 }
 
 static void end_tree(struct launcher *launcher, enum occasion occasion)
@@ -83,15 +94,30 @@ static void end_tree(struct launcher *launcher, enum occasion occasion)
     launcher->killed = true;
 }
 
+/* A check costs the process CPU time, so frequent ones would keep a hang from being noticed. */
+static void watch_if_due(struct launcher *launcher)
+{
+    struct session *session = launcher->session;
+    int64_t late = g_get_monotonic_time() - watch_due(launcher->watch);
+    if (late < 0)
+        return;
+    launcher->postponed = late < HANG_NOTICED_WITHIN && hang_suspected(session);
+    g_autoptr(GError) error = NULL;
+    if (!launcher->postponed &&
+        !watch_round(launcher->watch, (struct inspection){.periodic = true}, &error) &&
+        error->code != ERROR_GONE)
+        session_fail(session, session_member(session, session->root), error);
+}
+
 static void supervise(struct launcher *launcher)
 {
     struct session *session = launcher->session;
-    double seconds = session->options->timeout;
     int64_t now = g_get_monotonic_time(), tick = now + HANG_TICK;
-    int64_t timeout = seconds > 0 ? now + (int64_t)(seconds * G_USEC_PER_SEC) : INT64_MAX;
+    int64_t timeout = session_deadline(session);
 
     while (!launcher->end.si_pid) {
-        int64_t deadline = launcher->killed ? -1 : MIN(tick, timeout);
+        int64_t round = launcher->postponed ? tick : watch_due(launcher->watch);
+        int64_t deadline = launcher->killed ? -1 : MIN(MIN(tick, timeout), round);
         if (server_wait(launcher->server, launcher->signals, deadline, handle_call, session))
             handle_signals(launcher);
         now = g_get_monotonic_time();
@@ -104,6 +130,8 @@ static void supervise(struct launcher *launcher)
             tick = g_get_monotonic_time() + HANG_TICK;
             timeout = now >= timeout ? tick : timeout;
         }
+        if (!launcher->killed)
+            watch_if_due(launcher);
     }
 
     bool interrupted = launcher->end.si_code != CLD_EXITED && launcher->end.si_status == SIGINT;
@@ -143,6 +171,10 @@ static void list_unchecked(struct launcher *launcher)
     for (GList *at = members; at; at = at->next) {
         struct member *member = at->data;
         session_add(session, member, NULL);
+        /* It had no threads left to check, so those that the watch last saw are gone. */
+        if (launcher->watch && member->state == MEMBER_CHECKED && member->report &&
+            member->report->occasion == OCCASION_REQUEST)
+            session_add(session, member, process_report_new(member->pid, member->report->command));
         const char *why = member->state == MEMBER_CHECKED
                               ? NULL
                               : why_unchecked(launcher, member, member->known_since);
@@ -201,9 +233,11 @@ static int start(struct launcher *launcher, GError **error)
 
 static int run(struct launcher *launcher)
 {
+    launcher->watch = watch_new(launcher->session);
     supervise(launcher);
     g_clear_pointer(&launcher->server, server_free);
     list_unchecked(launcher);
+    watch_end(launcher->watch);
     int status = session_finish(launcher->session);
     if (launcher->killed)
         return status ? status : STATUS_TIMEOUT;

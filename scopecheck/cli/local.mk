@@ -1,6 +1,12 @@
 scopecheck_libanalyser_la_SOURCES += scopecheck/cli/answers.c
 scopecheck_libanalyser_la_SOURCES += scopecheck/cli/answers.h
 scopecheck_libanalyser_la_SOURCES += scopecheck/cli/attach.c
+scopecheck_libanalyser_la_SOURCES += scopecheck/cli/census.c
+scopecheck_libanalyser_la_SOURCES += scopecheck/cli/census.h
+scopecheck_libanalyser_la_SOURCES += scopecheck/cli/progress.c
+scopecheck_libanalyser_la_SOURCES += scopecheck/cli/progress.h
+scopecheck_libanalyser_la_SOURCES += scopecheck/cli/watch.c
+scopecheck_libanalyser_la_SOURCES += scopecheck/cli/watch.h
 scopecheck_libanalyser_la_SOURCES += scopecheck/cli/child.c
 scopecheck_libanalyser_la_SOURCES += scopecheck/cli/child.h
 scopecheck_libanalyser_la_SOURCES += scopecheck/cli/hang.c

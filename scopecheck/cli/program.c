@@ -4,7 +4,6 @@
 
 #include <fcntl.h>
 #include <gelf.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -28,13 +27,24 @@ static const char *privilege_obstacle(const char *path)
     return NULL;
 }
 
+bool program_is_32_bit(const char *path)
+{
+    char identity[EI_NIDENT];
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return false;
+    bool whole = read(fd, identity, sizeof identity) == sizeof identity;
+    close(fd);
+    return whole && memcmp(identity, ELFMAG, SELFMAG) == 0 && identity[EI_CLASS] == ELFCLASS32;
+}
+
 static const char *elf_obstacle(Elf *elf, const char *path)
 {
     GElf_Ehdr header;
     GElf_Phdr segment;
     if (!gelf_getehdr(elf, &header))
         return NULL; /* a script */
-    if (gelf_getclass(elf) != ELFCLASS64)
+    if (program_is_32_bit(path))
         return "it is a 32-bit program, so the shim cannot be preloaded";
     bool dynamic = strstr(path, "/ld-linux"); /* the loader itself, run as a program */
     for (int i = 0; i < header.e_phnum; i++)

@@ -1,7 +1,9 @@
 #include "cli/session.h"
 
 #include "cli/output.h"
+#include "cli/progress.h"
 #include "cli/rules.h"
+#include "target/core.h"
 #include "target/each.h"
 #include "target/error.h"
 #include "target/procfs.h"
@@ -18,6 +20,21 @@ static void free_member(void *pointer)
     g_free(member);
 }
 
+/* Returns NULL, or a whole message. */
+static const char *find_misplaced_option(const struct options *options)
+{
+    bool watching = options->pid && options->every > 0;
+    if (options->program)
+        return NULL;
+    if (options->every > 0 && !options->pid)
+        return "--every needs a program that scopecheck runs, or --pid";
+    if (options->timeout > 0 && !watching)
+        return "--timeout needs a program that scopecheck runs, or --pid with --every";
+    if (options->on_hang != ON_HANG_DEFAULT)
+        return "--on-hang needs a program that scopecheck runs";
+    return NULL;
+}
+
 struct session *session_new(struct options *options, GError **error)
 {
     struct session *session = g_new0(struct session, 1);
@@ -27,7 +44,11 @@ struct session *session_new(struct options *options, GError **error)
     g_ptr_array_extend(session->unmatched, options->scopes, NULL, NULL);
     session->report = report_new();
     session->text_fd = STDERR_FILENO;
-    session->rules = rules_load(options, error);
+    const char *misplaced = find_misplaced_option(options);
+    if (misplaced)
+        g_set_error_literal(error, SCOPECHECK_ERROR, ERROR_FAILED, misplaced);
+    else
+        session->rules = rules_load(options, error);
     if (!session->rules)
         g_clear_pointer(&session, session_free);
     return session;
@@ -65,6 +86,19 @@ bool session_covers(const struct session *session, pid_t pid)
     return pid == session->root || session->options->trace_children;
 }
 
+int64_t session_deadline(const struct session *session)
+{
+    double seconds = session->options->timeout;
+    return seconds > 0 ? g_get_monotonic_time() + (int64_t)(seconds * G_USEC_PER_SEC) : INT64_MAX;
+}
+
+/* A server may start processes for ever. News of a spawn can trail the child's exit, though. */
+static bool can_forget(const struct session *session, const struct member *member, int64_t now)
+{
+    return member->state == MEMBER_CHECKED && !member->report && !member->provisional &&
+           member->pid != session->root && now - member->known_since > G_TIME_SPAN_MINUTE;
+}
+
 static int compare_members(const void *left, const void *right)
 {
     return (*(struct member *const *)left)->pid - (*(struct member *const *)right)->pid;
@@ -75,8 +109,13 @@ GPtrArray *session_live_members(struct session *session)
     GPtrArray *live = g_ptr_array_new();
     GHashTableIter members;
     struct member *member;
+    int64_t now = boot_time_now();
     g_hash_table_iter_init(&members, session->members);
     while (g_hash_table_iter_next(&members, NULL, (void **)&member)) {
+        if (can_forget(session, member, now)) {
+            g_hash_table_iter_remove(&members);
+            continue;
+        }
         if (member->state == MEMBER_CHECKED || !member->known_since)
             continue;
         if (process_alive_since(member->pid, member->known_since))
@@ -100,39 +139,79 @@ struct visitor {
     struct member *member;
     struct check *check;
     struct analysis *analysis;
+    struct progress *progress;
 };
 
-static struct process_report *finish_analysis(const struct visitor *visitor)
+static struct progress *start_progress(const struct session *session, pid_t pid, const char *step)
 {
-    struct process_report *found = analysis_finish(visitor->analysis);
+    return session->options->style.verbosity < 0 ? NULL
+                                                 : progress_start(session->text_fd, pid, step);
+}
+
+static struct process_report *finish_analysis(struct visitor *visitor)
+{
+    progress_step(visitor->progress, "naming frames");
+    struct process_report *found = analysis_finish(g_steal_pointer(&visitor->analysis));
     session_match_functions(visitor->session, visitor->member->modules);
     suppressions_apply(visitor->session->rules, found);
+    g_clear_pointer(&visitor->progress, progress_end);
     return found;
 }
 
 static void visit(struct snapshot *snapshot, void *data)
 {
     struct visitor *visitor = data;
+    progress_step(visitor->progress, "reading its memory");
     g_clear_pointer(&visitor->member->modules, modules_unref);
     visitor->member->modules = modules_ref(snapshot->modules);
+    visitor->check->question.functions = visitor->session->options->scopes;
     visitor->analysis = analysis_new(snapshot, &visitor->check->question);
-    if (visitor->check->conclude)
-        visitor->check->conclude(finish_analysis(visitor), visitor->check->data);
+}
+
+static void conclude(void *data)
+{
+    struct visitor *visitor = data;
+    visitor->check->conclude(finish_analysis(visitor), visitor->check->data);
 }
 
 bool session_check(struct session *session, struct member *member, struct check *check,
                    struct process_report **found, GError **error)
 {
-    struct visitor visitor = {session, member, check, NULL};
+    struct visitor visitor = {session, member, check,
+                              .progress = start_progress(session, member->pid, "stopping it")};
+    struct modules *earlier = member->modules ? modules_ref(member->modules) : NULL;
     check->inspection.pid = member->pid;
-    check->inspection.earlier = member->modules;
-    check->question.functions = session->options->scopes;
+    check->inspection.earlier = earlier;
+    check->inspection.conclude = check->conclude ? conclude : NULL;
     check->question.caller = check->inspection.caller;
-    if (!process_inspect(&check->inspection, visit, &visitor, error))
+    bool inspected = process_inspect(&check->inspection, visit, &visitor, error);
+    modules_unref(earlier);
+
+    struct process_report *report = visitor.analysis ? finish_analysis(&visitor) : NULL;
+    progress_end(visitor.progress);
+    if (inspected && report)
+        *found = report;
+    else
+        process_report_free(report);
+    member->looked_at |= inspected && question_covers_all_threads(&check->question);
+    return inspected;
+}
+
+bool session_check_core(struct session *session, GError **error)
+{
+    struct check check = {.question.occasion = OCCASION_REQUEST};
+    struct visitor visitor = {session, .check = &check,
+                              .progress = start_progress(session, 0, "opening it")};
+    struct snapshot *snapshot = core_open(session->options->core, error);
+    if (!snapshot) {
+        progress_end(visitor.progress);
         return false;
-    if (!check->conclude)
-        *found = finish_analysis(&visitor);
-    member->looked_at |= question_covers_all_threads(&check->question);
+    }
+    session->root = snapshot->pid;
+    visitor.member = session_member(session, session->root);
+    visit(snapshot, &visitor);
+    session_add(session, visitor.member, finish_analysis(&visitor));
+    core_close(snapshot);
     return true;
 }
 
@@ -202,12 +281,24 @@ static void complain(struct session *session, GError *error)
     session->failed = true;
 }
 
-void session_show(struct session *session)
+void session_print(struct session *session, const struct report *report)
 {
     GError *error = NULL;
-    if (session->unshown &&
-        !output_text(session->options, session->report, session->root, session->text_fd, &error))
+    if (!output_text(session->options, report, session->root, session->text_fd, &error))
         complain(session, error);
+}
+
+void session_log(struct session *session, const GString *text)
+{
+    GError *error = NULL;
+    if (text->len && !output_log(session->options, text, session->root, session->text_fd, &error))
+        complain(session, error);
+}
+
+void session_show(struct session *session)
+{
+    if (session->unshown)
+        session_print(session, session->report);
     session->unshown = false;
 }
 
@@ -219,8 +310,7 @@ int session_finish(struct session *session)
     if (options->style.verbosity > 0) {
         g_autoptr(GString) hits = g_string_new(NULL);
         suppressions_describe_hits(session->rules, hits);
-        if (hits->len && !output_log(options, hits, session->root, session->text_fd, &error))
-            complain(session, g_steal_pointer(&error));
+        session_log(session, hits);
     }
     if (!output_files(options, session->report, session->root, &error))
         complain(session, error);

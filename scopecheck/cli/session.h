@@ -21,6 +21,7 @@ struct member {
     struct process_report *report;      /* in the session's report; or NULL */
     struct process_report *provisional; /* stands unless the program takes it back; or NULL */
     struct modules *modules;            /* as of the last check; or NULL */
+    size_t faults_shown;                /* by --every */
 
     struct {
         int64_t cpu_time;
@@ -43,7 +44,7 @@ struct session {
     bool failed;     /* a check could not be made, or a report could not be written */
 };
 
-/* Takes over `options`. */
+/* Takes over `options`, and refuses those that mean nothing for their target. */
 struct session *session_new(struct options *options, GError **error);
 void session_free(struct session *session);
 
@@ -57,6 +58,9 @@ struct member *session_replace_member(struct session *session, pid_t pid);
 GPtrArray *session_live_members(struct session *session);
 
 bool session_covers(const struct session *session, pid_t pid);
+
+/* The monotonic time at which --timeout, counted from now, runs out; INT64_MAX for none. */
+int64_t session_deadline(const struct session *session);
 
 struct check {
     struct inspection inspection;
@@ -74,6 +78,9 @@ bool session_check(struct session *session, struct member *member, struct check 
 /* Looks for the functions of --scope among `modules`. */
 void session_match_functions(struct session *session, struct modules *modules);
 
+/* Checks the core that the options name, and adds what it finds. */
+bool session_check_core(struct session *session, GError **error);
+
 /* Checks a process that is running, and adds what it finds. Returns false if it could not. */
 bool session_check_running(struct session *session, struct member *member, enum occasion occasion);
 
@@ -87,6 +94,10 @@ void session_fail(struct session *session, struct member *member, const GError *
 
 /* How many of these findings fail the run. */
 size_t session_count_failing(const struct session *session, const struct process_report *process);
+
+/* These write where the text report goes: any report, and lines that are safe for a terminal. */
+void session_print(struct session *session, const struct report *report);
+void session_log(struct session *session, const GString *text);
 
 /* Writes the text report, if it has anything new. */
 void session_show(struct session *session);

@@ -45,6 +45,7 @@ enum {
 enum { CPU_VECTOR_NOTE = 0x202, CPU_VECTOR_STATE_SIZE = 2688 };
 
 /* In a struct user_regs_struct. */
+#define CPU_PROGRAM_COUNTER(registers) ((registers)->rip)
 #define CPU_SYSCALL_NUMBER(registers) ((registers)->orig_rax)
 #define CPU_SYSCALL_RESULT(registers) ((registers)->rax)
 #define CPU_SYSCALL_FOURTH(registers) ((registers)->r10)

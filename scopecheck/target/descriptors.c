@@ -87,7 +87,7 @@ static void append_socket(GString *text, pid_t pid, int fd)
     close(copy);
 }
 
-const char *descriptor_describe(pid_t pid, struct memory *memory, const struct thread *thread)
+char *descriptor_describe(pid_t pid, struct memory *memory, const struct thread *thread)
 {
     bool polling =
         (thread->syscall == SYS_poll || thread->syscall == SYS_ppoll) && thread->arguments[1] > 0;
@@ -95,7 +95,7 @@ const char *descriptor_describe(pid_t pid, struct memory *memory, const struct t
     if (fd < 0)
         return NULL;
 
-    g_autoptr(GString) text = g_string_new(NULL);
+    GString *text = g_string_new(NULL);
     g_autofree char *link = descriptor_link(pid, fd);
     g_string_printf(text, "fd %d: ", fd);
     if (!link)
@@ -110,5 +110,5 @@ const char *descriptor_describe(pid_t pid, struct memory *memory, const struct t
         g_string_append(text, link);
     if (polling && thread->arguments[1] > 1)
         g_string_append_printf(text, ", and %u more", (unsigned)thread->arguments[1] - 1);
-    return g_intern_string(text->str);
+    return g_string_free(text, FALSE);
 }

@@ -12,5 +12,5 @@ char *descriptor_link(pid_t pid, int fd);
 /* The descriptor that the thread's system call waits on, or -1. */
 int descriptor_awaited(const struct thread *thread);
 
-/* An interned description of that descriptor, such as "fd 4: tcp 127.0.0.1:80 to ...", or NULL. */
-const char *descriptor_describe(pid_t pid, struct memory *memory, const struct thread *thread);
+/* A new description of that descriptor, such as "fd 4: tcp 127.0.0.1:80 to ...", or NULL. */
+char *descriptor_describe(pid_t pid, struct memory *memory, const struct thread *thread);

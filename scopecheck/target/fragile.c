@@ -4,8 +4,10 @@
 #include "target/futex.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
+#include <termios.h>
 #include <unistd.h>
 
 /* The kernel's code for "restart, unless a signal handler runs first". */
@@ -20,21 +22,56 @@ static bool futex_word_changed(const struct thread *thread)
            word != futex_expected(thread);
 }
 
-static enum fragility socket_fragility(pid_t pid, const struct thread *thread, int timeout_option)
+static enum fragility socket_fragility(int fd, int timeout_option)
 {
-    int copy = descriptor_borrow(pid, descriptor_awaited(thread)), low_water = 1;
-    if (copy < 0)
-        return STURDY;
+    int low_water = 1;
     struct timeval timeout = {0};
-    getsockopt(copy, SOL_SOCKET, timeout_option, &timeout, &(socklen_t){sizeof timeout});
-    getsockopt(copy, SOL_SOCKET, SO_RCVLOWAT, &low_water, &(socklen_t){sizeof low_water});
-    close(copy);
+    getsockopt(fd, SOL_SOCKET, timeout_option, &timeout, &(socklen_t){sizeof timeout});
+    getsockopt(fd, SOL_SOCKET, SO_RCVLOWAT, &low_water, &(socklen_t){sizeof low_water});
     if (low_water > 1)
         return FRAGILE_TRANSFER;
     return timeout.tv_sec || timeout.tv_usec ? FRAGILE_TIMEOUT : STURDY;
 }
 
-enum fragility fragility_of(pid_t pid, const struct thread *thread)
+static enum fragility terminal_fragility(int fd)
+{
+    struct termios settings;
+    if (tcgetattr(fd, &settings) != 0 || settings.c_lflag & ICANON)
+        return STURDY;
+    if (settings.c_cc[VMIN] > 1)
+        return FRAGILE_TRANSFER;
+    return settings.c_cc[VTIME] ? FRAGILE_TIMEOUT : STURDY;
+}
+
+/* Nothing else is borrowed: closing a copy of a file on NFS or FUSE would flush it. */
+static enum fragility descriptor_fragility(pid_t pid, const struct thread *thread,
+                                           int timeout_option)
+{
+    int fd = descriptor_awaited(thread);
+    g_autofree char *link = descriptor_link(thread->tid, fd);
+    bool is_socket = link && g_str_has_prefix(link, "socket:");
+    if (!is_socket &&
+        !(link && (g_str_has_prefix(link, "/dev/tty") || g_str_has_prefix(link, "/dev/pts/"))))
+        return STURDY;
+    int copy = descriptor_borrow(pid, fd);
+    if (copy < 0) /* containers often forbid borrowing, and any socket may have a timeout */
+        return is_socket ? FRAGILE_TIMEOUT : STURDY;
+    enum fragility fragility =
+        is_socket ? socket_fragility(copy, timeout_option) : terminal_fragility(copy);
+    close(copy);
+    return fragility;
+}
+
+/* Only the C library's wrappers are known to clear the upper half of the timeout's register, and
+ * to have callers that expect argument registers to change. */
+static bool can_keep_deadline(const struct modules *modules, uint64_t pc)
+{
+    const struct module *module = modules ? modules_at(modules, pc) : NULL;
+    return module && !module->unloaded && strcmp(module->soname, "libc.so.6") == 0 &&
+           g_strcmp0(module_export_at(module, pc), "syscall") != 0;
+}
+
+enum fragility fragility_of(pid_t pid, const struct modules *modules, const struct thread *thread)
 {
     const uint64_t *argument = thread->arguments;
     switch (thread->syscall) {
@@ -53,19 +90,21 @@ enum fragility fragility_of(pid_t pid, const struct thread *thread)
     case SYS_sendfile:
     case SYS_splice:
     case SYS_io_uring_enter:
+    case SYS_close: /* lingering */
         return FRAGILE_TRANSFER;
     case SYS_recvfrom:
     case SYS_recvmsg:
         if (argument[thread->syscall == SYS_recvfrom ? 3 : 2] & MSG_WAITALL)
             return FRAGILE_TRANSFER;
-        return socket_fragility(pid, thread, SO_RCVTIMEO);
+        return descriptor_fragility(pid, thread, SO_RCVTIMEO);
     case SYS_read:
     case SYS_readv:
+    case SYS_preadv2:
     case SYS_accept:
     case SYS_accept4:
-        return socket_fragility(pid, thread, SO_RCVTIMEO);
+        return descriptor_fragility(pid, thread, SO_RCVTIMEO);
     case SYS_connect:
-        return socket_fragility(pid, thread, SO_SNDTIMEO);
+        return descriptor_fragility(pid, thread, SO_SNDTIMEO);
     case SYS_io_getevents:
     case SYS_io_pgetevents:
         return argument[1] > 1 ? FRAGILE_TRANSFER : argument[4] ? FRAGILE_TIMEOUT : STURDY;
@@ -74,36 +113,39 @@ enum fragility fragility_of(pid_t pid, const struct thread *thread)
     case SYS_semtimedop:
     case SYS_epoll_pwait2:
         return argument[3] ? FRAGILE_TIMEOUT : STURDY;
+    case SYS_epoll_wait:
+    case SYS_epoll_pwait:
+        return (int)argument[3] > 0 && !can_keep_deadline(modules, thread->registers.value[CPU_PC])
+                   ? FRAGILE_TIMEOUT
+                   : STURDY;
     default:
         return STURDY;
     }
 }
 
-bool fragile_restart(struct user_regs_struct *registers)
-{
-    long call = (long)CPU_SYSCALL_NUMBER(registers);
-    /* close has already let go of its descriptor. */
-    if (call < 0 || call == SYS_close || (long)CPU_SYSCALL_RESULT(registers) != -EINTR)
-        return false;
-    CPU_SYSCALL_RESULT(registers) = -ERESTARTNOHAND;
-    return true;
-}
-
 /* The timeout is an int, so the kernel ignores the upper half of its register. The deadline is kept
  * there, in milliseconds, where the next check finds it even if that is another process. */
-bool fragile_keep_deadline(struct user_regs_struct *registers)
+static void keep_deadline(struct user_regs_struct *registers)
 {
-    long call = (long)CPU_SYSCALL_NUMBER(registers);
     int timeout = (int)CPU_SYSCALL_FOURTH(registers);
-    if ((call != SYS_epoll_wait && call != SYS_epoll_pwait) || timeout <= 0 ||
-        (long)CPU_SYSCALL_RESULT(registers) != -ERESTARTNOHAND)
-        return false;
-
     uint32_t now = (uint32_t)(g_get_monotonic_time() / 1000);
     uint32_t deadline = CPU_SYSCALL_FOURTH(registers) >> 32;
     if (!deadline)
         deadline = (now + timeout + 1) | 1;
     int remaining = CLAMP((int32_t)(deadline - now), 0, timeout);
     CPU_SYSCALL_FOURTH(registers) = (uint64_t)deadline << 32 | (uint32_t)remaining;
+}
+
+bool fragile_restart(const struct modules *modules, struct user_regs_struct *registers)
+{
+    long call = (long)CPU_SYSCALL_NUMBER(registers);
+    /* close has already let go of its descriptor. */
+    if (call < 0 || call == SYS_close || (long)CPU_SYSCALL_RESULT(registers) != -EINTR)
+        return false;
+    CPU_SYSCALL_RESULT(registers) = -ERESTARTNOHAND;
+    if ((call == SYS_epoll_wait || call == SYS_epoll_pwait) &&
+        (int)CPU_SYSCALL_FOURTH(registers) > 0 &&
+        can_keep_deadline(modules, CPU_PROGRAM_COUNTER(registers)))
+        keep_deadline(registers);
     return true;
 }

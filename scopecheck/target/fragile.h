@@ -10,11 +10,9 @@ enum fragility {
     FRAGILE_FUTEX,    /* its word has changed, so a restart would return */
 };
 
-enum fragility fragility_of(pid_t pid, const struct thread *thread);
+/* `modules` tell whose code made the call; NULL if they are unknown. */
+enum fragility fragility_of(pid_t pid, const struct modules *modules, const struct thread *thread);
 
-/* Makes a call that the stop failed with EINTR start again. Returns whether `registers` changed. */
-bool fragile_restart(struct user_regs_struct *registers);
-
-/* Makes a restarted epoll_wait keep one deadline however often it is stopped. Only for a call made
- * by the C library, whose callers expect argument registers to change. */
-bool fragile_keep_deadline(struct user_regs_struct *registers);
+/* Makes a call that the stop failed with EINTR start again, and an epoll_wait keep one deadline
+ * however often it is stopped. Returns whether `registers` changed. */
+bool fragile_restart(const struct modules *modules, struct user_regs_struct *registers);

@@ -10,6 +10,7 @@ scopecheck_libanalyser_la_SOURCES += scopecheck/target/pagemap.c
 scopecheck_libanalyser_la_SOURCES += scopecheck/target/pagemap.h
 scopecheck_libanalyser_la_SOURCES += scopecheck/target/process.c
 scopecheck_libanalyser_la_SOURCES += scopecheck/target/process.h
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/signal_set.h
 scopecheck_libanalyser_la_SOURCES += scopecheck/target/task.c
 scopecheck_libanalyser_la_SOURCES += scopecheck/target/task.h
 scopecheck_libanalyser_la_SOURCES += scopecheck/target/tracer.c

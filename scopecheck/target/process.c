@@ -2,18 +2,24 @@
 
 #include "target/descriptors.h"
 #include "target/error.h"
+#include "target/futex.h"
 #include "target/kernel_words.h"
 #include "target/procfs.h"
+#include "target/signal_set.h"
 #include "target/task.h"
 #include "target/tracer.h"
 
 #include <elf.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
+#include <unistd.h>
+
+enum { PERIODIC_TEXT_BUDGET = 2 << 20, TEXT_OVERHEAD = 48 };
 
 struct visit {
     const struct inspection *inspection;
@@ -21,11 +27,14 @@ struct visit {
     void *data;
     GError **error;
 
+    sigset_t mask; /* for the tracer, once the threads are stopped */
+    _Atomic pid_t tracer_tid;
     struct tracer *tracer;
     struct tracee *caller;
     pid_t live_tid; /* the first thread may have ended, and /proc shows nothing through it then */
-    GArray *signal_values; /* struct kernel_word */
-    bool signal_values_missing;
+    uint64_t shared_signals; /* pending for the whole process */
+    GArray *signal_values;   /* struct kernel_word */
+    bool signal_values_missing, same_namespace;
 };
 
 static uint64_t mask_field(const char *status, const char *key)
@@ -42,18 +51,42 @@ static pid_t innermost_id(const char *status, const char *key, pid_t outer)
     return id;
 }
 
-static void read_signal_values(struct visit *visit, const struct tracee *tracee, unsigned queue)
+/* Interned text is never freed, and a server has new peers and thread names for ever. */
+static const char *keep_text(const struct visit *visit, const char *text)
+{
+    static size_t spent;
+    if (text && visit->inspection->periodic && !g_quark_try_string(text)) {
+        if (spent > PERIODIC_TEXT_BUDGET)
+            return NULL;
+        spent += strlen(text) + TEXT_OVERHEAD;
+    }
+    return g_intern_string(text);
+}
+
+/* Returns the signals that are in the queue. */
+static uint64_t read_signal_queue(struct visit *visit, const struct tracee *tracee, unsigned queue)
 {
     siginfo_t queued[32];
     struct __ptrace_peeksiginfo_args window = {.flags = queue, .nr = G_N_ELEMENTS(queued)};
+    uint64_t signals = 0;
     long count;
     for (; (count = ptrace(PTRACE_PEEKSIGINFO, tracee->thread.tid, &window, queued)) > 0;
          window.off += count)
         for (long i = 0; i < count; i++) {
             struct kernel_word word = {(uintptr_t)queued[i].si_ptr, "a pending signal's value"};
             g_array_append_val(visit->signal_values, word);
+            signals |= SIGNAL_BIT(queued[i].si_signo);
         }
     visit->signal_values_missing |= count < 0;
+    return signals;
+}
+
+static void note_pending(struct visit *visit, struct tracee *tracee, uint64_t own)
+{
+    tracee->thread.signal_pending =
+        tracee->signal || (own | visit->shared_signals) & ~tracee->thread.blocked_signals;
+    /* The value of a signal that is being delivered is in neither queue. */
+    visit->signal_values_missing |= tracee->signal != 0;
 }
 
 static bool read_status(struct visit *visit, struct snapshot *snapshot, struct tracee *tracee)
@@ -65,23 +98,37 @@ static bool read_status(struct visit *visit, struct snapshot *snapshot, struct t
     const char *escaped = status + strlen("Name:\t");
     g_autofree char *line = g_strndup(escaped, strcspn(escaped, "\n"));
     g_autofree char *name = g_strcompress(line);
-    thread->name = g_intern_string(name);
+    g_strlcpy(tracee->stat.name, name, sizeof tracee->stat.name);
     thread->inner_tid = innermost_id(status, "NSpid", thread->tid);
     thread->blocked_signals = mask_field(status, "SigBlk");
 
-    uint64_t own = mask_field(status, "SigPnd"), shared = mask_field(status, "ShdPnd");
-    thread->signal_pending = tracee->signal || (own | shared) & ~thread->blocked_signals;
-    /* The value of a signal that is being delivered is in neither queue. */
-    visit->signal_values_missing |= tracee->signal != 0;
-    if (own)
-        read_signal_values(visit, tracee, 0);
     if (!visit->live_tid) {
         visit->live_tid = thread->tid;
+        visit->shared_signals = mask_field(status, "ShdPnd");
+        const char *ids = procfs_field(status, "NSpid");
+        visit->same_namespace = ids[strcspn(ids, "\t\n")] != '\t';
         snapshot->inner_pid = innermost_id(status, "NStgid", snapshot->pid);
         snapshot->caught_signals = mask_field(status, "SigCgt");
-        if (shared)
-            read_signal_values(visit, tracee, PTRACE_PEEKSIGINFO_SHARED);
+        if (visit->shared_signals)
+            read_signal_queue(visit, tracee, PTRACE_PEEKSIGINFO_SHARED);
     }
+    uint64_t own = mask_field(status, "SigPnd");
+    if (own)
+        read_signal_queue(visit, tracee, 0);
+    note_pending(visit, tracee, own);
+    return true;
+}
+
+/* Quicker than the status file. Not for calls such as ppoll, whose mask ptrace hides. */
+static bool ask_sleeper(struct visit *visit, struct tracee *tracee)
+{
+    struct thread *thread = &tracee->thread;
+    if (!visit->same_namespace || !tracee->stat.letter || !in_futex_wait(thread) ||
+        ptrace(PTRACE_GETSIGMASK, thread->tid, (void *)sizeof thread->blocked_signals,
+               &thread->blocked_signals) != 0)
+        return false;
+    thread->inner_tid = thread->tid;
+    note_pending(visit, tracee, read_signal_queue(visit, tracee, 0));
     return true;
 }
 
@@ -112,9 +159,6 @@ static void add_thread(struct visit *visit, struct snapshot *snapshot, struct tr
         const struct module *module = modules_at(snapshot->modules, pc);
         if (thread.syscall == NO_SYSCALL || !module || strcmp(module->soname, "libc.so.6") != 0)
             thread.vector_registers = read_vector_registers(thread.tid);
-        else if (fragile_keep_deadline(&tracee->raw) &&
-                 g_strcmp0(module_export_at(module, pc), "syscall") != 0)
-            ptrace(PTRACE_SETREGS, thread.tid, NULL, &tracee->raw);
     }
     if (thread.inner_tid == visit->inspection->caller) {
         visit->caller = tracee;
@@ -123,22 +167,34 @@ static void add_thread(struct visit *visit, struct snapshot *snapshot, struct tr
         if (visit->inspection->caller_context)
             cpu_load_interrupted_wait(&thread, snapshot->memory, visit->inspection->caller_context);
     }
-    thread.descriptor = descriptor_describe(visit->live_tid, snapshot->memory, &thread);
+    g_autofree char *descriptor = descriptor_describe(visit->live_tid, snapshot->memory, &thread);
+    thread.descriptor = keep_text(visit, descriptor);
+    thread.name = keep_text(visit, tracee->stat.name);
     g_array_append_val(snapshot->threads, thread);
 }
 
-static pid_t other_tracer(pid_t pid)
+static pid_t other_tracer(pid_t tid)
 {
-    g_autofree char *status = procfs_read(pid, "status");
-    return status ? (pid_t)strtol(procfs_field(status, "TracerPid"), NULL, 10) : 0;
+    /* The field names the thread that traces. */
+    pid_t tracer = task_status_id(tid, "TracerPid");
+    return tracer ? task_status_id(tracer, "Tgid") : 0;
+}
+
+static void lose(struct visit *visit)
+{
+    g_set_error(visit->error, SCOPECHECK_ERROR, ERROR_GONE,
+                "process %d exited, or called exec, during the check", visit->inspection->pid);
 }
 
 static bool check_access(struct visit *visit, struct snapshot *snapshot)
 {
-    pid_t pid = snapshot->pid, rival = visit->tracer->refused ? other_tracer(pid) : 0;
+    pid_t pid = snapshot->pid,
+          rival = visit->tracer->refused ? other_tracer(visit->tracer->refused) : 0;
     bool denied = visit->tracer->refused && !rival && visit->inspection->fail_if_denied;
     if (!visit->live_tid)
         g_set_error(visit->error, SCOPECHECK_ERROR, ERROR_GONE, "process %d has exited", pid);
+    else if (rival == getpid()) /* a thread that we hold has taken the first one's id */
+        lose(visit);
     else if (rival && visit->inspection->fail_if_taken)
         g_set_error(visit->error, SCOPECHECK_ERROR, ERROR_FAILED,
                     "process %d is already traced by process %d", pid, rival);
@@ -161,7 +217,8 @@ static bool fill_snapshot(struct visit *visit, struct snapshot *snapshot)
     g_autoptr(GPtrArray) live = g_ptr_array_new();
     for (guint i = 0; i < tracees->len; i++) {
         struct tracee *tracee = tracees->pdata[i];
-        if (tracee->hold != HOLD_GONE && read_status(visit, snapshot, tracee))
+        if (tracee->hold != HOLD_GONE &&
+            (ask_sleeper(visit, tracee) || read_status(visit, snapshot, tracee)))
             g_ptr_array_add(live, tracee);
     }
     if (!check_access(visit, snapshot) ||
@@ -179,28 +236,76 @@ static bool fill_snapshot(struct visit *visit, struct snapshot *snapshot)
     return true;
 }
 
+/* Opening and indexing the files is slow the first time, so that is done before the stop. */
+static struct modules *preview_modules(const struct inspection *inspection)
+{
+    if (inspection->earlier || inspection->final)
+        return NULL;
+    struct memory *memory = procfs_memory(inspection->pid, NULL);
+    struct modules *modules = memory ? modules_new(memory, inspection->pid, NULL) : NULL;
+    memory_free(memory);
+    return modules;
+}
+
+static bool examine(struct visit *visit, struct snapshot *snapshot)
+{
+    if (!fill_snapshot(visit, snapshot))
+        return false;
+    visit->function(snapshot, visit->data);
+    /* Memory that vanished while it was read seems to refer to nothing. */
+    if (tracer_still_holds(visit->tracer))
+        return true;
+    lose(visit);
+    return false;
+}
+
 static void *inspect(void *argument)
 {
     struct visit *visit = argument;
     const struct inspection *inspection = visit->inspection;
-    visit->tracer = tracer_new(inspection->pid, inspection->final);
+    visit->tracer_tid = gettid();
+    struct modules *preview = preview_modules(inspection);
+    visit->tracer = tracer_new(inspection->pid, inspection->final, preview ?: inspection->earlier);
     if (inspection->settle)
         tracer_settle(visit->tracer);
     tracer_stop_all(visit->tracer);
+    pthread_sigmask(SIG_SETMASK, &visit->mask, NULL);
 
     struct snapshot *snapshot = snapshot_new();
     snapshot->pid = inspection->pid;
-    bool filled = fill_snapshot(visit, snapshot);
-    if (filled)
-        visit->function(snapshot, visit->data);
-    if (filled && inspection->final) {
+    bool sound = examine(visit, snapshot);
+    if (sound && inspection->conclude)
+        inspection->conclude(visit->data);
+    if (sound && inspection->final) {
         if (visit->caller)
             tracee_release(visit->caller);
         tracer_await_exit(visit->tracer);
     }
     tracer_free(visit->tracer);
     snapshot_free(snapshot);
-    return filled ? visit : NULL;
+    modules_unref(preview);
+    return sound ? visit : NULL;
+}
+
+/* If we were suspended, the process would be too; and if we died before its interrupted calls were
+ * mended, they would fail. */
+static void defer_signals(sigset_t *before, sigset_t *once_stopped)
+{
+    sigset_t suspending = signal_set((const int[]){SIGTSTP, SIGTTIN, SIGTTOU, 0});
+    sigset_t ending = signal_set((const int[]){SIGHUP, SIGINT, SIGQUIT, SIGTERM, 0});
+    pthread_sigmask(SIG_BLOCK, &suspending, before);
+    pthread_sigmask(SIG_BLOCK, &ending, once_stopped);
+}
+
+static void *await_tracer(struct visit *visit, pthread_t tracer)
+{
+    enum { PATIENCE = 100 * 1000 }; /* microseconds */
+    for (void *result;; tracer_unblock_exec(visit->inspection->pid, visit->tracer_tid)) {
+        int64_t end = g_get_monotonic_time() + PATIENCE;
+        struct timespec deadline = {end / G_USEC_PER_SEC, end % G_USEC_PER_SEC * 1000};
+        if (pthread_clockjoin_np(tracer, &result, CLOCK_MONOTONIC, &deadline) == 0)
+            return result;
+    }
 }
 
 /* A thread that never stopped cannot be detached, but the kernel lets go of all that a tracer holds
@@ -211,13 +316,14 @@ bool process_inspect(const struct inspection *inspection,
 {
     g_autoptr(GArray) signal_values = g_array_new(FALSE, FALSE, sizeof(struct kernel_word));
     struct visit visit = {inspection, function, data, error, .signal_values = signal_values};
+    sigset_t mask;
+    defer_signals(&mask, &visit.mask);
     pthread_t tracer;
-    void *result = NULL;
     int failure = pthread_create(&tracer, NULL, inspect, &visit);
     if (failure)
         g_set_error(error, SCOPECHECK_ERROR, ERROR_FAILED, "cannot start the tracer thread: %s",
                     g_strerror(failure));
-    else
-        pthread_join(tracer, &result);
-    return result;
+    bool inspected = !failure && await_tracer(&visit, tracer);
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    return inspected;
 }

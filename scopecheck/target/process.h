@@ -8,6 +8,8 @@ struct inspection {
     bool settle; /* first let threads that are finishing finish */
     bool final;  /* the threads will not run again: the process is exiting or will be killed */
 
+    bool periodic; /* one of a series that may go on for days */
+
     /* A process that cannot be traced is still read, for a report without proofs. These two make it
      * an error instead: if another tracer has it, and if the kernel refuses us. */
     bool fail_if_taken, fail_if_denied;
@@ -19,10 +21,14 @@ struct inspection {
     uint64_t caller_context; /* the ucontext, if it asked from a signal handler; or 0 */
 
     const struct modules *earlier; /* from the last check of this program; or NULL */
+
+    /* Called after the snapshot has been examined, if it proved sound, with the process still held;
+     * or NULL. */
+    void (*conclude)(void *data);
 };
 
 /* Stops the process, calls `function` on another thread, and releases it. Returns whether it could.
- */
+ * If the process dies midway it fails, and whatever `function` found means nothing. */
 bool process_inspect(const struct inspection *inspection,
                      void (*function)(struct snapshot *snapshot, void *data), void *data,
                      GError **error);

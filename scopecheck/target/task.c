@@ -33,34 +33,67 @@ enum task_state task_peek(pid_t pid, struct thread *thread)
     return TASK_BLOCKED;
 }
 
-/* The fields after the name, which may itself hold spaces and brackets. */
-static GStrv stat_fields(pid_t pid, pid_t tid)
+/* "ID (NAME) LETTER NUMBER...", where the name may itself hold spaces and brackets. */
+struct task_stat task_stat(pid_t pid, pid_t tid)
 {
+    enum { FIRST = 4, FLAGS = 9, USER = 14, KERNEL = 15, THREADS = 20, START = 22 };
     g_autofree char *line = procfs_read(pid, "task/%d/stat", tid);
-    const char *name_end = line ? strrchr(line, ')') : NULL;
-    return name_end ? g_strsplit(name_end + 2, " ", 21) : NULL;
+    char *name_end = line ? strrchr(line, ')') : NULL;
+    if (!name_end)
+        return (struct task_stat){.letter = 'X'};
+
+    int64_t fields[START + 1];
+    char *at = name_end + strlen(") S");
+    for (int i = FIRST; i <= START; i++)
+        fields[i] = strtoll(at, &at, 10);
+    struct task_stat stat = {.letter = name_end[2],
+                             .flags = fields[FLAGS],
+                             .threads = fields[THREADS],
+                             .user_ticks = fields[USER],
+                             .kernel_ticks = fields[KERNEL],
+                             .start_ticks = fields[START]};
+    *name_end = '\0';
+    g_strlcpy(stat.name, strchr(line, '(') + 1, sizeof stat.name);
+    return stat;
 }
 
 char task_letter(pid_t pid, pid_t tid)
 {
-    g_auto(GStrv) fields = stat_fields(pid, tid);
-    if (!fields)
-        return 'X';
-    return fields[0][0];
+    return task_stat(pid, tid).letter;
 }
 
 unsigned task_flags(pid_t pid, pid_t tid)
 {
-    g_auto(GStrv) fields = stat_fields(pid, tid);
-    return fields ? strtoul(fields[6], NULL, 10) : 0;
+    return task_stat(pid, tid).flags;
+}
+
+pid_t task_status_id(pid_t tid, const char *key)
+{
+    g_autofree char *status = procfs_read(tid, "status");
+    return status ? (pid_t)strtol(procfs_field(status, key), NULL, 10) : 0;
+}
+
+bool process_is_stopped(pid_t pid)
+{
+    char letter = task_letter(pid, pid);
+    if (letter != 'Z')
+        return letter == 'T';
+    g_autoptr(GArray) tids = procfs_list(pid, "task");
+    return tids && tids->len > 1 && task_letter(pid, g_array_index(tids, int, 1)) == 'T';
 }
 
 bool process_alive_since(pid_t pid, int64_t boot_time)
 {
-    g_auto(GStrv) fields = stat_fields(pid, pid);
+    struct task_stat stat = task_stat(pid, pid);
     /* The first thread is a zombie once it has ended, even if others live on. */
-    return fields && (fields[0][0] != 'Z' || strtol(fields[17], NULL, 10) > 1) &&
-           strtoll(fields[19], NULL, 10) * (G_USEC_PER_SEC / sysconf(_SC_CLK_TCK)) <= boot_time;
+    return stat.letter != 'X' && (stat.letter != 'Z' || stat.threads > 1) &&
+           stat.start_ticks * (G_USEC_PER_SEC / sysconf(_SC_CLK_TCK)) <= boot_time;
+}
+
+int64_t task_sleeps(pid_t pid, pid_t tid)
+{
+    g_autofree char *status = procfs_read(pid, "task/%d/status", tid);
+    return status ? strtoll(procfs_field(status, "voluntary_ctxt_switches"), NULL, 10) : 0;
 }
 
 static int64_t read_clock(clockid_t clock)

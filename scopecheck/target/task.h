@@ -8,15 +8,39 @@ enum task_state { TASK_RUNNING, TASK_BLOCKED, TASK_GONE, TASK_HIDDEN /* we may n
 /* Fills in a blocked thread's system call, stack pointer and pc. `thread->tid` must be set. */
 enum task_state task_peek(pid_t pid, struct thread *thread);
 
+struct task_stat {
+    char name[64];
+    char letter;    /* that ps shows; 'X' if the thread is gone */
+    unsigned flags; /* the kernel's PF_ flags */
+    long threads;   /* in its process */
+    int64_t user_ticks, kernel_ticks, start_ticks;
+};
+struct task_stat task_stat(pid_t pid, pid_t tid);
+
 /* The letter that ps shows; 'X' if the thread is gone. */
 char task_letter(pid_t pid, pid_t tid);
 
 /* The kernel's PF_ flags. */
-enum { TASK_EXITING = 0x4, TASK_IO_WORKER = 0x10, TASK_FORKED = 0x40, TASK_USER_WORKER = 0x4000 };
+enum {
+    TASK_EXITING = 0x4,
+    TASK_IO_WORKER = 0x10,
+    TASK_FORKED = 0x40,
+    TASK_USER_WORKER = 0x4000,
+    TASK_KERNEL = 0x200000,
+};
 unsigned task_flags(pid_t pid, pid_t tid);
+
+/* An id from the thread's status file, such as "Tgid"; 0 if the thread is gone. */
+pid_t task_status_id(pid_t tid, const char *key);
+
+/* By job control. */
+bool process_is_stopped(pid_t pid);
 
 /* Whether the process exists and began no later than `boot_time`: ids are reused. */
 bool process_alive_since(pid_t pid, int64_t boot_time);
+
+/* How often it has gone to sleep. */
+int64_t task_sleeps(pid_t pid, pid_t tid);
 
 /* In microseconds. */
 int64_t boot_time_now(void);

@@ -5,28 +5,30 @@
 #include "target/each.h"
 #include "target/futex.h"
 #include "target/procfs.h"
-#include "target/task.h"
 
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/ptrace.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 /* In microseconds. */
 enum {
     POLL_INTERVAL = 50,
-    FINISHING_CPU_TIME = 3000,
+    BUSY_CPU_TIME = 3000,
     SETTLE_LIMIT = 2 * G_USEC_PER_SEC,
     STOP_LIMIT = 10 * G_USEC_PER_SEC,
     UNINTERRUPTIBLE_LIMIT = 200 * 1000,
-    GLANCE_LIMIT = 1000,
+    GLANCE_LIMIT = G_USEC_PER_SEC,
 };
 
-struct tracer *tracer_new(pid_t pid, bool final)
+struct tracer *tracer_new(pid_t pid, bool final, const struct modules *modules)
 {
     struct tracer *tracer = g_new0(struct tracer, 1);
     tracer->pid = pid;
     tracer->final = final;
+    tracer->modules = modules;
     tracer->tracees = g_ptr_array_new_with_free_func(g_free);
     tracer->by_tid = g_hash_table_new(NULL, NULL);
     return tracer;
@@ -40,8 +42,18 @@ void tracee_release(struct tracee *tracee)
     tracee->hold = HOLD_GONE;
 }
 
+/* The first thread is held for as short a time as can be: while it is traced, the kernel no longer
+ * discards the signals that the process ignores, and they interrupt whichever thread is free. */
+static bool is_dormant(const struct tracer *tracer, const struct tracee *tracee)
+{
+    return tracee->thread.tid != tracer->pid && in_untimed_futex_wait(&tracee->thread);
+}
+
 void tracer_free(struct tracer *tracer)
 {
+    FOR_EACH (struct tracee, tracee, tracer->tracees)
+        if (!is_dormant(tracer, tracee))
+            tracee_release(tracee);
     FOR_EACH (struct tracee, tracee, tracer->tracees)
         tracee_release(tracee);
     g_ptr_array_unref(tracer->tracees);
@@ -87,33 +99,41 @@ static bool has_ended(const struct tracer *tracer, const struct tracee *tracee)
     return letter == 'Z' || letter == 'X';
 }
 
+/* In an exec the first thread's id passes from a dead thread to a live one, which we may already
+ * have seized by its old id. So it is the interrupt that tells, and a failure is tried again. */
+static bool interrupt(pid_t tid)
+{
+    ptrace(PTRACE_SEIZE, tid, NULL, NULL);
+    return ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) == 0;
+}
+
 static void begin_stop(struct tracer *tracer, struct tracee *tracee)
 {
     pid_t tid = tracee->thread.tid;
-    if (ptrace(PTRACE_SEIZE, tid, NULL, NULL) == 0) {
-        ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+    if (interrupt(tid) || (!has_ended(tracer, tracee) && interrupt(tid))) {
         tracee->hold = HOLD_STOPPING;
     } else if (has_ended(tracer, tracee) ||
                task_flags(tracer->pid, tid) & (TASK_IO_WORKER | TASK_USER_WORKER)) {
         tracee->hold = HOLD_GONE;
     } else {
         tracee->hold = HOLD_MISSED;
-        tracer->refused = true;
+        tracer->refused = tid;
     }
 }
 
-static bool collect_stop(struct tracee *tracee)
+static bool collect_stop(const struct tracer *tracer, struct tracee *tracee)
 {
     pid_t tid = tracee->thread.tid;
+    struct user_regs_struct registers;
     siginfo_t cause;
-    if (ptrace(PTRACE_GETREGS, tid, NULL, &tracee->raw) != 0)
+    if (ptrace(PTRACE_GETREGS, tid, NULL, &registers) != 0)
         return false;
-    if (fragile_restart(&tracee->raw))
-        ptrace(PTRACE_SETREGS, tid, NULL, &tracee->raw);
+    if (fragile_restart(tracer->modules, &registers))
+        ptrace(PTRACE_SETREGS, tid, NULL, &registers);
     if (ptrace(PTRACE_GETSIGINFO, tid, NULL, &cause) == 0 &&
         cause.si_code >> 8 != PTRACE_EVENT_STOP)
         tracee->signal = cause.si_signo;
-    cpu_load_registers(&tracee->thread, &tracee->raw);
+    cpu_load_registers(&tracee->thread, &registers);
     tracee->hold = HOLD_STOPPED;
     return true;
 }
@@ -125,7 +145,7 @@ static void finish_stops(struct tracer *tracer)
         int64_t waited = g_get_monotonic_time() - start;
         bool waiting = false;
         FOR_EACH (struct tracee, tracee, tracer->tracees) {
-            if (tracee->hold != HOLD_STOPPING || collect_stop(tracee))
+            if (tracee->hold != HOLD_STOPPING || collect_stop(tracer, tracee))
                 continue;
             char letter = round % 4 == 3 ? task_letter(tracer->pid, tracee->thread.tid) : 'R';
             if (letter == 'Z' || letter == 'X') {
@@ -154,12 +174,12 @@ static bool is_passing_through(const struct thread *thread)
            call == SYS_madvise || call == SYS_mremap || call == SYS_brk || call == SYS_exit;
 }
 
-static bool may_be_finishing(const struct tracer *tracer, struct tracee *tracee)
+static bool has_run_little(const struct tracer *tracer, struct tracee *tracee)
 {
     int64_t now = task_cpu_time(tracer->pid, tracee->thread.tid) + 1;
     if (!tracee->first_cpu_time)
         tracee->first_cpu_time = now;
-    return now - tracee->first_cpu_time < FINISHING_CPU_TIME;
+    return now - tracee->first_cpu_time < BUSY_CPU_TIME;
 }
 
 /* Returns whether any thread deserves more time. */
@@ -176,7 +196,7 @@ static bool settle_once(struct tracer *tracer, bool *any_busy)
         bool runnable =
             state == TASK_RUNNING || (is_passing_through(&tracee->thread) &&
                                       strchr("RD", task_letter(tracer->pid, tracee->thread.tid)));
-        if (runnable && may_be_finishing(tracer, tracee))
+        if (runnable && has_run_little(tracer, tracee))
             unsettled = true;
         /* An exiting process would not have lived to see a timer or a descriptor wake a thread. */
         else if (tracer->final && !in_untimed_futex_wait(&tracee->thread))
@@ -207,53 +227,128 @@ void tracer_settle(struct tracer *tracer)
     }
 }
 
-/* A thread that seems to run may be between two waits of one long write, which a stop would cut
- * short. It soon shows itself by blocking, and nothing is held yet while we watch for that. */
-static void glance_at_running(struct tracer *tracer)
+/* A thread that seems to run may be between two waits of one long transfer, which a stop would cut
+ * short. It soon shows itself by blocking. Returns whether to go on watching for that. */
+static bool observe(struct tracer *tracer, struct tracee *tracee, int64_t deadline)
 {
+    if (peek(tracer, tracee) != TASK_RUNNING || tracer->final) {
+        tracee->first_cpu_time = 0;
+        return false;
+    }
+    if (!tracee->first_cpu_time)
+        tracee->first_sleeps = task_sleeps(tracer->pid, tracee->thread.tid);
+    return has_run_little(tracer, tracee) && g_get_monotonic_time() < deadline;
+}
+
+/* For a thread that was watched and never seen blocked. The slower end of a stream sleeps too
+ * briefly to be caught at it, if at all, but it hardly ever leaves the kernel. */
+static bool may_be_streaming(const struct tracer *tracer, const struct tracee *tracee)
+{
+    /* Until a timer tick has found a young thread in the kernel, its time counts as the user's. */
+    enum { NEARLY_ALL = 9, DOUBTFUL_TICKS = 2 };
+    int64_t user = MAX(tracee->stat.user_ticks - DOUBTFUL_TICKS, 0);
+    int64_t kernel = tracee->stat.kernel_ticks;
+    if (kernel > user * NEARLY_ALL)
+        return true;
+    return user <= kernel * NEARLY_ALL &&
+           task_sleeps(tracer->pid, tracee->thread.tid) != tracee->first_sleeps;
+}
+
+static enum fragility fragility(const struct tracer *tracer, const struct tracee *tracee)
+{
+    if (!tracee->peeked)
+        return may_be_streaming(tracer, tracee) ? FRAGILE_TRANSFER : STURDY;
+    return fragility_of(tracer->pid, tracer->modules, &tracee->thread);
+}
+
+/* Learns all that it can while nothing is held. */
+static void glance(struct tracer *tracer)
+{
+    g_autoptr(GPtrArray) running = g_ptr_array_new();
+    FOR_EACH (struct tracee, tracee, tracer->tracees) {
+        tracee->first_cpu_time = 0;
+        tracee->stat = task_stat(tracer->pid, tracee->thread.tid);
+        if (tracee->hold == HOLD_NONE && tracee->stat.letter == 'R')
+            g_ptr_array_add(running, tracee);
+    }
     int64_t deadline = g_get_monotonic_time() + GLANCE_LIMIT;
-    for (bool running = true; running;) {
-        running = false;
-        FOR_EACH (struct tracee, tracee, tracer->tracees)
-            if (tracee->hold == HOLD_NONE && !tracee->peeked)
-                running |= peek(tracer, tracee) == TASK_RUNNING;
-        if (g_get_monotonic_time() > deadline)
-            return;
-        if (running)
+    while (running->len) {
+        for (guint i = running->len; i--;) {
+            struct tracee *tracee = running->pdata[i];
+            if (observe(tracer, tracee, deadline))
+                continue;
+            /* A transfer that was seen once is left alone: it may well be under way again. */
+            if (tracee->peeked && fragility(tracer, tracee) == FRAGILE_TRANSFER)
+                tracee->hold = HOLD_SPARED;
+            g_ptr_array_remove_index_fast(running, i);
+        }
+        if (running->len)
             g_usleep(POLL_INTERVAL);
     }
 }
 
-/* Returns whether it set about stopping the thread. */
+/* For a thread that has just been peeked at. Returns whether it set about stopping it. */
 static bool stop_unless_fragile(struct tracer *tracer, struct tracee *tracee)
 {
-    /* A transfer that was seen once is left alone: it may well be under way again. */
-    bool trust_peek =
-        tracee->peeked && tracee->hold == HOLD_NONE &&
-        (tracer->final || fragility_of(tracer->pid, &tracee->thread) == FRAGILE_TRANSFER);
-    if (!trust_peek)
-        peek(tracer, tracee);
     if (tracee->hold == HOLD_GONE || tracee->hold == HOLD_MISSED)
         return false;
-
-    enum fragility fragility = fragility_of(tracer->pid, &tracee->thread);
-    if (fragility == FRAGILE_FUTEX || (fragility != STURDY && !tracer->final)) {
+    enum fragility risk =
+        tracer->final && !in_futex_wait(&tracee->thread) ? STURDY : fragility(tracer, tracee);
+    tracee->thread.sleeps_on_changed_word = risk == FRAGILE_FUTEX;
+    if (risk == STURDY)
+        begin_stop(tracer, tracee);
+    else
         tracee->hold = HOLD_SPARED;
-        tracee->thread.sleeps_on_changed_word = fragility == FRAGILE_FUTEX;
-        return false;
+    return risk == STURDY;
+}
+
+/* These have nothing to do, so they go first, and the threads that work are held for less time. */
+static void stop_dormant(struct tracer *tracer)
+{
+    FOR_EACH (struct tracee, tracee, tracer->tracees) {
+        if (tracee->hold != HOLD_NONE)
+            continue;
+        if (!tracer->final || !tracee->peeked)
+            peek(tracer, tracee);
+        if (is_dormant(tracer, tracee))
+            stop_unless_fragile(tracer, tracee);
     }
-    tracee->thread.sleeps_on_changed_word = false;
-    begin_stop(tracer, tracee);
-    return true;
+    finish_stops(tracer);
+}
+
+static void stop_active(struct tracer *tracer)
+{
+    int64_t deadline = g_get_monotonic_time() + GLANCE_LIMIT;
+    for (bool watching = true; watching;) {
+        watching = false;
+        for (guint i = tracer->tracees->len; i--;) { /* the first thread last */
+            struct tracee *tracee = tracer->tracees->pdata[i];
+            /* Until its registers are mended, our death would leave a thread with EINTR. */
+            if (tracee->hold == HOLD_STOPPING)
+                collect_stop(tracer, tracee);
+            else if (tracee->hold != HOLD_NONE)
+                continue;
+            else if (observe(tracer, tracee, deadline))
+                watching = true;
+            else
+                stop_unless_fragile(tracer, tracee);
+        }
+        if (watching)
+            g_usleep(POLL_INTERVAL);
+    }
+    finish_stops(tracer);
 }
 
 /* With all others stopped, no wake-up can be on its way to a thread that is seen asleep. */
 static bool recheck_sleepers(struct tracer *tracer)
 {
     bool stopped_any = false;
-    FOR_EACH (struct tracee, tracee, tracer->tracees)
-        if (tracee->hold == HOLD_SPARED && tracee->thread.sleeps_on_changed_word)
-            stopped_any |= stop_unless_fragile(tracer, tracee);
+    FOR_EACH (struct tracee, tracee, tracer->tracees) {
+        if (tracee->hold != HOLD_SPARED || !tracee->thread.sleeps_on_changed_word)
+            continue;
+        peek(tracer, tracee);
+        stopped_any |= stop_unless_fragile(tracer, tracee);
+    }
     return stopped_any;
 }
 
@@ -262,14 +357,12 @@ void tracer_stop_all(struct tracer *tracer)
     int64_t deadline = g_get_monotonic_time() + STOP_LIMIT;
     discover(tracer);
     if (!tracer->final)
-        glance_at_running(tracer);
+        glance(tracer);
+    stop_dormant(tracer);
 
     bool changed;
     do {
-        FOR_EACH (struct tracee, tracee, tracer->tracees)
-            if (tracee->hold == HOLD_NONE)
-                stop_unless_fragile(tracer, tracee);
-        finish_stops(tracer);
+        stop_active(tracer);
         changed = recheck_sleepers(tracer);
         /* Threads that we cannot stop may go on starting others for ever. */
         changed |= !tracer->refused && !tracer->hidden && discover(tracer);
@@ -284,16 +377,43 @@ void tracer_stop_all(struct tracer *tracer)
     finish_stops(tracer);
 }
 
+/* A thread that is being killed no longer counts as stopped. */
+static bool is_stopped(const struct tracee *tracee)
+{
+    unsigned long unused;
+    return ptrace(PTRACE_GETEVENTMSG, tracee->thread.tid, NULL, &unused) == 0;
+}
+
+bool tracer_still_holds(const struct tracer *tracer)
+{
+    FOR_EACH (const struct tracee, tracee, tracer->tracees)
+        if (tracee->hold == HOLD_STOPPED)
+            return is_stopped(tracee);
+    FOR_EACH (const struct tracee, tracee, tracer->tracees)
+        if (!has_ended(tracer, tracee) &&
+            !(task_flags(tracer->pid, tracee->thread.tid) & TASK_EXITING))
+            return true;
+    return false;
+}
+
+void tracer_unblock_exec(pid_t pid, pid_t tracer_tid)
+{
+    struct thread tracer = {.tid = tracer_tid};
+    if (task_peek(getpid(), &tracer) != TASK_BLOCKED || tracer.syscall != SYS_ptrace)
+        return;
+    g_autoptr(GArray) tids = procfs_list(pid, "task");
+    for (guint i = 0; tids && i < tids->len; i++) {
+        pid_t tid = g_array_index(tids, int, i);
+        if (tid != pid && task_letter(pid, tid) == 'Z')
+            waitpid(tid, NULL, WNOHANG | __WALL);
+    }
+}
+
 void tracer_await_exit(struct tracer *tracer)
 {
     int64_t deadline = g_get_monotonic_time() + STOP_LIMIT;
-    FOR_EACH (struct tracee, tracee, tracer->tracees) {
-        /* A thread that is being killed no longer counts as stopped. */
-        unsigned long unused;
-        if (tracee->hold != HOLD_STOPPED)
-            continue;
-        while (ptrace(PTRACE_GETEVENTMSG, tracee->thread.tid, NULL, &unused) == 0 &&
+    FOR_EACH (const struct tracee, tracee, tracer->tracees)
+        while (tracee->hold == HOLD_STOPPED && is_stopped(tracee) &&
                g_get_monotonic_time() < deadline)
             g_usleep(POLL_INTERVAL);
-    }
 }

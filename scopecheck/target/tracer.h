@@ -2,6 +2,7 @@
 #pragma once
 
 #include "target/fragile.h"
+#include "target/task.h"
 
 enum hold {
     HOLD_NONE,   /* not dealt with yet */
@@ -15,10 +16,11 @@ enum hold {
 struct tracee {
     struct thread thread;
     enum hold hold;
-    struct user_regs_struct raw; /* once stopped */
-    int signal;                  /* that it was about to take, and must still get */
-    int64_t first_cpu_time;      /* when it was first seen running, plus one; or 0 */
-    bool peeked;                 /* `thread` is as the latest pass found it, asleep */
+    struct task_stat stat;  /* from before anything was held; all 0 if it was not read then */
+    int signal;             /* that it was about to take, and must still get */
+    int64_t first_cpu_time; /* when it was first seen running, plus one; or 0 */
+    int64_t first_sleeps;   /* how often it had slept by then */
+    bool peeked;            /* `thread` is as the latest pass found it, asleep */
 };
 
 struct tracer {
@@ -26,11 +28,12 @@ struct tracer {
     bool final;         /* the threads will never run again, so nothing can disturb them */
     GPtrArray *tracees; /* struct tracee, in order of discovery */
     GHashTable *by_tid;
-    bool hidden;  /* the kernel would not even let us look */
-    bool refused; /* it would not let us attach */
+    const struct modules *modules; /* as they were a while ago; or NULL */
+    bool hidden;                   /* the kernel would not even let us look */
+    pid_t refused;                 /* a thread that it would not let us attach to; or 0 */
 };
 
-struct tracer *tracer_new(pid_t pid, bool final);
+struct tracer *tracer_new(pid_t pid, bool final, const struct modules *modules);
 
 /* Releases whatever is still held. */
 void tracer_free(struct tracer *tracer);
@@ -41,6 +44,13 @@ void tracer_settle(struct tracer *tracer);
 
 /* Stops every thread that can be stopped unnoticed, and all of them if the tracer is final. */
 void tracer_stop_all(struct tracer *tracer);
+
+/* False if the process has been killed, or has called exit or exec, since it was stopped. */
+bool tracer_still_holds(const struct tracer *tracer);
+
+/* Call this now and then from another thread. An exec waits until the tracer has reaped the threads
+ * that it killed, and meanwhile keeps the tracer asleep in PTRACE_SEIZE. */
+void tracer_unblock_exec(pid_t pid, pid_t tracer_tid);
 
 void tracee_release(struct tracee *tracee);
 
