@@ -3,6 +3,7 @@ include tests/scopecheck/report/local.mk
 include tests/scopecheck/corpus/local.mk
 include tests/scopecheck/fixtures/local.mk
 include tests/scopecheck/scopes/local.mk
+include tests/scopecheck/attach/local.mk
 
 check_PROGRAMS += tests/scopecheck/graphs/graphs
 tests_scopecheck_graphs_graphs_CPPFLAGS = $(TEST_CPPFLAGS)

@@ -1,0 +1,90 @@
+/* Which counts are growth, and how much of a long watch is kept. */
+#include "cli/census.h"
+#include "support/rows.h"
+#include "support/suite.h"
+
+enum { END = -1 };
+
+/* Each site has `threads` threads. Returns how many sites were news. */
+static guint record(struct census *census, double seconds, int sites, int threads)
+{
+    struct process_report *process = process_report_new(1, NULL);
+    for (int i = 0; i < sites * threads; i++) {
+        struct finding *finding = finding_new();
+        finding->created =
+            stack_intern(&(struct frame){"serve", "a.c", .line = 1 + i % sites}, 1, false);
+        g_ptr_array_add(process->findings, finding);
+    }
+    census_begin(census, seconds);
+    census_count(census, process);
+    process_report_free(process);
+    g_autoptr(GArray) news = census_end(census);
+    return news->len;
+}
+
+static const struct {
+    const char *name;
+    int counts[16];
+    guint news;
+    size_t from, to; /* if it is still growing */
+    double seconds;
+} courses[] = {
+    {"steady", {8, 8, 8, 8, 8, END}, .news = 0},
+    {"a pool that fills", {1, 4, 8, 8, 8, END}, .news = 0},
+    {"bursts", {2, 9, 20, 3, 12, 30, 2, END}, .news = 0},
+    {"a leak", {10, 11, 12, 13, 14, END}, 1, 10, 14, 4},
+    {"a leak from nothing", {0, 0, 2, 4, 6, END}, 1, 0, 6, 3},
+    {"a slow leak", {5, 5, 6, 6, 7, 7, 8, 8, END}, 1, 5, 8, 5},
+    {"a leak under load", {10, 20, 18, 30, 26, 40, 37, 50, END}, 2, 10, 50, 7},
+    {"levelled off", {1, 2, 3, 4, 4, 4, 4, 4, END}, .news = 1},
+    {"drained", {1, 2, 3, 4, 1, END}, .news = 1},
+};
+
+START_TEST(growth)
+{
+    struct census *census = census_new(report_new()->census);
+    guint news = 0;
+    for (int i = 0; courses[_i].counts[i] != END; i++)
+        news += record(census, i, 1, courses[_i].counts[i]);
+    ck_assert_uint_eq(news, courses[_i].news);
+
+    g_autoptr(GArray) growing = census_growing(census);
+    ck_assert_uint_eq(growing->len, courses[_i].to > 0);
+    for (guint i = 0; i < growing->len; i++) {
+        struct growth found = g_array_index(growing, struct growth, i);
+        ck_assert_uint_eq(found.from, courses[_i].from);
+        ck_assert_uint_eq(found.to, courses[_i].to);
+        ck_assert_double_eq(found.seconds, courses[_i].seconds);
+    }
+}
+END_TEST
+
+static const struct {
+    const char *name;
+    int sites, moments;
+} watches[] = {{"two days of seconds", 2, 2 * 86400}, {"many sites", 1000, 300}};
+
+START_TEST(a_long_watch_is_thinned_evenly)
+{
+    GArray *entries = report_new()->census;
+    struct census *census = census_new(entries);
+    int sites = watches[_i].sites, last = watches[_i].moments - 1;
+    for (int i = 0; i <= last; i++)
+        record(census, i, sites, 1);
+    guint limit = MIN(CENSUS_MAX_MOMENTS * sites, CENSUS_MAX_ENTRIES);
+    ck_assert(entries->len >= limit / 2 && entries->len <= limit + 2 * sites);
+
+    const struct census_entry *all = (const struct census_entry *)entries->data;
+    ck_assert_double_eq(all[entries->len - 1].seconds, last);
+    for (guint i = 0; i < entries->len - sites; i++) {
+        guint moment = i / sites;
+        ck_assert_double_eq(all[i].seconds, moment * all[sites].seconds);
+    }
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    ADD_ROWS(tests, growth, courses);
+    ADD_ROWS(tests, a_long_watch_is_thinned_evenly, watches);
+}
