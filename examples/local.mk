@@ -24,3 +24,5 @@ examples_hedged_request_SOURCES = examples/hedged_request.c
 examples_hedged_request_CFLAGS = $(EXAMPLE_CFLAGS)
 examples_hedged_request_LDADD = $(LIBSCOPE_LIBS)
 examples_hedged_request_LDFLAGS = -no-install
+EXTRA_DIST += $(addprefix examples/automake/,Makefile.am README.md check_ticker.c configure.ac \
+	smoke.c ticker.c ticker.h)

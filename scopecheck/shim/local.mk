@@ -42,3 +42,7 @@ scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/stderr.c
 scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/threads.c
 scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/threads.h
 scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/unload.c
+
+man_MANS += docs/man/scopecheck.3
+aclocaldir = $(datadir)/aclocal
+dist_aclocal_DATA = scopecheck/scopecheck.m4

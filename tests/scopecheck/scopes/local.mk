@@ -1,6 +1,9 @@
-SCOPES_TESTS = tests/scopecheck/scopes/test_regions tests/scopecheck/scopes/test_calls
+SCOPES_TESTS = tests/scopecheck/scopes/test_recipes tests/scopecheck/scopes/test_regions \
+	tests/scopecheck/scopes/test_calls
 check_PROGRAMS += $(SCOPES_TESTS)
 TESTS += $(SCOPES_TESTS)
+tests_scopecheck_scopes_test_recipes_CPPFLAGS = $(HARNESS_CPPFLAGS)
+tests_scopecheck_scopes_test_recipes_LDADD = $(HARNESS_LIBS)
 tests_scopecheck_scopes_test_regions_CPPFLAGS = $(HARNESS_CPPFLAGS)
 tests_scopecheck_scopes_test_regions_LDADD = $(HARNESS_LIBS)
 tests_scopecheck_scopes_test_calls_CPPFLAGS = $(HARNESS_CPPFLAGS)
