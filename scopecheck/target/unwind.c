@@ -240,12 +240,19 @@ static bool begins_thread(const struct rule *rule)
            rule->function_start == module->bias + module->image->layout.entry;
 }
 
+/* libunwind 1.8 takes a return address of 0 for one that the tables leave undefined. */
+static bool returns_to_zero(struct walk *walk)
+{
+    unw_save_loc_t place;
+    return unw_get_save_loc(&walk->cursor, UNW_REG_IP, &place) == 0 && place.type != UNW_SLT_NONE;
+}
+
 static bool step_by_rule(struct walk *walk, const struct rule *rule)
 {
     walk->module = rule->module;
     walk->guessed |= rule->overlaid;
     int result = unw_apply_reg_state(&walk->cursor, rule->state);
-    walk->complete = result == 0 && !walk->guessed && begins_thread(rule);
+    walk->complete = result == 0 && !walk->guessed && begins_thread(rule) && !returns_to_zero(walk);
     unw_word_t pc, sp;
     if (result <= 0 || unw_get_reg(&walk->cursor, UNW_REG_IP, &pc) != 0 ||
         unw_get_reg(&walk->cursor, UNW_REG_SP, &sp) != 0)
