@@ -1,6 +1,7 @@
 /* However a program ends, it is checked, and its output and status are its own. */
 #include "support/findings.h"
 
+#include <gnu/libc-version.h>
 #include <signal.h>
 
 #define EXITS FIXTURE("exits")
@@ -125,7 +126,11 @@ void add_tests(TCase *tests)
     use_scratch_folders(tests);
     ADD_ROWS_BOTH_WAYS(tests, a_clean_program_passes_in_silence, endings);
     ADD_ROWS_BOTH_WAYS(tests, a_forgotten_thread_fails_the_run, endings);
-    add_both_ways(tests, a_thread_inside_stdio_does_not_hold_up_exit, 0, "");
+    if (strverscmp(gnu_get_libc_version(), "2.38") < 0)
+        add_both_ways(tests, a_thread_inside_stdio_does_not_hold_up_exit, 0, "");
+    else
+        add_skipped(tests, "a_thread_inside_stdio_does_not_hold_up_exit",
+                    "a glibc whose own exit does not wait for that thread");
     ADD_ROWS_BOTH_WAYS(tests, status_with_a_finding, statuses);
     ADD_ROWS_BOTH_WAYS(tests, death_by_signal_is_reproduced, signals);
     tcase_add_test(tests, an_exit_that_was_not_seen_is_no_pass);
