@@ -1,7 +1,8 @@
 /* How the shim calls the analyser: one connection to an abstract socket for each message.
  *
- * Nothing stays open, so the program may close what it likes. Anyone can see the socket's name, but
- * the secret is only in the environment, and a check is always of the process that connected. */
+ * The program may close what it likes: nothing stays open but the line of a sandboxed program, and
+ * that is checked before use. Anyone can see the socket's name, but the secret is only in the
+ * environment, and a check is always of the process that connected. */
 #pragma once
 
 #include <stdbool.h>
@@ -51,6 +52,9 @@ enum message_kind {
     REQUEST_REGION,  /* subject: the struct ledger_region that is ending */
     REQUEST_SCOPE,   /* the same for a scope of libscope */
     REQUEST_PROFILE, /* subject: an enum scopecheck_format */
+
+    /* Keeps its connection open, as a line. May carry a socket that holds another message. */
+    MESSAGE_LINE,
     MESSAGE_KINDS
 };
 

@@ -61,36 +61,62 @@ static bool is_genuine(const struct server *server, const struct message *messag
     return !difference && message->version == CHANNEL_VERSION && message->kind < MESSAGE_KINDS;
 }
 
-/* Returns false, leaving the connection open, if its message has yet to come. */
-static bool serve(struct server *server, int connection, server_handler *handler, void *data)
+enum receipt { NOTHING_YET, REJECTED, RECEIVED };
+
+static enum receipt receive(const struct server *server, int connection, struct call_in *call)
 {
-    struct call_in call = {.connection = connection, .attached = -1};
+    *call = (struct call_in){.connection = connection, .attached = -1};
     union {
         struct cmsghdr header;
-        char bytes[CMSG_LEN(sizeof call.attached)];
+        char bytes[CMSG_LEN(sizeof call->attached)];
     } control;
-    struct iovec body = {&call.message, sizeof call.message};
+    struct iovec body = {&call->message, sizeof call->message};
     struct msghdr packet = {.msg_iov = &body,
                             .msg_iovlen = 1,
                             .msg_control = &control,
-                            .msg_controllen = CMSG_LEN(sizeof call.attached)};
+                            .msg_controllen = CMSG_LEN(sizeof call->attached)};
     ssize_t size = recvmsg(connection, &packet, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
     if (size < 0 && errno == EAGAIN)
-        return false;
+        return NOTHING_YET;
     if (size >= 0 && CMSG_FIRSTHDR(&packet) && control.header.cmsg_type == SCM_RIGHTS)
-        memcpy(&call.attached, CMSG_DATA(&control.header), sizeof call.attached);
+        memcpy(&call->attached, CMSG_DATA(&control.header), sizeof call->attached);
 
     struct ucred peer;
-    if (size == sizeof call.message && is_genuine(server, &call.message) &&
-        getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) == 0 &&
-        peer.pid > 0) {
-        call.pid = peer.pid;
-        call.message.text[sizeof call.message.text - 1] = '\0';
-        handler(&call, data);
+    if (size != sizeof call->message || !is_genuine(server, &call->message) ||
+        getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) != 0 ||
+        peer.pid <= 0)
+        return REJECTED;
+    call->pid = peer.pid;
+    call->message.text[sizeof call->message.text - 1] = '\0';
+    return RECEIVED;
+}
+
+static void hang_up(const struct call_in *call)
+{
+    if (call->attached >= 0)
+        close(call->attached);
+    close(call->connection);
+}
+
+/* Returns false, leaving the connection open, if a message has yet to come. */
+static bool serve(struct server *server, int connection, server_handler *handler, void *data)
+{
+    struct call_in call, carried;
+    enum receipt receipt;
+    while ((receipt = receive(server, connection, &call)) == RECEIVED &&
+           call.message.kind == MESSAGE_LINE) {
+        if (call.attached < 0)
+            continue;
+        if (receive(server, call.attached, &carried) == RECEIVED &&
+            carried.message.kind != MESSAGE_LINE)
+            handler(&carried, data);
+        hang_up(&carried);
     }
-    if (call.attached >= 0)
-        close(call.attached);
-    close(connection);
+    if (receipt == NOTHING_YET)
+        return false;
+    if (receipt == RECEIVED)
+        handler(&call, data);
+    hang_up(&call);
     return true;
 }
 

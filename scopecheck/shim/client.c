@@ -9,8 +9,30 @@
 #include <sys/prctl.h>
 
 static struct channel channel;
-static bool has_launcher, has_analyser, wants_modules, missed_check;
+static bool has_launcher, has_analyser, has_asked, wants_modules, missed_check;
 static atomic_int analyser_lock;
+
+/* The last descriptor before the kernel must grow its table, and out of most programs' way. */
+enum { LINE_FD = 63 };
+
+/* A connection made before the program forbade itself new ones; see sandbox.c. */
+static struct {
+    int fd;
+    _Atomic uint64_t cookie; /* the kernel's number for that socket, or 0 */
+} line;
+
+static uint64_t cookie_of(int fd)
+{
+    uint64_t cookie = 0;
+    syscall(SYS_getsockopt, fd, SOL_SOCKET, SO_COOKIE, &cookie, &(socklen_t){sizeof cookie});
+    return cookie;
+}
+
+/* The program may have closed it, and reused its number. */
+static bool has_line(void)
+{
+    return line.cookie && cookie_of(line.fd) == line.cookie;
+}
 
 static const char *launcher_in(char *const *environment)
 {
@@ -32,7 +54,9 @@ void client_init(char *const *environment)
 
 void client_reset(void)
 {
-    has_analyser = missed_check = false;
+    if (!has_launcher && has_line())
+        syscall(SYS_close, line.fd);
+    has_analyser = has_asked = missed_check = false;
     analyser_lock = LOCK_FREE;
 }
 
@@ -62,7 +86,7 @@ bool client_expects_exit(void)
     if (missed_check || client_wants_modules())
         return true;
     return !has_launcher &&
-           (has_analyser || (analyser_has_options() && !scopecheck_ledger.generation));
+           (has_asked || (analyser_has_options() && !scopecheck_ledger.generation));
 }
 
 static struct message compose(enum message_kind kind, uint64_t subject, const char *text)
@@ -80,19 +104,44 @@ static struct message compose(enum message_kind kind, uint64_t subject, const ch
     return message;
 }
 
-/* Returns the connection, or -1. `attached` is a descriptor to pass along, or -1. */
-static int deliver(struct message *message, int attached)
+/* `attached` is a descriptor to pass along, or -1. */
+static bool send_message(int fd, struct message *message, int attached)
 {
-    int fd = socket_open(message->kind == NOTICE_LEFT || message->kind == REQUEST_EXIT);
-    if (fd < 0)
-        return -1;
-
     struct packet packet;
     packet_init(&packet, message, sizeof *message, true, attached == fd ? -1 : attached);
+    return TEMP_FAILURE_RETRY(syscall(SYS_sendmsg, fd, &packet.header, MSG_NOSIGNAL)) > 0;
+}
+
+/* A pair of sockets stands in for a new connection: the kernel vouches for who made either. */
+static int deliver_by_line(struct message *message, int attached)
+{
+    int pair[2];
+    if (!has_line() ||
+        syscall(SYS_socketpair, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) != 0)
+        return -1;
+    struct message carrier = compose(MESSAGE_LINE, 0, NULL);
+    bool sent =
+        send_message(pair[0], message, attached) && send_message(line.fd, &carrier, pair[1]);
+    syscall(SYS_close, pair[1]);
+    if (sent)
+        return pair[0];
+    syscall(SYS_close, pair[0]);
+    return -1;
+}
+
+/* Returns the connection, or -1. */
+static int deliver(struct message *message, int attached)
+{
+    int fd = deliver_by_line(message, attached);
+    if (fd >= 0)
+        return fd;
+    fd = socket_open(message->kind == NOTICE_LEFT || message->kind == REQUEST_EXIT);
+    if (fd < 0)
+        return -1;
     struct sockaddr_un address;
     socklen_t length = channel_address(&channel, &address);
     if (TEMP_FAILURE_RETRY(syscall(SYS_connect, fd, &address, length)) == 0 &&
-        TEMP_FAILURE_RETRY(syscall(SYS_sendmsg, fd, &packet.header, MSG_NOSIGNAL)) > 0)
+        send_message(fd, message, attached))
         return fd;
     syscall(SYS_close, fd);
     return -1;
@@ -150,6 +199,7 @@ static bool ensure_analyser(bool exiting)
 
 static bool request(struct message message, uint64_t blocked, struct reply *reply, int *text)
 {
+    has_asked = true;
     message.blocked = blocked;
     return exchange(&message, reply, text) &&
            (!reply->allow || exchange_when_traceable(&message, reply, text));
@@ -158,6 +208,21 @@ static bool request(struct message message, uint64_t blocked, struct reply *repl
 static bool has_server(enum message_kind kind)
 {
     return has_launcher || ensure_analyser(kind == REQUEST_EXIT);
+}
+
+void client_open_line(void)
+{
+    KEEP_ERRNO;
+    uint64_t blocked = block_signals();
+    bool wanted = !has_line() && has_server(MESSAGE_LINE);
+    struct message message = compose(MESSAGE_LINE, 0, NULL);
+    int fd = wanted ? deliver(&message, -1) : -1;
+    if (fd >= 0) {
+        line.fd = (int)syscall(SYS_fcntl, fd, F_DUPFD_CLOEXEC, LINE_FD);
+        line.cookie = cookie_of(line.fd);
+        syscall(SYS_close, fd);
+    }
+    restore_signals(blocked);
 }
 
 bool client_request_blocked(enum message_kind kind, uint64_t subject, uint64_t blocked,

@@ -23,6 +23,9 @@ void client_note_missed_check(void);
 /* Whether even a clean exit must be checked: options may ask for a report, for one. */
 bool client_expects_exit(void);
 
+/* Connects now, starting an analyser if there is no launcher, for use by all later messages. */
+void client_open_line(void);
+
 /* Does nothing without a launcher. Safe in a vfork child. `text` may be NULL. */
 void client_notify(enum message_kind kind, uint64_t subject, const char *text);
 

@@ -36,6 +36,7 @@ scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/records.c
 scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/records.h
 scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/regions.c
 scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/regions.h
+scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/sandbox.c
 scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/shim.h
 scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/socket.h
 scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/stderr.c

@@ -11,7 +11,7 @@ static const struct {
 } endings[] = {
     {"return"},        {"exit"},      {"_exit"},          {"_Exit"},   {"quick_exit"},
     {"errx"},          {"atexit"},    {"destructor"},     {"handler"}, {"pthread_exit"},
-    {"stderr-closed"}, {"closefrom"}, {"chdir-clearenv"},
+    {"stderr-closed"}, {"closefrom"}, {"chdir-clearenv"}, {"sandbox"},
 };
 
 static struct run *run_beside_native(enum way way, const char *const *argv)
