@@ -2,6 +2,7 @@
 
 #include "target/error.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <gelf.h>
 #include <stdlib.h>
@@ -69,6 +70,23 @@ const char *program_obstacle(const char *name)
     return obstacle;
 }
 
+/* LD_PRELOAD is split at these. */
+static const char separators[] = " :";
+
+/* The same file by way of a link to its folder. The link stays, for descendants that outlive us. */
+static char *alias_in_cache(const char *path)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, folder, -1);
+    g_autofree char *cache = g_build_filename(g_get_user_cache_dir(), "scopecheck", NULL);
+    g_autofree char *link = g_build_filename(cache, name, NULL);
+    if (strpbrk(link, separators) || g_mkdir_with_parents(cache, 0755) != 0 ||
+        (symlink(folder, link) != 0 && errno != EEXIST))
+        return NULL;
+    g_autofree char *target = g_file_read_link(link, NULL);
+    return g_strcmp0(target, folder) == 0 ? g_strconcat(link, strrchr(path, '/'), NULL) : NULL;
+}
+
 char *program_find_shim(GError **error)
 {
     static const char *const places[] = {".libs" /* in the build tree */, BINDIR_TO_LIBDIR};
@@ -82,13 +100,15 @@ char *program_find_shim(GError **error)
         g_free(path);
         path = g_canonicalize_filename(relative, directory);
     }
-    if (access(path, R_OK) != 0)
+    if (access(path, R_OK) != 0) {
         g_set_error(error, SCOPECHECK_ERROR, ERROR_FAILED, "cannot find the shim at %s", path);
-    else if (strpbrk(path, " :"))
+        return NULL;
+    }
+    char *usable = strpbrk(path, separators) ? alias_in_cache(path) : g_strdup(path);
+    if (!usable)
         g_set_error(error, SCOPECHECK_ERROR, ERROR_FAILED,
-                    "cannot preload %s: LD_PRELOAD cannot hold a path with a space or a colon",
+                    "cannot preload %s: LD_PRELOAD cannot hold a space or a colon, so set "
+                    "XDG_CACHE_HOME to a writable folder without them",
                     path);
-    else
-        return g_steal_pointer(&path);
-    return NULL;
+    return usable;
 }

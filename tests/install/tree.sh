@@ -135,6 +135,7 @@ else
     mv "$root" "$spaced"
     root=$spaced
     if [ "$has_scopecheck" ]; then
+        check "the command finds the shim in a path with a space" command_finds_shim
         check "the shim finds the command in a path with a space" shim_finds_command
     fi
     check "make uninstall leaves no file" uninstalls
