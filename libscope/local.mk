@@ -11,9 +11,14 @@ libscope_libscope_la_SOURCES = \
 	libscope/process.c libscope/process.h \
 	libscope/queue.c libscope/queue.h libscope/ring.c libscope/ring.h \
 	libscope/scope.c libscope/spawn.c libscope/state.h libscope/sync.c libscope/sync.h \
-	libscope/task.c libscope/task.h libscope/thread.c libscope/thread.h libscope/trace.c \
+	libscope/task.c libscope/task.h libscope/thread.c libscope/thread.h \
 	libscope/trace.h libscope/verdict.c libscope/verdict.h libscope/wait.c libscope/wait.h \
 	libscope/watcher.c libscope/watcher.h libscope/worker.c libscope/worker.h
+if HAVE_UNWIND
+libscope_libscope_la_SOURCES += libscope/trace.c
+else
+libscope_libscope_la_SOURCES += libscope/trace_none.c
+endif
 libscope_libscope_la_CPPFLAGS = $(AM_CPPFLAGS) $(UNWIND_CFLAGS)
 # -fexceptions runs cleanup attributes when pthread_exit() unwinds a task.
 # Vectorising would undo job_copy().

@@ -1,5 +1,8 @@
 AC_DEFUN([SCOPE_CONFIGURE_LIBSCOPE], [
 dnl Only for its header: libscope loads libunwind at the first panic, and never links it.
-SCOPE_REQUIRE_MODULE([UNWIND], [libunwind], [libunwind-dev])
+PKG_CHECK_MODULES([UNWIND], [libunwind], [have_unwind=yes],
+    [have_unwind=no
+     AC_MSG_WARN([without the package libunwind-dev, panics in libscope have no stack trace])])
+AM_CONDITIONAL([HAVE_UNWIND], [test "$have_unwind" = yes])
 AC_CONFIG_FILES([libscope/libscope.pc])
 ])

@@ -94,8 +94,10 @@ START_TEST(panic_is_an_error_with_a_trace_and_runs_cleanups)
     ck_assert_int_eq(cleaned, 1);
     const struct scope_error *error = scope_last_error();
     ck_assert_str_eq(error->message, "scope: panic recovered: index 7 is out of range");
+#if __has_include(<libunwind.h>)
     ck_assert_msg(strncmp(error->trace, "deep_culprit", 12) == 0, "%s", error->trace);
     assert_contains(error->trace, "\nclean_up_and_panic");
+#endif
 }
 
 static void panic_outside(void)
