@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <link.h>
 #include <sched.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 /* The C library's own name for clone, which TSan does not intercept. */
@@ -43,7 +44,7 @@ void analyser_init(char *const *environment)
         stpcpy(stpcpy(options, passed_on[0]), fits ? value : "longer-than-8-KiB=1");
     }
     if (has_options || own_path()[0] != '/')
-        has_directory = syscall(SYS_getcwd, directory, sizeof directory) > 0;
+        has_directory = kernel(SYS_getcwd, directory, sizeof directory) > 0;
 }
 
 bool analyser_has_options(void)
@@ -71,7 +72,20 @@ static void exec_beside_library(const struct launch *launch, const char *relativ
         return;
     stpcpy(mempcpy(library, path, length), relative);
     const char *arguments[] = {"scopecheck", NULL};
-    syscall(SYS_execve, library, arguments, launch->environment);
+    kernel(SYS_execve, library, arguments, launch->environment);
+}
+
+/* The limits that the program set were meant for itself. */
+static void lift_limits(void)
+{
+    static const int kinds[] = {RLIMIT_AS, RLIMIT_DATA, RLIMIT_FSIZE, RLIMIT_NOFILE, RLIMIT_NPROC};
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
+        struct rlimit limit;
+        if (kernel(SYS_getrlimit, kinds[i], &limit) != 0)
+            continue;
+        limit.rlim_cur = limit.rlim_max;
+        kernel(SYS_setrlimit, kinds[i], &limit);
+    }
 }
 
 static int become_analyser(void *argument)
@@ -79,15 +93,16 @@ static int become_analyser(void *argument)
     const struct launch *launch = argument;
     /* It must hold none of the program's descriptors, nor get its terminal's signals. */
     if (launch->listener != CHANNEL_SERVE_FD)
-        syscall(SYS_dup3, launch->listener, CHANNEL_SERVE_FD, 0);
-    syscall(SYS_fcntl, CHANNEL_SERVE_FD, F_SETFD, 0);
-    syscall(SYS_close_range, 0, CHANNEL_SERVE_FD - 1, 0);
-    syscall(SYS_close_range, CHANNEL_SERVE_FD + 1, UINT_MAX, 0);
+        kernel(SYS_dup3, launch->listener, CHANNEL_SERVE_FD, 0);
+    kernel(SYS_fcntl, CHANNEL_SERVE_FD, F_SETFD, 0);
+    kernel(SYS_close_range, 0, CHANNEL_SERVE_FD - 1, 0);
+    kernel(SYS_close_range, CHANNEL_SERVE_FD + 1, UINT_MAX, 0);
     for (int fd = 0; fd < CHANNEL_SERVE_FD; fd++)
-        syscall(SYS_openat, AT_FDCWD, "/dev/null", O_RDWR);
-    syscall(SYS_setsid);
+        kernel(SYS_openat, AT_FDCWD, "/dev/null", O_RDWR);
+    kernel(SYS_setsid);
     if (has_directory)
-        syscall(SYS_chdir, directory);
+        kernel(SYS_chdir, directory);
+    lift_limits();
 
     exec_beside_library(launch, LIBDIR_TO_BINDIR "/scopecheck");
     exec_beside_library(launch, "../scopecheck"); /* in the build tree */
@@ -121,7 +136,8 @@ static void prepare_environment(struct launch *launch, const struct channel *cha
 bool analyser_start(struct channel *channel, bool exiting)
 {
     static struct launch launch;
-    if (syscall(SYS_getrandom, channel, sizeof *channel, 0) != sizeof *channel ||
+    if (!kernel_allows(SYS_clone) ||
+        kernel(SYS_getrandom, channel, sizeof *channel, 0) != sizeof *channel ||
         (launch.listener = socket_open(exiting)) < 0)
         return false;
     channel_spell(channel);
@@ -131,13 +147,13 @@ bool analyser_start(struct channel *channel, bool exiting)
     struct sockaddr_un address;
     socklen_t length = channel_address(channel, &address);
     int status = -1;
-    if (syscall(SYS_bind, launch.listener, &address, length) == 0 &&
-        syscall(SYS_listen, launch.listener, SOMAXCONN) == 0) {
+    if (kernel(SYS_bind, launch.listener, &address, length) == 0 &&
+        kernel(SYS_listen, launch.listener, SOMAXCONN) == 0) {
         pid_t pid =
             __clone(go_between, launch.stacks[0] + CLONE_STACK, CLONE_VM | CLONE_VFORK, &launch);
         if (pid > 0)
-            syscall(SYS_wait4, pid, &status, __WCLONE, NULL);
+            kernel(SYS_wait4, pid, &status, __WCLONE, NULL);
     }
-    syscall(SYS_close, launch.listener);
+    kernel(SYS_close, launch.listener);
     return status == 0;
 }

@@ -9,7 +9,7 @@ static inline void *map_zeroes(size_t size)
 {
     KEEP_ERRNO;
     long address =
-        syscall(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0L);
+        kernel(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0L);
     return address == -1 ? NULL : (void *)address;
 }
 

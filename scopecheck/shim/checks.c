@@ -45,7 +45,7 @@ static int ask(enum message_kind kind, uint64_t subject, struct reply *reply)
 static void complain(const char *text)
 {
     struct iovec line[] = {{(char *)text, strlen(text)}, {(char *)"\n", 1}};
-    syscall(SYS_writev, STDERR_FILENO, line, 2);
+    kernel(SYS_writev, STDERR_FILENO, line, 2);
 }
 
 static int fail(struct scopecheck_findings *findings, const char *why)
@@ -57,8 +57,8 @@ static int fail(struct scopecheck_findings *findings, const char *why)
 /* Keeps whole lines, and closes `fd`. */
 static void read_text(int fd, struct scopecheck_findings *findings)
 {
-    long size = syscall(SYS_pread64, fd, findings->text, sizeof findings->text, 0L), end = size;
-    syscall(SYS_close, fd);
+    long size = kernel(SYS_pread64, fd, findings->text, sizeof findings->text, 0L), end = size;
+    kernel(SYS_close, fd);
     while (end > 0 && findings->text[end - 1] != '\n')
         end--;
     end = end > 0 ? end : size;
@@ -96,7 +96,7 @@ void check_scope(struct region *region)
     struct reply reply;
     int text = ask(REQUEST_SCOPE, (uintptr_t)region, &reply);
     if (text >= 0)
-        syscall(SYS_close, text);
+        kernel(SYS_close, text);
     else
         client_note_missed_check();
 }
@@ -162,11 +162,11 @@ void scopecheck_ignore_current(void)
 static bool write_fully(int fd, const char *bytes, long size)
 {
     for (long at = 0; at < size;) {
-        long written = syscall(SYS_write, fd, bytes + at, size - at);
+        long written = kernel(SYS_write, fd, bytes + at, size - at);
         if (written >= 0)
             at += written;
         else if (errno == EAGAIN)
-            syscall(SYS_ppoll, &(struct pollfd){fd, POLLOUT, 0}, 1L, NULL, NULL, 0L);
+            kernel(SYS_ppoll, (&(struct pollfd){fd, POLLOUT, 0}), 1L, NULL, NULL, 0L);
         else if (errno != EINTR)
             return false;
     }
@@ -187,10 +187,10 @@ static int write_profile(int fd, enum scopecheck_format format, struct scopechec
         return -1;
     }
     long size, at = 0;
-    while ((size = syscall(SYS_pread64, text, buffer->text, sizeof buffer->text, at)) > 0 &&
+    while ((size = kernel(SYS_pread64, text, buffer->text, sizeof buffer->text, at)) > 0 &&
            text != fd && write_fully(fd, buffer->text, size))
         at += size;
-    syscall(SYS_close, text);
+    kernel(SYS_close, text);
     return size ? fail(buffer, "scopecheck: cannot write the profile to that descriptor")
                 : count_findings(&reply);
 }

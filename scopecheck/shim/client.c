@@ -24,7 +24,7 @@ static struct {
 static uint64_t cookie_of(int fd)
 {
     uint64_t cookie = 0;
-    syscall(SYS_getsockopt, fd, SOL_SOCKET, SO_COOKIE, &cookie, &(socklen_t){sizeof cookie});
+    kernel(SYS_getsockopt, fd, SOL_SOCKET, SO_COOKIE, &cookie, &(socklen_t){sizeof cookie});
     return cookie;
 }
 
@@ -55,7 +55,7 @@ void client_init(char *const *environment)
 void client_reset(void)
 {
     if (!has_launcher && has_line())
-        syscall(SYS_close, line.fd);
+        kernel(SYS_close, line.fd);
     has_analyser = has_asked = missed_check = false;
     analyser_lock = LOCK_FREE;
 }
@@ -109,23 +109,22 @@ static bool send_message(int fd, struct message *message, int attached)
 {
     struct packet packet;
     packet_init(&packet, message, sizeof *message, true, attached == fd ? -1 : attached);
-    return TEMP_FAILURE_RETRY(syscall(SYS_sendmsg, fd, &packet.header, MSG_NOSIGNAL)) > 0;
+    return TEMP_FAILURE_RETRY(kernel(SYS_sendmsg, fd, &packet.header, MSG_NOSIGNAL)) > 0;
 }
 
 /* A pair of sockets stands in for a new connection: the kernel vouches for who made either. */
 static int deliver_by_line(struct message *message, int attached)
 {
     int pair[2];
-    if (!has_line() ||
-        syscall(SYS_socketpair, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) != 0)
+    if (!has_line() || kernel(SYS_socketpair, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) != 0)
         return -1;
     struct message carrier = compose(MESSAGE_LINE, 0, NULL);
     bool sent =
         send_message(pair[0], message, attached) && send_message(line.fd, &carrier, pair[1]);
-    syscall(SYS_close, pair[1]);
+    kernel(SYS_close, pair[1]);
     if (sent)
         return pair[0];
-    syscall(SYS_close, pair[0]);
+    kernel(SYS_close, pair[0]);
     return -1;
 }
 
@@ -140,10 +139,10 @@ static int deliver(struct message *message, int attached)
         return -1;
     struct sockaddr_un address;
     socklen_t length = channel_address(&channel, &address);
-    if (TEMP_FAILURE_RETRY(syscall(SYS_connect, fd, &address, length)) == 0 &&
+    if (TEMP_FAILURE_RETRY(kernel(SYS_connect, fd, &address, length)) == 0 &&
         send_message(fd, message, attached))
         return fd;
-    syscall(SYS_close, fd);
+    kernel(SYS_close, fd);
     return -1;
 }
 
@@ -155,19 +154,19 @@ void client_notify(enum message_kind kind, uint64_t subject, const char *text)
     struct message message = compose(kind, subject, text);
     int fd = deliver(&message, -1);
     if (fd >= 0)
-        syscall(SYS_close, fd);
+        kernel(SYS_close, fd);
 }
 
 static bool exchange(struct message *message, struct reply *reply, int *text)
 {
-    bool pass_stderr = !has_launcher && syscall(SYS_fcntl, STDERR_FILENO, F_GETFD) >= 0;
+    bool pass_stderr = !has_launcher && kernel(SYS_fcntl, STDERR_FILENO, F_GETFD) >= 0;
     int fd = deliver(message, pass_stderr ? STDERR_FILENO : -1);
     if (fd < 0)
         return false;
     struct packet packet;
     packet_init(&packet, reply, sizeof *reply, false, -1);
-    long size = TEMP_FAILURE_RETRY(syscall(SYS_recvmsg, fd, &packet.header, MSG_CMSG_CLOEXEC));
-    syscall(SYS_close, fd);
+    long size = TEMP_FAILURE_RETRY(kernel(SYS_recvmsg, fd, &packet.header, MSG_CMSG_CLOEXEC));
+    kernel(SYS_close, fd);
     if (text && size > 0)
         *text = packet_attached(&packet);
     return size == sizeof *reply;
@@ -177,14 +176,14 @@ static bool exchange(struct message *message, struct reply *reply, int *text)
  * only when they are in the way, and only for the length of the check. */
 static bool exchange_when_traceable(struct message *message, struct reply *reply, int *text)
 {
-    bool dumpable = syscall(SYS_prctl, PR_GET_DUMPABLE) == 1;
-    syscall(SYS_prctl, PR_SET_PTRACER, (long)reply->allow);
-    syscall(SYS_prctl, PR_SET_DUMPABLE, 1L);
+    bool dumpable = kernel(SYS_prctl, PR_GET_DUMPABLE) == 1;
+    kernel(SYS_prctl, PR_SET_PTRACER, (long)reply->allow);
+    kernel(SYS_prctl, PR_SET_DUMPABLE, 1L);
     message->last_try = true;
     bool answered = exchange(message, reply, text);
     if (!dumpable)
-        syscall(SYS_prctl, PR_SET_DUMPABLE, 0L);
-    syscall(SYS_prctl, PR_SET_PTRACER, 0L);
+        kernel(SYS_prctl, PR_SET_DUMPABLE, 0L);
+    kernel(SYS_prctl, PR_SET_PTRACER, 0L);
     return answered;
 }
 
@@ -218,9 +217,9 @@ void client_open_line(void)
     struct message message = compose(MESSAGE_LINE, 0, NULL);
     int fd = wanted ? deliver(&message, -1) : -1;
     if (fd >= 0) {
-        line.fd = (int)syscall(SYS_fcntl, fd, F_DUPFD_CLOEXEC, LINE_FD);
+        line.fd = (int)kernel(SYS_fcntl, fd, F_DUPFD_CLOEXEC, LINE_FD);
         line.cookie = cookie_of(line.fd);
-        syscall(SYS_close, fd);
+        kernel(SYS_close, fd);
     }
     restore_signals(blocked);
 }

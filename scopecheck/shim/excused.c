@@ -27,15 +27,15 @@ void excuse_unrecorded(pthread_t thread)
 
 void excuse_all_unrecorded(void)
 {
-    long fd = syscall(SYS_openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_CLOEXEC);
+    long fd = kernel(SYS_openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return;
     _Alignas(struct dirent64) char entries[1024];
-    for (long size; (size = syscall(SYS_getdents64, fd, entries, sizeof entries)) > 0;)
+    for (long size; (size = kernel(SYS_getdents64, fd, entries, sizeof entries)) > 0;)
         for (long at = 0; at < size; at += ((struct dirent64 *)(entries + at))->d_reclen) {
             long tid = strtol(((struct dirent64 *)(entries + at))->d_name, NULL, 10);
             if (tid != own_tid() && tid != own_pid())
                 excuse(tid);
         }
-    syscall(SYS_close, fd);
+    kernel(SYS_close, fd);
 }

@@ -10,7 +10,7 @@ enum {
     EXIT_HANDLERS = 8,
 };
 
-static atomic_int exiting_tid;
+static atomic_bool checking, left /* with nothing to check */;
 static int quick_status;
 
 /* The C library's own: TSan's would run the handler before its own final checks. */
@@ -18,7 +18,7 @@ static __typeof__(on_exit) *libc_on_exit;
 
 void exit_reset(void)
 {
-    exiting_tid = 0;
+    checking = left = false;
 }
 
 __attribute__((noreturn)) static void park(int unused)
@@ -26,7 +26,7 @@ __attribute__((noreturn)) static void park(int unused)
     (void)unused;
     block_signals();
     for (;;)
-        syscall(SYS_ppoll, NULL, 0L, NULL, NULL, 0L);
+        kernel(SYS_ppoll, NULL, 0L, NULL, NULL, 0L);
 }
 
 /* Destructors have run, and a stray thread may trip over what they freed. Unchecked, the process
@@ -35,6 +35,8 @@ static void park_crashing_threads(void)
 {
     static const int fatal[] = {SIGSEGV, SIGBUS,  SIGILL,  SIGFPE, SIGABRT,
                                 SIGTRAP, SIGPIPE, SIGALRM, SIGSYS};
+    if (!kernel_allows(SYS_rt_sigaction))
+        return;
     struct sigaction action = {.sa_handler = park, .sa_flags = SA_ONSTACK}, before;
     for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++) {
         if (next()->sigaction(fatal[i], NULL, &before) != 0 || before.sa_handler == SIG_IGN)
@@ -54,46 +56,49 @@ static int status_when_unreachable(int status)
         return status;
     static const char text[] = "scopecheck: not checked: the analyser could not be started, or "
                                "ended without an answer\n";
-    syscall(SYS_write, STDERR_FILENO, text, sizeof text - 1);
+    kernel(SYS_write, STDERR_FILENO, text, sizeof text - 1);
     return (status & 0xff) || scopecheck_ledger.generation ? status : STATUS_UNCHECKED;
 }
 
-/* Returns only if there is nothing to check. */
+/* Returns only if there is nothing to check, or the ledger is not this process's. */
 static void check_at_exit(int status, bool flush)
 {
-    if (!ledger_is_ours())
+    if (left || !ledger_is_ours())
         return;
-    int first = 0, tid = own_tid();
-    if (!atomic_compare_exchange_strong(&exiting_tid, &first, tid)) {
-        if (first == tid)
-            return;
-        if (own_record())
-            __atomic_fetch_or(&own_record()->thread.flags, LEDGER_EXITING, __ATOMIC_RELAXED);
-        park(0);
-    }
-
-    if (!records_outstanding() && !client_expects_exit() && !other_threads_exist()) {
+    if (own_record())
+        __atomic_fetch_or(&own_record()->thread.flags, LEDGER_EXITING, __ATOMIC_RELAXED);
+    if (!records_outstanding() && !client_expects_exit() && !other_threads_remain()) {
         client_notify(NOTICE_LEFT, 0, NULL);
+        left = true;
         return;
     }
 
-    /* This is exit's own last step. fflush(NULL) would wait for a thread that is reading stdin. */
+    /* This is exit's own last step. fflush(NULL) would wait for a thread that is reading stdin. It
+     * may block, so until it is done another thread's _exit must still go through. */
     if (flush)
         fcloseall();
     uint64_t blocked = block_signals();
+    if (atomic_exchange(&checking, true))
+        park(0);
     park_crashing_threads();
     struct reply reply;
     bool answered = client_request_blocked(REQUEST_EXIT, (uint32_t)status, blocked, &reply);
     /* The other threads are still stopped, and may hold any lock. */
-    syscall(SYS_exit_group, answered ? reply.status : status_when_unreachable(status));
+    next()->syscall(SYS_exit_group, answered ? reply.status : status_when_unreachable(status));
 }
 
 static void in_exit(int status, void *unused)
 {
     (void)unused;
-    if (exiting_tid && exiting_tid != own_tid())
-        libc_on_exit(in_exit, NULL);
+    if (left)
+        return;
+    libc_on_exit(in_exit, NULL);
     check_at_exit(status, true);
+    if (left)
+        return;
+    /* A vfork child must leave some handlers for its parent, whose memory this is. */
+    fcloseall();
+    next()->_exit(status);
 }
 
 static void in_quick_exit(void)

@@ -16,7 +16,7 @@ static void on_interrupt(int number, siginfo_t *information, void *context)
         client_request_blocked(REQUEST_INTERRUPT, (uintptr_t)context, blocked, &reply);
     /* The signal is blocked until we return, and then does what it would have done. */
     next()->signal(number, SIG_DFL);
-    syscall(SYS_tgkill, own_pid(), own_tid(), number);
+    kernel(SYS_tgkill, own_pid(), own_tid(), number);
 }
 
 void interrupt_watch(void)
@@ -24,7 +24,7 @@ void interrupt_watch(void)
     KEEP_ERRNO;
     struct sigaction current;
     /* The first process of a PID namespace does not die of a signal that it leaves alone. */
-    if (!client_has_launcher() || scopecheck_ledger.pid == 1 ||
+    if (!client_has_launcher() || scopecheck_ledger.pid == 1 || !kernel_allows(SYS_rt_sigaction) ||
         next()->sigaction(SIGINT, NULL, &current) != 0 || current.sa_handler != SIG_DFL)
         return;
     struct sigaction action = {.sa_sigaction = on_interrupt,

@@ -14,11 +14,11 @@ static inline void lock(atomic_int *word)
         return;
     KEEP_ERRNO;
     while (atomic_exchange(word, LOCK_CONTENDED) != LOCK_FREE)
-        syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, LOCK_CONTENDED, NULL);
+        kernel(SYS_futex, word, FUTEX_WAIT_PRIVATE, LOCK_CONTENDED, NULL);
 }
 
 static inline void unlock(atomic_int *word)
 {
     if (atomic_exchange(word, LOCK_FREE) == LOCK_CONTENDED)
-        syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1);
+        kernel(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1);
 }

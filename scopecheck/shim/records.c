@@ -150,7 +150,7 @@ static bool has_ended(const struct record *record)
 {
     KEEP_ERRNO;
     return record->thread.flags & LEDGER_JOINED ||
-           syscall(SYS_tgkill, scopecheck_ledger.pid, record->thread.tid, 0) != 0;
+           kernel(SYS_tgkill, scopecheck_ledger.pid, record->thread.tid, 0) != 0;
 }
 
 static void retire(struct record *record)

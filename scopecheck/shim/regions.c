@@ -84,7 +84,7 @@ static void count(struct region *region, int change)
         return;
     for (; region; region = counting_parent(region))
         if (atomic_fetch_add(&region->threads, change) == -change && region->awaited)
-            syscall(SYS_futex, &region->threads, FUTEX_WAKE_PRIVATE, 1);
+            kernel(SYS_futex, &region->threads, FUTEX_WAKE_PRIVATE, 1);
 }
 
 bool region_await(struct region *region, long milliseconds)
@@ -92,7 +92,7 @@ bool region_await(struct region *region, long milliseconds)
     if (!region->threads)
         return true;
     struct timespec deadline;
-    syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &deadline);
+    kernel(SYS_clock_gettime, CLOCK_MONOTONIC, &deadline);
     long nanoseconds = deadline.tv_nsec + milliseconds * 1000000;
     deadline.tv_sec += nanoseconds / 1000000000;
     deadline.tv_nsec = nanoseconds % 1000000000;
@@ -101,8 +101,8 @@ bool region_await(struct region *region, long milliseconds)
     region->awaited = true;
     unlock(&regions.lock);
     for (int threads; (threads = region->threads);)
-        if (syscall(SYS_futex, &region->threads, FUTEX_WAIT_BITSET_PRIVATE, threads, &deadline,
-                    NULL, FUTEX_BITSET_MATCH_ANY) != 0 &&
+        if (kernel(SYS_futex, &region->threads, FUTEX_WAIT_BITSET_PRIVATE, threads, &deadline, NULL,
+                   FUTEX_BITSET_MATCH_ANY) != 0 &&
             errno != EINTR && errno != EAGAIN)
             return false;
     return true;

@@ -1,19 +1,64 @@
-/* Under Landlock a program such as xz can neither connect to the launcher nor start an analyser.
- * It must give up new privileges first, and so that is when the shim makes its connection. */
+/* Programs that confine themselves. Under Landlock one such as xz can neither connect to the
+ * launcher nor start an analyser, so the shim makes its connection beforehand. Under seccomp a call
+ * of the shim's could be the death of the program, so the shim learns the filter and obeys it. */
 #include "shim/client.h"
 
+#include <linux/seccomp.h>
 #include <stdarg.h>
+
+static void read_arguments(long *arguments, size_t count, va_list rest)
+{
+    for (size_t i = 0; i < count; i++)
+        arguments[i] = va_arg(rest, long);
+}
+
+/* Makes a system call that may enter seccomp's strict mode or install `program`. */
+static long confine(long number, const long *arguments, bool strict,
+                    const struct sock_fprog *program)
+{
+    bool ours = ledger_is_ours(); /* a vfork child's filter is not its parent's */
+    struct kernel_filter *room = ours && program && !strict ? kernel_filter_prepare() : NULL;
+    if (room)
+        client_open_line();
+    long result = next()->syscall(number, arguments[0], arguments[1], arguments[2], arguments[3],
+                                  arguments[4]);
+    if (result < 0 || !ours)
+        kernel_filter_cancel(room);
+    else if (strict)
+        kernel_forbid_all();
+    else if (program)
+        kernel_filter_add(room, program);
+    return result;
+}
 
 EXPORT int prctl(int option, ...)
 {
-    unsigned long arguments[4];
+    long arguments[5] = {option};
     va_list rest;
     va_start(rest, option);
-    for (size_t i = 0; i < sizeof arguments / sizeof *arguments; i++)
-        arguments[i] = va_arg(rest, unsigned long);
+    read_arguments(arguments + 1, 4, rest);
     va_end(rest);
 
+    if (option == PR_SET_SECCOMP)
+        return (int)confine(SYS_prctl, arguments, (int)arguments[1] == SECCOMP_MODE_STRICT,
+                            (void *)arguments[2]);
     if (option == PR_SET_NO_NEW_PRIVS && ledger_is_ours())
         client_open_line();
-    return next()->prctl(option, arguments[0], arguments[1], arguments[2], arguments[3]);
+    return next()->prctl(option, arguments[1], arguments[2], arguments[3], arguments[4]);
+}
+
+/* The C library has no function for seccomp(2), so libseccomp and the rest come this way. */
+EXPORT long syscall(long number, ...)
+{
+    long arguments[KERNEL_ARGUMENTS];
+    va_list rest;
+    va_start(rest, number);
+    read_arguments(arguments, KERNEL_ARGUMENTS, rest);
+    va_end(rest);
+
+    if (number == SYS_seccomp && (unsigned)arguments[0] <= SECCOMP_SET_MODE_FILTER)
+        return confine(number, arguments, (unsigned)arguments[0] == SECCOMP_SET_MODE_STRICT,
+                       (void *)arguments[2]);
+    return next()->syscall(number, arguments[0], arguments[1], arguments[2], arguments[3],
+                           arguments[4], arguments[5]);
 }

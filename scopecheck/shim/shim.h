@@ -1,11 +1,11 @@
 /* What the shim's files share.
  *
  * The shim runs in other people's programs: in signal handlers, vfork children and sanitizers'
- * start-up. So it never calls malloc, keeps errno, and makes its system calls through syscall(),
- * which is not a cancellation point and which no sanitizer intercepts. */
+ * start-up. So it never calls malloc, keeps errno, and makes its system calls through kernel(). */
 #pragma once
 
 #include "ledger.h"
+#include "shim/kernel.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -42,7 +42,7 @@ void __cxa_finalize(void *module);
     X(pthread_timedjoin_np) X(pthread_clockjoin_np) X(thrd_create) X(thrd_detach) X(thrd_join) \
     X(_exit) X(quick_exit) X(execve) X(execvpe) X(execveat) X(fexecve) X(posix_spawn) \
     X(posix_spawnp) X(dlclose) X(__cxa_finalize) X(close) X(fclose) X(sigaction) X(signal) \
-    X(__sysv_signal) X(closefrom) X(close_range) X(prctl)
+    X(__sysv_signal) X(closefrom) X(close_range) X(prctl) X(syscall)
 // clang-format on
 
 /* The definitions that ours hide. */
@@ -62,12 +62,13 @@ extern const char __ehdr_start[] __attribute__((visibility("hidden")));
 
 static inline pid_t own_pid(void)
 {
-    return (pid_t)syscall(SYS_getpid);
+    /* A sandbox that forbids even this will not allow a fork either. */
+    return kernel_allows(SYS_getpid) ? (pid_t)kernel(SYS_getpid) : scopecheck_ledger.pid;
 }
 
 static inline pid_t own_tid(void)
 {
-    return (pid_t)syscall(SYS_gettid);
+    return (pid_t)kernel(SYS_gettid);
 }
 
 /* False in a vfork child, which must leave its parent's memory alone. */
@@ -80,11 +81,11 @@ static inline bool ledger_is_ours(void)
 static inline uint64_t block_signals(void)
 {
     uint64_t all = UINT64_MAX, before = 0;
-    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &before, sizeof all);
+    kernel(SYS_rt_sigprocmask, SIG_SETMASK, &all, &before, sizeof all);
     return before;
 }
 
 static inline void restore_signals(uint64_t mask)
 {
-    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
+    kernel(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
 }

@@ -9,8 +9,8 @@
 static inline int socket_open(bool exiting)
 {
     const int type = SOCK_SEQPACKET | SOCK_CLOEXEC;
-    long fd = syscall(SYS_socket, AF_UNIX, type, 0);
-    if (fd < 0 && errno == EMFILE && exiting && syscall(SYS_close, STDIN_FILENO) == 0)
-        fd = syscall(SYS_socket, AF_UNIX, type, 0);
+    long fd = kernel(SYS_socket, AF_UNIX, type, 0);
+    if (fd < 0 && errno == EMFILE && exiting && kernel(SYS_close, STDIN_FILENO) == 0)
+        fd = kernel(SYS_socket, AF_UNIX, type, 0);
     return (int)fd;
 }

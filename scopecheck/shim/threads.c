@@ -18,6 +18,8 @@ enum {
     MAIN_STACK_KNOWN = 1024 * 1024,
     /* glibc puts a thread's descriptor less than this far below the end of its stack. */
     DESCRIPTOR_SLACK = 8192,
+    LINGER_LOOKS = 8,
+    LINGER_NANOSECONDS = 20000,
 };
 
 static THREAD_LOCAL struct {
@@ -39,9 +41,18 @@ bool other_threads_exist(void)
 {
     KEEP_ERRNO;
     struct stat tasks;
-    if (syscall(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &tasks, 0) != 0)
+    if (kernel(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &tasks, 0) != 0)
         return !__libc_single_threaded;
     return tasks.st_nlink != 3; /* ".", ".." and the caller */
+}
+
+/* A thread lingers in /proc for a moment after it has been joined. */
+bool other_threads_remain(void)
+{
+    KEEP_ERRNO;
+    for (int i = 0; threaded && i < LINGER_LOOKS && other_threads_exist(); i++)
+        kernel(SYS_nanosleep, &(struct timespec){.tv_nsec = LINGER_NANOSECONDS}, NULL);
+    return other_threads_exist();
 }
 
 void threads_reset(void)
@@ -80,7 +91,7 @@ static size_t copy_unknown_stack(void *to, uintptr_t sp, size_t size)
 {
     KEEP_ERRNO;
     struct iovec local = {to, size}, remote = {(void *)sp, size};
-    long count = syscall(SYS_process_vm_readv, own_tid(), &local, 1L, &remote, 1L, 0L);
+    long count = kernel(SYS_process_vm_readv, own_tid(), &local, 1L, &remote, 1L, 0L);
     return count > 0 ? (size_t)count : 0;
 }
 

@@ -9,5 +9,8 @@ struct record *own_record(void);
 /* Whether the process has a thread besides the caller, or may have. */
 bool other_threads_exist(void);
 
+/* The same, after a moment's wait for threads that have ended to disappear. */
+bool other_threads_remain(void);
+
 /* In a fork child, whose only thread becomes its first. */
 void threads_reset(void);

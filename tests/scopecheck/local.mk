@@ -66,3 +66,8 @@ check_PROGRAMS += tests/scopecheck/test_memory
 TESTS += tests/scopecheck/test_memory
 tests_scopecheck_test_memory_CPPFLAGS = $(HARNESS_CPPFLAGS) $(ANALYSER_CPPFLAGS)
 tests_scopecheck_test_memory_LDADD = scopecheck/libanalyser.la $(HARNESS_LIBS)
+
+check_PROGRAMS += tests/scopecheck/test_ordeals
+TESTS += tests/scopecheck/test_ordeals
+tests_scopecheck_test_ordeals_CPPFLAGS = $(HARNESS_CPPFLAGS)
+tests_scopecheck_test_ordeals_LDADD = $(HARNESS_LIBS)
