@@ -13,12 +13,12 @@ tests_scopecheck_graphs_graphs_SOURCES = tests/scopecheck/graphs/draw.c \
 
 # End-to-end tests, the slowest first.
 check_PROGRAMS += tests/scopecheck/test_corpus
-#TESTS += tests/scopecheck/test_corpus
+TESTS += tests/scopecheck/test_corpus
 tests_scopecheck_test_corpus_CPPFLAGS = $(HARNESS_CPPFLAGS)
 tests_scopecheck_test_corpus_LDADD = $(HARNESS_LIBS)
 
 check_PROGRAMS += tests/scopecheck/test_real_programs
-#TESTS += tests/scopecheck/test_real_programs
+TESTS += tests/scopecheck/test_real_programs
 tests_scopecheck_test_real_programs_CPPFLAGS = $(HARNESS_CPPFLAGS)
 tests_scopecheck_test_real_programs_LDADD = $(HARNESS_LIBS)
 
@@ -43,12 +43,12 @@ tests_scopecheck_test_children_CPPFLAGS = $(HARNESS_CPPFLAGS)
 tests_scopecheck_test_children_LDADD = $(HARNESS_LIBS)
 
 check_PROGRAMS += tests/scopecheck/test_exits
-#TESTS += tests/scopecheck/test_exits
+TESTS += tests/scopecheck/test_exits
 tests_scopecheck_test_exits_CPPFLAGS = $(HARNESS_CPPFLAGS)
 tests_scopecheck_test_exits_LDADD = $(HARNESS_LIBS)
 
 check_PROGRAMS += tests/scopecheck/test_heaps
-#TESTS += tests/scopecheck/test_heaps
+TESTS += tests/scopecheck/test_heaps
 tests_scopecheck_test_heaps_CPPFLAGS = $(HARNESS_CPPFLAGS)
 tests_scopecheck_test_heaps_LDADD = $(HARNESS_LIBS)
 

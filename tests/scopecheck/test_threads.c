@@ -109,9 +109,7 @@ START_TEST(a_thread_that_crashes_after_dlclose_is_named)
 {
     /* Without a launcher, the report of a program that crashes comes after its end. */
     struct run *run = START(ARGS(FIXTURE("unload"), FIXTURE("plugin.so"), "crash"), .way = WAY(_i));
-    g_autofree char *report = g_build_filename(run->folder, "report.json", NULL);
-    while (!g_file_test(report, G_FILE_TEST_EXISTS))
-        g_usleep(1000);
+    run_await_report(run);
     run_finish(run);
     expect_status(run, -SIGSEGV);
     expect_counts(run, .outlived = 1);

@@ -258,6 +258,13 @@ void run_await(struct run *run, const char *text)
     }
 }
 
+void run_await_report(const struct run *run)
+{
+    const char *report = path_in(run->folder, "report.json");
+    for (gint64 since = g_get_monotonic_time(); access(report, F_OK) != 0;)
+        expect(run, pause_unless_hung(since), "it never wrote a report");
+}
+
 static void load_report(struct run *run, const char *name)
 {
     json_error_t error;

@@ -52,6 +52,10 @@ struct run *run_finish(struct run *run);
 
 /* Waits until the running command has printed `text` on stdout or stderr. */
 void run_await(struct run *run, const char *text);
+
+/* Waits until the JSON report exists, which may be after the command has ended. */
+void run_await_report(const struct run *run);
+
 bool run_has_ended(const struct run *run);
 
 /* Copies a file into the working directory, since the build tree may be closed to other users. */
