@@ -3,6 +3,11 @@
 EXTRA_DIST += .clang-format .clang-tidy build-aux/lint build-aux/lint.mk \
 	$(wildcard $(addprefix $(srcdir)/,NEWS */.clang-tidy */*/.clang-tidy */*/*/.clang-tidy))
 
+if !SCOPECHECK
+dist-hook:
+	@echo "the tarball would lack scopecheck: configure with it to make one" >&2; false
+endif
+
 # A folder deeper than the default, so that nothing can rely on lib being beside bin.
 AM_DISTCHECK_CONFIGURE_FLAGS = --libdir='$${exec_prefix}/lib/$(host)'
 
