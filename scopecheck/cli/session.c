@@ -140,6 +140,8 @@ struct visitor {
     struct check *check;
     struct analysis *analysis;
     struct progress *progress;
+    bool last_try;    /* prove nothing unless every thread is held */
+    bool partly_held; /* some thread may have run on during the check */
 };
 
 static struct progress *start_progress(const struct session *session, pid_t pid, const char *step)
@@ -164,6 +166,11 @@ static void visit(struct snapshot *snapshot, void *data)
     progress_step(visitor->progress, "reading its memory");
     g_clear_pointer(&visitor->member->modules, modules_unref);
     visitor->member->modules = modules_ref(snapshot->modules);
+    FOR_EACH_ELEMENT (const struct thread, thread, snapshot->threads)
+        visitor->partly_held |=
+            thread->registers.known != CPU_ALL_KNOWN && !thread->sleeps_on_changed_word;
+    if (visitor->partly_held && visitor->last_try && !snapshot->unsteady)
+        snapshot->unsteady = "threads that could not be stopped kept changing its locks";
     visitor->check->question.functions = visitor->session->options->scopes;
     visitor->analysis = analysis_new(snapshot, &visitor->check->question);
 }
@@ -174,27 +181,60 @@ static void conclude(void *data)
     visitor->check->conclude(finish_analysis(visitor), visitor->check->data);
 }
 
-bool session_check(struct session *session, struct member *member, struct check *check,
-                   struct process_report **found, GError **error)
+/* Stores NULL in `found` if the check concludes by itself. */
+static bool check_once(struct visitor *visitor, struct process_report **found, GError **error)
 {
-    struct visitor visitor = {session, member, check,
-                              .progress = start_progress(session, member->pid, "stopping it")};
+    struct member *member = visitor->member;
+    struct check *check = visitor->check;
     struct modules *earlier = member->modules ? modules_ref(member->modules) : NULL;
     check->inspection.pid = member->pid;
     check->inspection.earlier = earlier;
     check->inspection.conclude = check->conclude ? conclude : NULL;
     check->question.caller = check->inspection.caller;
-    bool inspected = process_inspect(&check->inspection, visit, &visitor, error);
+    visitor->progress = start_progress(visitor->session, member->pid, "stopping it");
+    bool inspected = process_inspect(&check->inspection, visit, visitor, error);
     modules_unref(earlier);
 
-    struct process_report *report = visitor.analysis ? finish_analysis(&visitor) : NULL;
-    progress_end(visitor.progress);
-    if (inspected && report)
-        *found = report;
-    else
-        process_report_free(report);
-    member->looked_at |= inspected && question_covers_all_threads(&check->question);
+    *found = visitor->analysis ? finish_analysis(visitor) : NULL;
+    progress_end(visitor->progress);
+    if (!inspected)
+        g_clear_pointer(found, process_report_free);
     return inspected;
+}
+
+/* `proofs` maps threads to the reasons why they are leaked. Returns whether any is new. */
+static bool add_proofs(GHashTable *proofs, const struct process_report *process)
+{
+    bool any_new = false;
+    FOR_EACH (const struct finding, finding, process->findings) {
+        void *tid = GINT_TO_POINTER(finding->tid);
+        if (finding->reason == REASON_NONE)
+            continue;
+        any_new |= g_hash_table_lookup(proofs, tid) != finding->why;
+        g_hash_table_insert(proofs, tid, (void *)finding->why);
+    }
+    return any_new;
+}
+
+/* A thread that runs on may start others that the check has not seen, and a lock of theirs looks
+ * like a dead owner's. So what is proven meanwhile stands only if it is found twice. */
+bool session_check(struct session *session, struct member *member, struct check *check,
+                   struct process_report **found, GError **error)
+{
+    enum { TRIES = 4 };
+    g_autoptr(GHashTable) proofs = g_hash_table_new(NULL, NULL);
+    if (member->report)
+        add_proofs(proofs, member->report);
+    for (int try = 1;; try++) {
+        struct visitor visitor = {session, member, check, .last_try = try == TRIES};
+        if (!check_once(&visitor, found, error))
+            return false;
+        if (!*found || !visitor.partly_held || !add_proofs(proofs, *found))
+            break;
+        process_report_free(*found);
+    }
+    member->looked_at |= question_covers_all_threads(&check->question);
+    return true;
 }
 
 bool session_check_core(struct session *session, GError **error)
@@ -218,7 +258,7 @@ bool session_check_core(struct session *session, GError **error)
 bool session_check_running(struct session *session, struct member *member, enum occasion occasion)
 {
     struct check check = {.question.occasion = occasion};
-    struct process_report *found;
+    struct process_report *found = NULL;
     g_autoptr(GError) error = NULL;
     if (session_check(session, member, &check, &found, &error))
         session_add(session, member, found);
@@ -229,8 +269,6 @@ bool session_check_running(struct session *session, struct member *member, enum 
 
 static void merge(struct session *session, struct member *member, struct process_report *found)
 {
-    if (!found)
-        return;
     session->unshown = true;
     if (member->report) {
         process_report_merge(member->report, found);
@@ -242,8 +280,10 @@ static void merge(struct session *session, struct member *member, struct process
 
 void session_add(struct session *session, struct member *member, struct process_report *found)
 {
-    merge(session, member, g_steal_pointer(&member->provisional));
-    merge(session, member, found);
+    if (member->provisional)
+        merge(session, member, g_steal_pointer(&member->provisional));
+    if (found)
+        merge(session, member, found);
 }
 
 void session_mark_unchecked(struct session *session, struct member *member, const char *why)
@@ -255,6 +295,7 @@ void session_mark_unchecked(struct session *session, struct member *member, cons
         const char *name[] = {member->program ? member->program : "?", NULL};
         merge(session, member, process_report_new(member->pid, command ? command : (char **)name));
     }
+    g_assert(member->report);
     if (!member->report->unchecked)
         member->report->unchecked = g_intern_string(why);
     session->unshown = true;

@@ -3,19 +3,35 @@
 #include "target/procfs.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
 
+enum { LINE_SIZE = 1024 };
+
+/* Not procfs_read: these are read for every thread, and one call fetches their only line. */
+static bool read_line(char line[LINE_SIZE], pid_t pid, pid_t tid, const char *name)
+{
+    g_snprintf(line, LINE_SIZE, "/proc/%d/task/%d/%s", pid, tid, name);
+    int fd = open(line, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    ssize_t count = read(fd, line, LINE_SIZE - 1);
+    line[MAX(count, 0)] = '\0';
+    close(fd); /* which cannot fail, and so keeps errno */
+    return count > 0;
+}
+
 /* The file holds "running", or "-1 SP PC" outside a system call, or "NUMBER ARGUMENT... SP PC". */
 enum task_state task_peek(pid_t pid, struct thread *thread)
 {
     thread->syscall = NO_SYSCALL;
     thread->registers.known = 0;
-    g_autofree char *line = procfs_read(pid, "task/%d/syscall", thread->tid);
-    if (!line)
+    char line[LINE_SIZE];
+    if (!read_line(line, pid, thread->tid, "syscall"))
         return errno == EACCES || errno == EPERM ? TASK_HIDDEN : TASK_GONE;
     if (line[0] == 'r')
         return TASK_RUNNING;
@@ -37,8 +53,8 @@ enum task_state task_peek(pid_t pid, struct thread *thread)
 struct task_stat task_stat(pid_t pid, pid_t tid)
 {
     enum { FIRST = 4, FLAGS = 9, USER = 14, KERNEL = 15, THREADS = 20, START = 22 };
-    g_autofree char *line = procfs_read(pid, "task/%d/stat", tid);
-    char *name_end = line ? strrchr(line, ')') : NULL;
+    char line[LINE_SIZE];
+    char *name_end = read_line(line, pid, tid, "stat") ? strrchr(line, ')') : NULL;
     if (!name_end)
         return (struct task_stat){.letter = 'X'};
 
@@ -111,8 +127,8 @@ int64_t boot_time_now(void)
 
 int64_t task_cpu_time(pid_t pid, pid_t tid)
 {
-    g_autofree char *line = procfs_read(pid, "task/%d/schedstat", tid);
-    return line ? strtoll(line, NULL, 10) / 1000 : 0;
+    char line[LINE_SIZE];
+    return read_line(line, pid, tid, "schedstat") ? strtoll(line, NULL, 10) / 1000 : 0;
 }
 
 int64_t process_cpu_time(pid_t pid)

@@ -147,7 +147,7 @@ static void finish_stops(struct tracer *tracer)
         FOR_EACH (struct tracee, tracee, tracer->tracees) {
             if (tracee->hold != HOLD_STOPPING || collect_stop(tracer, tracee))
                 continue;
-            char letter = round % 4 == 3 ? task_letter(tracer->pid, tracee->thread.tid) : 'R';
+            int letter = round % 4 == 3 ? task_letter(tracer->pid, tracee->thread.tid) : 'R';
             if (letter == 'Z' || letter == 'X') {
                 tracee->hold = HOLD_GONE;
             } else if (waited > (letter == 'D' ? UNINTERRUPTIBLE_LIMIT : STOP_LIMIT)) {
@@ -399,7 +399,8 @@ bool tracer_still_holds(const struct tracer *tracer)
 void tracer_unblock_exec(pid_t pid, pid_t tracer_tid)
 {
     struct thread tracer = {.tid = tracer_tid};
-    if (task_peek(getpid(), &tracer) != TASK_BLOCKED || tracer.syscall != SYS_ptrace)
+    if (task_peek(getpid(), &tracer) != TASK_BLOCKED || tracer.syscall != SYS_ptrace ||
+        tracer.arguments[0] != PTRACE_SEIZE)
         return;
     g_autoptr(GArray) tids = procfs_list(pid, "task");
     for (guint i = 0; tids && i < tids->len; i++) {

@@ -29,10 +29,9 @@ END_TEST
 
 START_TEST(a_program_in_another_mount_namespace_keeps_its_names)
 {
-    struct run *target =
-        target_start(ARGS("sh", "-c", "mkdir own && exec " UNSHARE " sh -c \"$0\" \"$1\"",
-                          "mount -t tmpfs none own && cp \"$0\" own/ && exec own/services deadlock",
-                          TARGET("services")));
+    const char *outer = "mkdir own && exec " UNSHARE " sh -c \"$0\" \"$1\"";
+    const char *inner = "mount -t tmpfs none own && cp \"$0\" own/ && exec own/services deadlock";
+    struct run *target = target_start(ARGS("sh", "-c", outer, inner, TARGET("services")));
     ck_assert(!g_file_test("own/services", G_FILE_TEST_EXISTS));
     expect_named_deadlock(CHECK(target->pid));
 }
@@ -53,6 +52,22 @@ START_TEST(any_thread_names_its_process)
         CHECK((int)json_integer_value(json_object_get(json_array_get(threads, 0), "tid")));
     expect_named_deadlock(check);
     expect_text(check, format("pid %d", target->pid));
+}
+END_TEST
+
+START_TEST(an_owner_that_started_during_the_check_is_not_dead)
+{
+    struct run *target = target_start(SERVICE("newcomers"));
+    struct run *watch = CHECK(target->pid, "--every=0.001", "--timeout=3");
+    expect_counts(watch, 0);
+    target_finish(target);
+}
+END_TEST
+
+START_TEST(a_dead_owner_is_proven_beside_a_thread_that_is_left_alone)
+{
+    struct run *check = CHECK(target_start(SERVICE("dead-owner"))->pid);
+    expect_counts(check, .leaked = 1);
 }
 END_TEST
 
@@ -171,6 +186,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, any_thread_names_its_process);
     for (int dumper = KERNEL; dumper <= GCORE; dumper++)
         add_unless(tests, a_dump_with_the_first_ledger_is_read, dumper, dumper_needs(dumper));
+    tcase_add_test(tests, an_owner_that_started_during_the_check_is_not_dead);
+    tcase_add_test(tests, a_dead_owner_is_proven_beside_a_thread_that_is_left_alone);
     tcase_add_test(tests, no_such_process);
     tcase_add_test(tests, a_zombie_has_exited);
     tcase_add_test(tests, scopecheck_itself);
