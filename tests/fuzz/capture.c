@@ -19,8 +19,7 @@ GPid scene_start(int arenas)
 {
     g_autofree char *tunable = g_strdup_printf("MALLOC_ARENA_MAX=%d", arenas);
     const char *command[] = {TOP_BUILDDIR "/tests/fuzz/scene", NULL};
-    const char *environment[] = {"LD_PRELOAD=" TOP_BUILDDIR "/scopecheck/.libs/libscopecheck.so",
-                                 tunable, NULL};
+    const char *environment[] = {tunable, NULL};
     GPid pid;
     int output;
     GError *error = NULL;

@@ -1,4 +1,4 @@
-/* The shim's ledger and glibc's lists of threads. */
+/* The shim's ledger with its regions, libscope's tasks, and glibc's lists of threads. */
 #include "analysis/subjects.h"
 #include "fuzz/capture.h"
 #include "fuzz/fuzzer.h"
@@ -25,6 +25,31 @@ static void expose_ledger(const struct records *records)
     patches_begin_group(capture->patches); /* with the copies of stacks */
     FOR_EACH_ELEMENT (const struct range, arena, records->arenas)
         capture_expose(capture, *arena);
+}
+
+static void expose_scopes(const struct process *process)
+{
+    enum { LARGEST_OBJECT = 256 };
+    const struct tasks *tasks = &process->tasks;
+    patches_begin_group(capture->patches);
+    FOR_EACH_ELEMENT (const struct record, record, process->records.threads)
+        expose(record->thread.region, sizeof(struct ledger_region));
+
+    patches_begin_group(capture->patches);
+    expose(process->records.ledger.libscope, sizeof tasks->layout);
+
+    patches_begin_group(capture->patches);
+    FOR_EACH_ELEMENT (const uint64_t, record, tasks->thread_records)
+        expose(*record, 2 * LARGEST_OBJECT);
+
+    patches_begin_group(capture->patches);
+    g_assert_cmpuint(g_hash_table_size(tasks->by_address), >, 1);
+    GHashTableIter all;
+    g_hash_table_iter_init(&all, tasks->by_address);
+    for (void *address, *task; g_hash_table_iter_next(&all, &address, &task);) {
+        expose((uintptr_t)address, LARGEST_OBJECT);
+        expose(((const struct task *)task)->scope, LARGEST_OBJECT);
+    }
 }
 
 static void expose_glibc(const struct glibc *glibc)
@@ -54,6 +79,7 @@ int LLVMFuzzerInitialize(int *argc G_GNUC_UNUSED, char ***argv G_GNUC_UNUSED)
     struct process process;
     process_read(&process, &capture->snapshot, 0);
     expose_ledger(&process.records);
+    expose_scopes(&process);
     expose_glibc(&process.glibc);
     process_clear(&process);
     return 0;

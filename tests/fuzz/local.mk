@@ -28,14 +28,17 @@ $(FUZZERS:%=tests/fuzz/%): tests/fuzz/%: tests/fuzz/objects/tests/fuzz/%.o $(FUZ
 $(addprefix tests/fuzz/,ledger heap core): \
 	$(addprefix tests/fuzz/objects/tests/fuzz/,capture.o exercise.o patches.o)
 
-tests/fuzz/scene: tests/fuzz/scene.c $(FIXTURE_INCLUDES)
-	$(BUILD_FIXTURE)
+SCENE_CPPFLAGS = -I$(srcdir)/libscope -I$(srcdir)/scopecheck
+tests/fuzz/scene: tests/fuzz/scene.c $(FIXTURE_INCLUDES) \
+		scopecheck/libscopecheck.la libscope/libscope.la
+	$(BUILD_FIXTURE) $(SCENE_CPPFLAGS) -Lscopecheck/.libs -lscopecheck -Llibscope/.libs -lscope \
+	-Wl,-rpath,'$(abs_builddir)/scopecheck/.libs:$(abs_builddir)/libscope/.libs'
 
 $(eval -include $(wildcard $(FUZZ_OBJECTS:.o=.d) tests/fuzz/objects/tests/fuzz/*.d))
 
 .PHONY: fuzz clean-fuzz
 fuzz: $(FUZZERS:%=fuzz-%)
-fuzz-%: tests/fuzz/% tests/fuzz/scene scopecheck/scopecheck scopecheck/libscopecheck.la
+fuzz-%: tests/fuzz/% tests/fuzz/scene scopecheck/scopecheck
 	@$(srcdir)/tests/fuzz/run $* -max_total_time=$(FUZZ_SECONDS) $(FUZZ_FLAGS)
 
 clean-local: clean-fuzz

@@ -3,6 +3,8 @@
 #include "scopecheck/fixtures/stuck.h"
 
 #include <errno.h>
+#include <scope.h>
+#include <scopecheck.h>
 #include <sys/prctl.h>
 
 enum { STACK_BYTES = 64 << 10, BIG_BYTES = 256 << 10, BLOCKS = 24, CHAIN = 4 };
@@ -11,6 +13,7 @@ static void *volatile kept[BLOCKS], *volatile chain;
 static pthread_mutex_t abandoned = PTHREAD_MUTEX_INITIALIZER;
 static pthread_rwlock_t written = PTHREAD_RWLOCK_INITIALIZER;
 static pthread_once_t once = PTHREAD_ONCE_INIT;
+static sem_t task_started;
 static _Thread_local sem_t own_semaphore;
 static _Alignas(64) char supplied_stack[STACK_BYTES];
 
@@ -94,6 +97,42 @@ static void *join(void *thread)
     return NULL;
 }
 
+static int stuck_task(struct scope *s, void *unused)
+{
+    (void)s;
+    sem_post(&task_started);
+    return wait_in_heap(unused) != NULL;
+}
+
+static int leave_thread(struct scope *s, void *unused)
+{
+    (void)s;
+    start(idle, unused);
+    return 0;
+}
+
+static int receive_for_ever(struct scope *s, void *unused)
+{
+    int item;
+    SCOPE_CHANNEL(int) channel;
+    require(!scope_run(leave_thread, unused, SCOPE_OPTIONS(.name = "ended")));
+    require(!scope_channel_open(s, &channel, 1, NULL));
+    sem_post(&task_started);
+    return scope_receive(channel, &item);
+}
+
+static int spawn_tasks(struct scope *s, void *unused)
+{
+    return scope_go(s, stuck_task, unused) ?: scope_go(s, receive_for_ever, unused);
+}
+
+static void *run_scope(void *unused)
+{
+    scopecheck_begin("region");
+    scope_run(spawn_tasks, unused, SCOPE_OPTIONS(.name = "outer"));
+    return NULL;
+}
+
 static void *end_of_chain(void)
 {
     void *volatile *link = &chain;
@@ -111,6 +150,7 @@ int main(void)
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
     pthread_setattr_default_np(&attributes);
 
+    sem_init(&task_started, 0, 0);
     churn();
     kept[1] = malloc(BIG_BYTES);
     pthread_rwlock_wrlock(&written);
@@ -125,12 +165,15 @@ int main(void)
         {take_mutex, &abandoned},  {take_mutex, &abandoned},
         {take_rwlock, &written},   {call_once, NULL},
         {call_once, NULL},         {join, (void *)in_cycle},
+        {run_scope, NULL},
     };
-    /* One at a time, so that every run has the same layout and a fault can be replayed. */
+    /* One at a time, so that runs have the same layout and a fault can be replayed. */
     for (size_t i = 0; i < sizeof threads / sizeof *threads; i++) {
         await_others_asleep();
         start(threads[i].routine, threads[i].argument);
     }
+    sem_wait(&task_started);
+    sem_wait(&task_started);
     pthread_attr_setstack(&attributes, supplied_stack, sizeof supplied_stack);
     require(!pthread_create(&thread, &attributes, idle, NULL));
     pthread_join(start(finish, NULL), NULL);
