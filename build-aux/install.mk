@@ -47,9 +47,6 @@ scopecheck_cmakedir = $(libdir)/cmake/scopecheck
 scopecheck_cmake_DATA = \
 	build-aux/cmake/scopecheck-config.cmake build-aux/cmake/scopecheck-config-version.cmake
 CLEANFILES += $(scopecheck_cmake_DATA)
-# Through a variable, since Automake drops its own rule for a target that it sees named.
-LAYOUT_USERS = scopecheck/cli/libanalyser_la-program.lo scopecheck/shim/libscopecheck_la-analyser.lo
-$(LAYOUT_USERS): build-aux/layout
 # Through a variable: Automake drops its own rule for a target that it sees here.
 LAYOUT_OBJECTS = scopecheck/cli/libanalyser_la-program.lo scopecheck/shim/libscopecheck_la-analyser.lo
 $(LAYOUT_OBJECTS): build-aux/layout
