@@ -35,6 +35,8 @@ static void expose_scopes(const struct process *process)
     FOR_EACH_ELEMENT (const struct record, record, process->records.threads)
         expose(record->thread.region, sizeof(struct ledger_region));
 
+    if (!tasks->by_address)
+        return;
     patches_begin_group(capture->patches);
     expose(process->records.ledger.libscope, sizeof tasks->layout);
 
