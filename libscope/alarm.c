@@ -8,12 +8,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-/* Under the pool's lock. */
-static struct {
-    struct scope **heap; /* a binary heap by deadline, from index 1 */
-    size_t count, capacity;
-    struct list interruptible;
-} alarms;
+struct alarms alarms;
 
 static atomic_bool interrupted;
 

@@ -3,6 +3,15 @@
 
 #include "state.h"
 
+/* Under the pool's lock. */
+struct alarms {
+    struct scope **heap; /* a binary heap by deadline, from index 1 */
+    size_t count, capacity;
+    struct list interruptible;
+};
+
+extern struct alarms alarms;
+
 /* Watches `s->deadline` if `timed`, and `interrupt` unless it is NULL. Sets the last error. */
 int alarm_set(struct scope *s, bool timed, struct scope_interrupt *interrupt);
 void alarm_clear(struct scope *s);

@@ -117,7 +117,9 @@ static inline bool attempt_receive(void *subject)
     }
 }
 
-static inline int transfer_item(struct scope_channel *channel, void *item, bool sending)
+/* Inlined, so that a stack trace shows whether a task is sending or receiving. */
+__attribute__((always_inline)) static inline int transfer_item(struct scope_channel *channel,
+                                                               void *item, bool sending)
 {
     if (unlikely(!channel || !item))
         return scope_fail(EINVAL, "scope: %s",

@@ -5,6 +5,7 @@ EXTRA_DIST += libscope/libscope.sym
 
 libscope_libscope_la_SOURCES = \
 	libscope/alarm.c libscope/alarm.h libscope/cancel.c libscope/cancel.h \
+	libscope/checker.c libscope/checker.h scopecheck/ledger.h \
 	libscope/channel.c libscope/detail.c libscope/detail.h libscope/error.c \
 	libscope/error.h libscope/handle.c libscope/job.c libscope/job.h libscope/limit.c \
 	libscope/limit.h libscope/list.h libscope/pool.c libscope/pool.h libscope/print.c \

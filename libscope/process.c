@@ -1,6 +1,7 @@
 #include "process.h"
 
 #include "alarm.h"
+#include "checker.h"
 #include "pool.h"
 #include "thread.h"
 #include "watcher.h"
@@ -52,6 +53,7 @@ void process_init(void)
                      ? CPU_COUNT(&allowed)
                      : (int)sysconf(_SC_NPROCESSORS_ONLN);
     pool.target = pool.cores;
+    checker_attach();
     pthread_atfork(pool_lock, pool_unlock, start_afresh_in_child);
 }
 

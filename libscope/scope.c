@@ -1,6 +1,7 @@
 /* Opening, joining and closing a scope, in the callback and the block form; and panics. */
 #include "alarm.h"
 #include "cancel.h"
+#include "checker.h"
 #include "detail.h"
 #include "error.h"
 #include "job.h"
@@ -87,6 +88,7 @@ static inline int open_scope(struct scope *s, const struct scope_options *option
     s->verdict = (struct verdict){0};
     s->cleanups = s->memory = NULL;
     s->handles = (struct list){0};
+    checker_opening(s, opener);
 
     int code = options ? apply_options(self, s, options) : 0;
     if (likely(!code))
@@ -205,6 +207,7 @@ static inline int close_scope(struct scope *s, int code)
         cancel_close(&s->node);
         scope_error_release(load_relaxed(&s->node.cause));
     }
+    checker_closed(s);
     free_memory(s->memory);
     return unlikely(outcome.code) ? fail_with(outcome) : 0;
 }

@@ -5,10 +5,12 @@
  *   this_thread -> task -> outer -> ...       the tasks and bodies on this thread's stack
  *   task -> scope -> body.outer -> scope ...  the scopes above a task, across threads
  *
- * Tasks and scopes live on the stacks of the threads that run them.
+ * Tasks and scopes live on the stacks of the threads that run them. scopecheck proves leaks from
+ * the fields that checker.c lists, by the rules in docs/proof.md: a new kind of wait must fit them.
  */
 #pragma once
 
+#include "../scopecheck/ledger.h"
 #include "list.h"
 #include "ring.h"
 
@@ -115,6 +117,7 @@ struct scope {
     _Alignas(CACHE_LINE) int64_t owned;
     bool joining;
     struct task body;
+    struct ledger_scope ledger; /* see checker.h */
 
     _Alignas(CACHE_LINE) _Atomic int64_t pending;
     struct spinlock lock; /* guards the next four */

@@ -1,5 +1,6 @@
 #include "thread.h"
 
+#include "checker.h"
 #include "pool.h"
 #include "process.h"
 
@@ -13,7 +14,7 @@ enum { SIGMASK_READS_PER_TICK = 16 };
 __thread struct thread *this_thread;
 
 /* Under the pool's lock. */
-static struct list spare_threads;
+struct list spare_threads;
 static pthread_key_t exit_key;
 static bool have_exit_key;
 
@@ -158,7 +159,9 @@ int thread_start(pthread_t *id, void *(*run)(void *), void *arg, size_t stack_si
     if (!code) {
         sigset_t old;
         change_sigmask(sigmask_quiet(), &old);
+        checker_set_pooling(true);
         code = pthread_create(id, stack_size ? &attributes : NULL, run, arg);
+        checker_set_pooling(false);
         pthread_sigmask(SIG_SETMASK, &old, NULL);
     }
     pthread_attr_destroy(&attributes);

@@ -5,6 +5,8 @@
 
 #include <pthread.h>
 
+extern struct list spare_threads;
+
 /* For die(). */
 #define EXITED_IN_BLOCK "a thread exited inside SCOPE_BLOCK, whose tasks cannot be joined now"
 #define RETURNED_IN_CHILD "a task returned in a child of fork(); it must exec or _exit"

@@ -40,11 +40,11 @@ struct suspect {
     bool blocked;
 };
 
-static struct parker parker;
+struct parker watcher_parker;
 
 void watcher_wake(void)
 {
-    unpark(&parker);
+    unpark(&watcher_parker);
 }
 
 static bool is_on_cpu(clockid_t cpu_clock)
@@ -189,7 +189,7 @@ static void *watch_over_pool(void *thread)
         }
         pool.watcher_due = wake_at;
         pool_balance_and_unlock();
-        park(&parker, MIN(wake_at, watch.next_tick));
+        park(&watcher_parker, MIN(wake_at, watch.next_tick));
         pool_lock();
     }
     pool.have_watcher = pool.watcher_ticking = false;

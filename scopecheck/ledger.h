@@ -161,4 +161,5 @@ struct ledger_hooks {
 };
 
 /* The shim's. Returns NULL to another version, and to a second copy of libscope. */
-const struct ledger_hooks *scopecheck_attach(const struct ledger_libscope *libscope);
+__attribute__((visibility("default"))) const struct ledger_hooks *
+scopecheck_attach(const struct ledger_libscope *libscope);

@@ -118,11 +118,11 @@ static void read_stack_of_tasks(const struct reader *reader, struct subject *sub
 }
 
 /* A timed wait that was stopped once goes on as restart_syscall, with the same arguments. */
-static bool sleeps_on(const struct reader *reader, const struct thread *thread, uint64_t word)
+static bool sleeps_as_libscope_does(const struct reader *reader, const struct thread *thread)
 {
-    return (in_futex_wait(thread) || thread->syscall == SYS_restart_syscall) &&
-           futex_address(thread) == word && !thread->signal_pending &&
-           memory_u32(reader->memory, word) == futex_expected(thread);
+    return (thread->syscall == SYS_futex || thread->syscall == SYS_restart_syscall) &&
+           (int)thread->arguments[1] == FUTEX_WAIT_BITSET_PRIVATE && !thread->signal_pending &&
+           memory_u32(reader->memory, futex_address(thread)) == futex_expected(thread);
 }
 
 static void read_thread(const struct reader *reader, uint64_t record)
@@ -139,9 +139,12 @@ static void read_thread(const struct reader *reader, uint64_t record)
 
     bool watcher = role == LEDGER_ROLE_WATCHER;
     uint64_t parker = watcher ? (uintptr_t)layout->watcher_parker : record + layout->thread.parker;
-    subject->libscope.parked = sleeps_on(reader, &subject->thread, parker);
     subject->libscope.waiting =
         watcher ? LEDGER_WAIT_IDLE : (int)memory_u32(memory, record + layout->thread.waiting);
+    /* scope_sleep waits on a word in its scope instead. */
+    subject->libscope.parked = sleeps_as_libscope_does(reader, &subject->thread) &&
+                               (futex_address(&subject->thread) == parker ||
+                                subject->libscope.waiting == LEDGER_WAIT_CANCELLABLE);
     if (!subject->record)
         subject->libscope.pooled = watcher || role == LEDGER_ROLE_WORKER;
     read_stack_of_tasks(reader, subject, task);

@@ -102,7 +102,7 @@ static void set_pooling(bool value)
     pooling = value;
 }
 
-EXPORT const struct ledger_hooks *scopecheck_attach(const struct ledger_libscope *libscope)
+const struct ledger_hooks *scopecheck_attach(const struct ledger_libscope *libscope)
 {
     static const struct ledger_hooks hooks = {scope_opening, scope_closed, set_pooling};
     uint64_t none = 0;

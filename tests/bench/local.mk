@@ -28,3 +28,4 @@ bench: all
 
 include tests/bench/scopecheck/local.mk
 include tests/bench/libscope/local.mk
+include tests/bench/scopes/local.mk
