@@ -88,7 +88,7 @@ static void find_initialiser(const struct process *process, struct subject *wait
     size_t matches = 0;
     waiter->wait.kind = WAIT_ONCE;
     FOR_EACH (struct subject, subject, process->subjects)
-        for (size_t i = subject->runtime_frames; i + 1 < subject->trace.count; i++) {
+        for (size_t i = 1; i + 1 < subject->trace.count; i++) {
             const struct call *frame = &subject->trace.calls[i];
             if (is_runtime_code(process, frame->pc) &&
                 unwind_function_start(process->unwinder, frame->pc) == function &&

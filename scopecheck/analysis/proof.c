@@ -219,6 +219,8 @@ static const char *solve_by_marking(struct proof *proof)
     g_autoptr(GArray) kernel_words = g_array_new(FALSE, FALSE, sizeof(struct kernel_word));
     struct survey survey = {0};
     const char *obstacle = snapshot->kernel_words(snapshot, kernel_words);
+    if (!obstacle && program_imports(process, "msgsnd"))
+        obstacle = "a System V message queue may hold pointers that cannot be read";
     if (!obstacle)
         obstacle = survey_take(&survey, snapshot->memory, proof->areas);
     if (!obstacle) {

@@ -14,6 +14,7 @@ struct classifier {
     uint64_t signals;         /* that the program catches */
     uint64_t first_blocks;    /* that its first thread cannot take */
     bool cancels, kills, kills_by_id;
+    bool jumps; /* a handler may leave by some way other than returning */
 };
 
 /* Those that can arrive while a thread sleeps, unlike a fault or glibc's own. */
@@ -34,7 +35,7 @@ bool handlers_can_run(const struct process *process)
     return false;
 }
 
-static bool program_imports(const struct process *process, const char *name)
+bool program_imports(const struct process *process, const char *name)
 {
     for (size_t i = 0; i < modules_count(process->modules); i++) {
         const struct module *module = modules_nth(process->modules, i);
@@ -127,6 +128,22 @@ static bool is_asleep_for_good(const struct process *process, const struct threa
     return futex_inherits_priority(thread) ? word & FUTEX_TID_MASK : word == futex_expected(thread);
 }
 
+/* A thread id is no pointer, so whoever can send by id can reach any thread. Before glibc had
+ * tgkill that took syscall(), which in C code that waits on a semaphore is reason enough to hold
+ * back. */
+static bool may_be_signalled_by_id(const struct classifier *classifier,
+                                   const struct subject *subject, const char *primitive)
+{
+    const struct trace *trace = &subject->trace;
+    if (classifier->kills_by_id || !classifier->signals || g_strcmp0(primitive, "sem_wait") != 0)
+        return classifier->kills_by_id;
+    uint64_t caller = subject->runtime_frames < trace->count
+                          ? trace->calls[subject->runtime_frames].pc
+                          : subject->routine;
+    const struct module *module = modules_at(classifier->process->modules, caller);
+    return module && module_imports(module, "syscall");
+}
+
 /* Returns whether a signal that is not aimed at the thread could end its wait. */
 static bool find_interruptions(const struct classifier *classifier, struct subject *subject,
                                const char *primitive)
@@ -140,19 +157,20 @@ static bool find_interruptions(const struct classifier *classifier, struct subje
         wait->kind == WAIT_JOIN || (wait->kind == WAIT_PLAIN && subject->runtime_frames &&
                                     g_strcmp0(primitive, "syscall") != 0 &&
                                     !(pthread && !g_str_has_prefix(primitive, "pthread_cond_")));
-    uint64_t signals = pthread ? 0 : classifier->signals & ~subject->thread.blocked_signals;
+    uint64_t handled = classifier->signals & ~subject->thread.blocked_signals;
+    bool handler_ends_wait = !pthread || (classifier->jumps && wait->kind == WAIT_PLAIN);
 
     wait->ends_by_handle =
-        (classifier->kills && signals) ||
+        (classifier->kills && handled && handler_ends_wait) ||
         (classifier->cancels &&
          (!descriptor || (!descriptor->cancel_disabled &&
                           (cancellation_point || descriptor->cancel_asynchronous))));
     /* The kernel offers a signal for the process to its first thread before the others. */
     uint64_t received =
-        subject->first || classifier->kills_by_id
+        subject->first || may_be_signalled_by_id(classifier, subject, primitive)
             ? UINT64_MAX
             : classifier->first_blocks | classifier->process->snapshot->timer_signals;
-    return signals & received;
+    return !pthread && handled & received;
 }
 
 static void classify(struct classifier *classifier, struct subject *subject)
@@ -189,6 +207,9 @@ void waits_classify(struct process *process)
     if (process->snapshot->caught_signals == UINT64_MAX) /* unknown, as in a core */
         classifier.cancels = program_imports(process, "pthread_cancel");
     if (classifier.signals) {
+        classifier.jumps = program_imports(process, "pthread_exit") ||
+                           program_imports(process, "siglongjmp") ||
+                           program_imports(process, "__longjmp_chk");
         classifier.kills_by_id = program_imports(process, "tgkill");
         classifier.kills = program_imports(process, "pthread_kill") ||
                            program_imports(process, "pthread_sigqueue");

@@ -71,3 +71,8 @@ check_PROGRAMS += tests/scopecheck/test_ordeals
 TESTS += tests/scopecheck/test_ordeals
 tests_scopecheck_test_ordeals_CPPFLAGS = $(HARNESS_CPPFLAGS)
 tests_scopecheck_test_ordeals_LDADD = $(HARNESS_LIBS)
+
+check_PROGRAMS += tests/scopecheck/test_proofs
+TESTS += tests/scopecheck/test_proofs
+tests_scopecheck_test_proofs_CPPFLAGS = $(HARNESS_CPPFLAGS)
+tests_scopecheck_test_proofs_LDADD = $(HARNESS_LIBS)

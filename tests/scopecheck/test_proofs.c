@@ -1,0 +1,48 @@
+/* Each rule of docs/proof.md that the corpus and the random graphs do not reach. */
+#include "support/findings.h"
+
+#define PLAIN FIXTURE("proofs")
+
+static const struct {
+    const char *name, *program, *mode;
+    int leaked, outlived;
+    const char *key, *value; /* of one of the findings */
+} rules[] = {
+    {"behind a once", PLAIN, "once", 3, 0, "reason", "behind"},
+    {"behind a robust mutex", PLAIN, "robust", 2, 0, "reason", "behind"},
+    {"behind a priority-inheriting mutex", PLAIN, "priority-inheritance", 2, 0, "reason", "behind"},
+    {"a cycle of joins", PLAIN, "join-cycle", 3, 0, "reason", "cycle"},
+    {"freed, with a dangling pointer", PLAIN, "freed", 1, 0, "reason", "freed"},
+    {"unmapped", PLAIN, "unmapped", 1, 0, "reason", "freed"},
+    {"a returned frame", PLAIN, "returned-frame", 1, 1, "reason", "dead-frame"},
+    {"a returned frame that is referred to", PLAIN, "shared-frame", 0, 2, "wait", "sem_wait"},
+    {"a pointer in a second datagram", PLAIN, "datagram", 0, 1, "wait", "sem_wait"},
+    {"a pointer in an eventfd", PLAIN, "eventfd", 0, 1, "wait", "sem_wait"},
+    {"a pointer in a timer", PLAIN, "timer", 0, 1, "wait", "sem_wait"},
+    {"a pointer in a pending signal", PLAIN, "pending-signal", 0, 1, "wait", "sem_wait"},
+    {"a pointer in a protected page", PLAIN, "protected-page", 0, 1, "wait", "sem_wait"},
+    {"a pointer in a suspended coroutine", PLAIN, "suspended-frame", 0, 2, "wait", "sem_wait"},
+    {"a handler that runs elsewhere", PLAIN, "handler-elsewhere", 1, 0, "reason", "unreachable"},
+    {"the only thread to take a signal", PLAIN, "only-recipient", 0, 1, "wait", "sem_wait"},
+    {"signals sent by id", FIXTURE("proofs-SENDS_BY_ID"), "handler-elsewhere", 0, 1, "wait",
+     "sem_wait"},
+    {"System V messages", FIXTURE("proofs-SENDS_MESSAGES"), "handler-elsewhere", 0, 1, "wait",
+     "sem_wait"},
+    {"a handler that returns", PLAIN, "signalled-condition", 1, 0, "reason", "unreachable"},
+    {"a handler that may not", FIXTURE("proofs-JUMPS"), "signalled-condition", 0, 1, "wait",
+     "pthread_cond_wait"},
+};
+
+START_TEST(the_rule_holds)
+{
+    struct run *run = RUN(ARGS(rules[_i].program, rules[_i].mode));
+    expect_counts(run, .leaked = rules[_i].leaked, .outlived = rules[_i].outlived);
+    finding_with(run, rules[_i].key, rules[_i].value);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    use_scratch_folders(tests);
+    ADD_ROWS(tests, the_rule_holds, rules);
+}
