@@ -123,6 +123,17 @@ enum fragility fragility_of(pid_t pid, const struct modules *modules, const stru
     }
 }
 
+/* The slower end of a stream sleeps too briefly to be caught at it, if at all, but it hardly ever
+ * leaves the kernel. */
+enum fragility fragility_of_running(const struct task_stat *stat, bool slept)
+{
+    /* Until a timer tick has found a young thread in the kernel, its time counts as the user's. */
+    enum { NEARLY_ALL = 9, DOUBTFUL_TICKS = 2 };
+    int64_t user = MAX(stat->user_ticks - DOUBTFUL_TICKS, 0), kernel = stat->kernel_ticks;
+    bool computes = user > kernel * NEARLY_ALL;
+    return kernel > user * NEARLY_ALL || (slept && !computes) ? FRAGILE_TRANSFER : STURDY;
+}
+
 /* The timeout is an int, so the kernel ignores the upper half of its register. The deadline is kept
  * there, in milliseconds, where the next check finds it even if that is another process. */
 static void keep_deadline(struct user_regs_struct *registers)

@@ -1,7 +1,7 @@
 /* What a ptrace stop does to the system call that a thread is in, and how to avoid or undo it. */
 #pragma once
 
-#include "target/snapshot.h"
+#include "target/task.h"
 
 enum fragility {
     STURDY,
@@ -12,6 +12,9 @@ enum fragility {
 
 /* `modules` tell whose code made the call; NULL if they are unknown. */
 enum fragility fragility_of(pid_t pid, const struct modules *modules, const struct thread *thread);
+
+/* For a thread that was watched and never seen blocked, though it may have `slept` meanwhile. */
+enum fragility fragility_of_running(const struct task_stat *stat, bool slept);
 
 /* Makes a call that the stop failed with EINTR start again, and an epoll_wait keep one deadline
  * however often it is stopped. Returns whether `registers` changed. */

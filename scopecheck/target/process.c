@@ -17,6 +17,7 @@
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { PERIODIC_TEXT_BUDGET = 2 << 20, TEXT_OVERHEAD = 48 };
@@ -217,9 +218,12 @@ static bool fill_snapshot(struct visit *visit, struct snapshot *snapshot)
     g_autoptr(GPtrArray) live = g_ptr_array_new();
     for (guint i = 0; i < tracees->len; i++) {
         struct tracee *tracee = tracees->pdata[i];
-        if (tracee->hold != HOLD_GONE &&
-            (ask_sleeper(visit, tracee) || read_status(visit, snapshot, tracee)))
+        if (tracee->hold == HOLD_GONE)
+            continue;
+        if (ask_sleeper(visit, tracee) || read_status(visit, snapshot, tracee))
             g_ptr_array_add(live, tracee);
+        else /* it was not held, and may have started others that we have not seen */
+            snapshot->unsteady = "a thread ended during the check";
     }
     if (!check_access(visit, snapshot) ||
         !(snapshot->memory = procfs_memory(visit->live_tid, visit->error)))
@@ -297,10 +301,26 @@ static void defer_signals(sigset_t *before, sigset_t *once_stopped)
     pthread_sigmask(SIG_BLOCK, &ending, once_stopped);
 }
 
+/* An exec waits until the tracer has reaped the threads that it killed, and meanwhile keeps the
+ * tracer asleep in PTRACE_SEIZE. */
+static void unblock_exec(pid_t pid, pid_t tracer_tid)
+{
+    struct thread tracer = {.tid = tracer_tid};
+    if (task_peek(getpid(), &tracer) != TASK_BLOCKED || tracer.syscall != SYS_ptrace ||
+        tracer.arguments[0] != PTRACE_SEIZE)
+        return;
+    g_autoptr(GArray) tids = procfs_list(pid, "task");
+    for (guint i = 0; tids && i < tids->len; i++) {
+        pid_t tid = g_array_index(tids, int, i);
+        if (tid != pid && task_letter(pid, tid) == 'Z')
+            waitpid(tid, NULL, WNOHANG | __WALL);
+    }
+}
+
 static void *await_tracer(struct visit *visit, pthread_t tracer)
 {
     enum { PATIENCE = 100 * 1000 }; /* microseconds */
-    for (void *result;; tracer_unblock_exec(visit->inspection->pid, visit->tracer_tid)) {
+    for (void *result;; unblock_exec(visit->inspection->pid, visit->tracer_tid)) {
         int64_t end = g_get_monotonic_time() + PATIENCE;
         struct timespec deadline = {end / G_USEC_PER_SEC, end % G_USEC_PER_SEC * 1000};
         if (pthread_clockjoin_np(tracer, &result, CLOCK_MONOTONIC, &deadline) == 0)

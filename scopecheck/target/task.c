@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -47,6 +48,13 @@ enum task_state task_peek(pid_t pid, struct thread *thread)
     thread->syscall = number >= 0 ? number : NO_SYSCALL;
     thread->registers.known = 1 << CPU_SP | 1 << CPU_PC;
     return TASK_BLOCKED;
+}
+
+bool task_is_passing_through(const struct thread *thread)
+{
+    long call = thread->syscall;
+    return call == NO_SYSCALL || call == SYS_mmap || call == SYS_munmap || call == SYS_mprotect ||
+           call == SYS_madvise || call == SYS_mremap || call == SYS_brk || call == SYS_exit;
 }
 
 /* "ID (NAME) LETTER NUMBER...", where the name may itself hold spaces and brackets. */

@@ -8,6 +8,9 @@ enum task_state { TASK_RUNNING, TASK_BLOCKED, TASK_GONE, TASK_HIDDEN /* we may n
 /* Fills in a blocked thread's system call, stack pointer and pc. `thread->tid` must be set. */
 enum task_state task_peek(pid_t pid, struct thread *thread);
 
+/* For a blocked thread: a page fault, or a call that only waits for the address space's lock. */
+bool task_is_passing_through(const struct thread *thread);
+
 struct task_stat {
     char name[64];
     char letter;    /* that ps shows; 'X' if the thread is gone */

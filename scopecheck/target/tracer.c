@@ -10,8 +10,6 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/ptrace.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 /* In microseconds. */
 enum {
@@ -77,6 +75,12 @@ static bool discover(struct tracer *tracer)
     return tracer->tracees->len > known;
 }
 
+static bool has_ended(const struct tracer *tracer, const struct tracee *tracee)
+{
+    struct task_stat stat = task_stat(tracer->pid, tracee->thread.tid);
+    return stat.letter == 'Z' || stat.letter == 'X' || stat.flags & TASK_EXITING;
+}
+
 static enum task_state peek(struct tracer *tracer, struct tracee *tracee)
 {
     enum task_state state = task_peek(tracer->pid, &tracee->thread);
@@ -85,18 +89,11 @@ static enum task_state peek(struct tracer *tracer, struct tracee *tracee)
         tracee->hold = HOLD_GONE;
     /* A thread that is ending gives up its memory, and then only root may look at it. */
     if (state == TASK_HIDDEN) {
-        bool ending = task_flags(tracer->pid, tracee->thread.tid) & TASK_EXITING ||
-                      task_letter(tracer->pid, tracee->thread.tid) == 'X';
+        bool ending = has_ended(tracer, tracee);
         tracee->hold = ending ? HOLD_GONE : HOLD_MISSED;
         tracer->hidden |= !ending;
     }
     return state;
-}
-
-static bool has_ended(const struct tracer *tracer, const struct tracee *tracee)
-{
-    char letter = task_letter(tracer->pid, tracee->thread.tid);
-    return letter == 'Z' || letter == 'X';
 }
 
 /* In an exec the first thread's id passes from a dead thread to a live one, which we may already
@@ -166,14 +163,6 @@ static void finish_stops(struct tracer *tracer)
     }
 }
 
-/* A page fault, or a call that only waits for the address space's lock. */
-static bool is_passing_through(const struct thread *thread)
-{
-    long call = thread->syscall;
-    return call == NO_SYSCALL || call == SYS_mmap || call == SYS_munmap || call == SYS_mprotect ||
-           call == SYS_madvise || call == SYS_mremap || call == SYS_brk || call == SYS_exit;
-}
-
 static bool has_run_little(const struct tracer *tracer, struct tracee *tracee)
 {
     int64_t now = task_cpu_time(tracer->pid, tracee->thread.tid) + 1;
@@ -194,7 +183,7 @@ static bool settle_once(struct tracer *tracer, bool *any_busy)
         if (tracee->hold != HOLD_NONE)
             continue;
         bool runnable =
-            state == TASK_RUNNING || (is_passing_through(&tracee->thread) &&
+            state == TASK_RUNNING || (task_is_passing_through(&tracee->thread) &&
                                       strchr("RD", task_letter(tracer->pid, tracee->thread.tid)));
         if (runnable && has_run_little(tracer, tracee))
             unsettled = true;
@@ -240,25 +229,12 @@ static bool observe(struct tracer *tracer, struct tracee *tracee, int64_t deadli
     return has_run_little(tracer, tracee) && g_get_monotonic_time() < deadline;
 }
 
-/* For a thread that was watched and never seen blocked. The slower end of a stream sleeps too
- * briefly to be caught at it, if at all, but it hardly ever leaves the kernel. */
-static bool may_be_streaming(const struct tracer *tracer, const struct tracee *tracee)
-{
-    /* Until a timer tick has found a young thread in the kernel, its time counts as the user's. */
-    enum { NEARLY_ALL = 9, DOUBTFUL_TICKS = 2 };
-    int64_t user = MAX(tracee->stat.user_ticks - DOUBTFUL_TICKS, 0);
-    int64_t kernel = tracee->stat.kernel_ticks;
-    if (kernel > user * NEARLY_ALL)
-        return true;
-    return user <= kernel * NEARLY_ALL &&
-           task_sleeps(tracer->pid, tracee->thread.tid) != tracee->first_sleeps;
-}
-
 static enum fragility fragility(const struct tracer *tracer, const struct tracee *tracee)
 {
-    if (!tracee->peeked)
-        return may_be_streaming(tracer, tracee) ? FRAGILE_TRANSFER : STURDY;
-    return fragility_of(tracer->pid, tracer->modules, &tracee->thread);
+    if (tracee->peeked)
+        return fragility_of(tracer->pid, tracer->modules, &tracee->thread);
+    return fragility_of_running(&tracee->stat, task_sleeps(tracer->pid, tracee->thread.tid) !=
+                                                   tracee->first_sleeps);
 }
 
 /* Learns all that it can while nothing is held. */
@@ -352,6 +328,25 @@ static bool recheck_sleepers(struct tracer *tracer)
     return stopped_any;
 }
 
+/* A thread that calls exec takes over the id of the first thread, which we may have seen dead. */
+static bool revive_first(struct tracer *tracer)
+{
+    struct tracee *first = tracer->tracees->len ? tracer->tracees->pdata[0] : NULL;
+    if (!first || first->hold != HOLD_GONE || has_ended(tracer, first))
+        return false;
+    first->hold = HOLD_NONE;
+    return true;
+}
+
+/* Quicker than listing them again. */
+static bool holds_every_thread(const struct tracer *tracer)
+{
+    long held = 0;
+    FOR_EACH (const struct tracee, tracee, tracer->tracees)
+        held += tracee->hold == HOLD_STOPPED;
+    return held == task_stat(tracer->pid, tracer->pid).threads;
+}
+
 void tracer_stop_all(struct tracer *tracer)
 {
     int64_t deadline = g_get_monotonic_time() + STOP_LIMIT;
@@ -365,7 +360,9 @@ void tracer_stop_all(struct tracer *tracer)
         stop_active(tracer);
         changed = recheck_sleepers(tracer);
         /* Threads that we cannot stop may go on starting others for ever. */
-        changed |= !tracer->refused && !tracer->hidden && discover(tracer);
+        changed |=
+            !tracer->refused && !tracer->hidden && !holds_every_thread(tracer) && discover(tracer);
+        changed |= revive_first(tracer);
     } while (changed && g_get_monotonic_time() < deadline);
 
     FOR_EACH (struct tracee, tracee, tracer->tracees) {
@@ -390,24 +387,9 @@ bool tracer_still_holds(const struct tracer *tracer)
         if (tracee->hold == HOLD_STOPPED)
             return is_stopped(tracee);
     FOR_EACH (const struct tracee, tracee, tracer->tracees)
-        if (!has_ended(tracer, tracee) &&
-            !(task_flags(tracer->pid, tracee->thread.tid) & TASK_EXITING))
+        if (!has_ended(tracer, tracee))
             return true;
     return false;
-}
-
-void tracer_unblock_exec(pid_t pid, pid_t tracer_tid)
-{
-    struct thread tracer = {.tid = tracer_tid};
-    if (task_peek(getpid(), &tracer) != TASK_BLOCKED || tracer.syscall != SYS_ptrace ||
-        tracer.arguments[0] != PTRACE_SEIZE)
-        return;
-    g_autoptr(GArray) tids = procfs_list(pid, "task");
-    for (guint i = 0; tids && i < tids->len; i++) {
-        pid_t tid = g_array_index(tids, int, i);
-        if (tid != pid && task_letter(pid, tid) == 'Z')
-            waitpid(tid, NULL, WNOHANG | __WALL);
-    }
 }
 
 void tracer_await_exit(struct tracer *tracer)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "target/fragile.h"
-#include "target/task.h"
 
 enum hold {
     HOLD_NONE,   /* not dealt with yet */
@@ -47,10 +46,6 @@ void tracer_stop_all(struct tracer *tracer);
 
 /* False if the process has been killed, or has called exit or exec, since it was stopped. */
 bool tracer_still_holds(const struct tracer *tracer);
-
-/* Call this now and then from another thread. An exec waits until the tracer has reaped the threads
- * that it killed, and meanwhile keeps the tracer asleep in PTRACE_SEIZE. */
-void tracer_unblock_exec(pid_t pid, pid_t tracer_tid);
 
 void tracee_release(struct tracee *tracee);
 
