@@ -6,10 +6,9 @@
 #include <string.h>
 
 enum {
-    SLAB_SIZE = 128 * 1024, /* stays in a core's own cache between the copy and the search */
-    SLABS_A_WORKER = 32,    /* fewer do not repay starting a thread */
+    SLABS_A_WORKER = 32, /* fewer do not repay starting a thread */
     MAX_WORKERS = 8,
-    SPIN_MICROSECONDS = 50,
+    MAX_AHEAD = 64, /* slabs that have been taken and not yet followed */
     OVERLAP = sizeof(uint64_t),
 };
 
@@ -17,10 +16,13 @@ struct job {
     const struct memory *memory;
     const GArray *slabs;
     const struct sweep *sweep;
-    atomic_uint next, followed;
     atomic_bool incomplete;
-    pthread_mutex_t lock;
-    pthread_cond_t turn;
+
+    pthread_mutex_t lock; /* over the rest */
+    pthread_cond_t caught_up;
+    guint next, followed, spares;
+    uint8_t *examined[MAX_AHEAD]; /* by the slab's index, until they are followed */
+    uint8_t *spare[MAX_AHEAD];
 };
 
 void slabs_add_page(GArray *slabs, const struct run *run, uint64_t page)
@@ -33,40 +35,63 @@ void slabs_add_page(GArray *slabs, const struct run *run, uint64_t page)
         g_array_append_val(slabs, slab);
 }
 
-static void follow_in_turn(struct job *job, guint index, const uint8_t *bytes)
+/* Returns a buffer, and the index of the slab to fill it with; or NULL if none is left. */
+static uint8_t *take_slab(struct job *job, guint *index)
 {
-    /* The wait is usually shorter than a sleep, unless the other worker has lost its core. */
-    for (int64_t start = g_get_monotonic_time();
-         job->followed != index && g_get_monotonic_time() - start < SPIN_MICROSECONDS;)
-        continue;
-    pthread_mutex_lock(&job->lock);
-    while (job->followed != index)
-        pthread_cond_wait(&job->turn, &job->lock);
-    job->sweep->follow(&g_array_index(job->slabs, struct slab, index), bytes, job->sweep->data);
-    job->followed++;
-    pthread_mutex_unlock(&job->lock);
-    pthread_cond_broadcast(&job->turn);
+    while (job->next < job->slabs->len && job->next - job->followed >= MAX_AHEAD)
+        pthread_cond_wait(&job->caught_up, &job->lock);
+    if (job->next == job->slabs->len)
+        return NULL;
+    *index = job->next++;
+    /* The latest is the likeliest to be in this core's cache. */
+    return job->spares ? job->spare[--job->spares]
+                       : g_aligned_alloc(1, SLAB_SIZE + CPU_PAGE, CPU_PAGE);
+}
+
+static void examine(struct job *job, const struct slab *slab, uint8_t *bytes)
+{
+    size_t size = slab->range.end - slab->range.start;
+    size_t wanted = slab->range.end < slab->run->range.end ? size + OVERLAP : size;
+    size_t count = memory_read(job->memory, slab->range.start, bytes, wanted);
+    memset(bytes + count, 0, size + OVERLAP - count);
+    if (count < size)
+        job->incomplete = true;
+    job->sweep->examine(slab, bytes, job->sweep->data);
+}
+
+/* A worker never waits for its turn, since the one before it may have lost its core. It leaves the
+ * slab for whoever follows that one. */
+static void follow_examined(struct job *job)
+{
+    for (uint8_t *bytes; (bytes = g_steal_pointer(&job->examined[job->followed % MAX_AHEAD]));) {
+        const struct slab *slab = &g_array_index(job->slabs, struct slab, job->followed);
+        pthread_mutex_unlock(&job->lock);
+        job->sweep->follow(slab, bytes, job->sweep->data);
+        pthread_mutex_lock(&job->lock);
+        job->spare[job->spares++] = bytes;
+        job->followed++;
+    }
+    pthread_cond_broadcast(&job->caught_up);
 }
 
 static void *work(void *argument)
 {
     struct job *job = argument;
-    const struct sweep *sweep = job->sweep;
-    uint8_t *bytes = g_aligned_alloc(1, SLAB_SIZE + CPU_PAGE, CPU_PAGE);
-    for (guint index; (index = job->next++) < job->slabs->len;) {
-        const struct slab *slab = &g_array_index(job->slabs, struct slab, index);
-        size_t size = slab->range.end - slab->range.start;
-        size_t wanted = slab->range.end < slab->run->range.end ? size + OVERLAP : size;
-        size_t count = memory_read(job->memory, slab->range.start, bytes, wanted);
-        memset(bytes + count, 0, size + OVERLAP - count);
-        if (count < size)
-            job->incomplete = true;
-
-        sweep->examine(slab, bytes, sweep->data);
-        if (sweep->follow)
-            follow_in_turn(job, index, bytes);
+    guint index;
+    pthread_mutex_lock(&job->lock);
+    for (uint8_t *bytes; (bytes = take_slab(job, &index));) {
+        pthread_mutex_unlock(&job->lock);
+        examine(job, &g_array_index(job->slabs, struct slab, index), bytes);
+        pthread_mutex_lock(&job->lock);
+        if (job->sweep->follow) {
+            job->examined[index % MAX_AHEAD] = bytes;
+            follow_examined(job);
+        } else {
+            job->spare[job->spares++] = bytes;
+            job->followed++;
+        }
     }
-    g_aligned_free(bytes);
+    pthread_mutex_unlock(&job->lock);
     return NULL;
 }
 
@@ -75,8 +100,8 @@ bool sweep_slabs(const struct memory *memory, const GArray *slabs, const struct 
     struct job job = {.memory = memory,
                       .slabs = slabs,
                       .sweep = sweep,
-                      .lock = PTHREAD_MUTEX_INITIALIZER,
-                      .turn = PTHREAD_COND_INITIALIZER};
+                      .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
+                      .caught_up = PTHREAD_COND_INITIALIZER};
     cpu_set_t cores;
     guint wanted = MIN(slabs->len / SLABS_A_WORKER, MAX_WORKERS), started = 0;
     if (sched_getaffinity(0, sizeof cores, &cores) == 0)
@@ -88,5 +113,7 @@ bool sweep_slabs(const struct memory *memory, const GArray *slabs, const struct 
     work(&job);
     while (started)
         pthread_join(helpers[--started], NULL);
+    while (job.spares)
+        g_aligned_free(job.spare[--job.spares]);
     return !job.incomplete;
 }

@@ -3,6 +3,9 @@
 
 #include "analysis/survey.h"
 
+/* It stays in a core's own cache between the copy and the search. */
+enum { SLAB_SIZE = 128 * 1024 };
+
 /* Some pages of one run. */
 struct slab {
     struct range range;
