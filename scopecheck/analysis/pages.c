@@ -6,10 +6,10 @@
 
 enum { WORD = sizeof(uint64_t), TOP_BYTE = 5 /* of an address; the two above it are zero */ };
 
-/* Even with a path: malloc's huge pages have one. */
+/* Even with a path: malloc's huge pages have one, as has a stack in shared memory. */
 static bool may_hold_blocks(const struct mapping *mapping)
 {
-    return !mapping->path[0] || (mapping->writable && !mapping->shared);
+    return !mapping->path[0] || mapping->writable;
 }
 
 struct clusters clusters_find(const GArray *mappings)
@@ -29,6 +29,28 @@ struct clusters clusters_find(const GArray *mappings)
                              {widest_gap.start - all.start + 1, all.end - widest_gap.end + 1}};
 }
 
+static inline uint64_t in_clusters(uint64_t word, struct clusters clusters)
+{
+    return (word - clusters.start[0] < clusters.size[0]) |
+           (word - clusters.start[1] < clusters.size[1]);
+}
+
+CPU_VECTORISED static uint64_t find_in_part(const uint8_t *bytes, struct clusters clusters)
+{
+    uint64_t bits = 0;
+    for (uint64_t i = 0; i < 64; i++)
+        bits |= in_clusters(pointer_at(bytes + i * WORD, 0), clusters) << i;
+    return bits;
+}
+
+struct word_set page_find_pointers(const uint8_t *bytes, struct clusters clusters)
+{
+    struct word_set words;
+    for (size_t part = 0; part < WORD_SET_PARTS; part++)
+        words.parts[part] = find_in_part(bytes + part * 64 * WORD, clusters);
+    return words;
+}
+
 /* Widens the page's range by its words at `offset` from an aligned address. */
 CPU_VECTORISED static bool add_words(struct page *page, const uint8_t *bytes, size_t offset,
                                      struct clusters clusters)
@@ -37,8 +59,7 @@ CPU_VECTORISED static bool add_words(struct page *page, const uint8_t *bytes, si
     int64_t lowest = INT64_MAX, highest = 0;
     for (size_t at = 0; at < CPU_PAGE; at += WORD) {
         uint64_t word = pointer_at(bytes + offset + at, 1) & mask;
-        int64_t keep = -(int64_t)((word - clusters.start[0] < clusters.size[0]) |
-                                  (word - clusters.start[1] < clusters.size[1]));
+        int64_t keep = -(int64_t)in_clusters(word, clusters);
         int64_t high = (int64_t)word & keep, low = (high - 1) & INT64_MAX;
         lowest = MIN(lowest, low);
         highest = MAX(highest, high);

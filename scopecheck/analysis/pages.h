@@ -8,6 +8,14 @@ struct page {
     uint64_t lowest, highest; /* of its pointers; lowest is the greater if it has none */
     bool unaligned;           /* some may lie at odd offsets, as in a packed struct */
     bool big_chunk;           /* it starts like a chunk that has a mapping to itself */
+    uint32_t digest;          /* where its pointers lie in the digest; or 0 */
+};
+
+enum { PAGE_WORDS = CPU_PAGE / sizeof(uint64_t), WORD_SET_PARTS = PAGE_WORDS / 64 };
+
+/* One bit for each aligned word of a page. */
+struct word_set {
+    uint64_t parts[WORD_SET_PARTS];
 };
 
 /* Blocks lie in two clusters far apart, around the program break and below the first stack. A word
@@ -20,6 +28,9 @@ struct clusters clusters_find(const GArray *mappings);
 
 /* Eight more bytes must follow the page's own. */
 struct page page_summarise(const uint8_t *bytes, struct clusters clusters);
+
+/* The aligned words that point into the clusters. */
+struct word_set page_find_pointers(const uint8_t *bytes, struct clusters clusters);
 
 /* Whether the page may point into any of `targets`, a sorted array of struct range; or anywhere, if
  * that is NULL. */

@@ -1,9 +1,13 @@
 #include "analysis/reach.h"
 
+#include "analysis/digest.h"
 #include "analysis/relevance.h"
 #include "analysis/stacks.h"
 
 #include <string.h>
+
+/* A sweep covers about this many pages of a run in the time that reading one by itself takes. */
+enum { PAGES_A_READ = 16 };
 
 struct reach {
     const struct process *process;
@@ -22,6 +26,9 @@ struct reach {
     GQueue queue;
     struct area *recent_area;
     const struct run *recent_run;
+    const struct page *recent_page;
+    size_t pages_read;
+    struct digest *digest; /* NULL until it would repay its cost */
 };
 
 struct reach *reach_new(const struct process *process, const struct survey *survey, GArray *areas,
@@ -52,6 +59,7 @@ void reach_free(struct reach *reach)
     g_hash_table_unref(reach->thread_areas);
     g_clear_pointer(&reach->relevant, g_array_unref);
     g_queue_clear(&reach->queue);
+    g_clear_pointer(&reach->digest, digest_free);
     g_free(reach);
 }
 
@@ -103,6 +111,8 @@ static void follow(struct reach *reach, uint64_t pointer, const struct subject *
     }
     if (!gives_access(reach, area, pointer, holder))
         return;
+    if (reach->digest && range_contains(reach->recent_run->range, pointer))
+        digest_prefetch(reach->digest, run_page(reach->recent_run, pointer));
     struct block block = block_in(area, pointer);
     if (!block.area || block_has(block, MARK_REACHED) ||
         (reach->relevant && !block_has(block, MARK_RELEVANT)) || block_has(block, MARK_FREE))
@@ -156,6 +166,25 @@ static void scan_page(struct reach *reach, struct range part, uint64_t limit, bo
     }
 }
 
+/* Returns false if the page has to be read from the process. */
+static bool scan_digest(struct reach *reach, const struct page *page, struct range part,
+                        const struct subject *holder)
+{
+    if (!reach->digest) {
+        size_t sweep_cost =
+            reach->survey->runs->len + reach->survey->bytes / CPU_PAGE / PAGES_A_READ;
+        if (page != reach->recent_page && reach->pages_read++ == sweep_cost)
+            reach->digest = digest_new(reach->survey);
+        reach->recent_page = page;
+        return false;
+    }
+    uint64_t pointers[PAGE_WORDS];
+    int count = digest_read(reach->digest, page, part, pointers);
+    for (int i = 0; i < count; i++)
+        follow(reach, pointers[i], holder);
+    return count >= 0;
+}
+
 /* Reads only pages that the survey found written, and pointing somewhere that matters. */
 static void scan(struct reach *reach, struct range range, const struct subject *holder,
                  enum origin origin)
@@ -171,8 +200,10 @@ static void scan(struct reach *reach, struct range range, const struct subject *
              at = next) {
             next = MIN(at - at % CPU_PAGE + CPU_PAGE, limit);
             const struct page *page = run_page(run, at);
-            if (page_may_point(page, reach->relevant))
-                scan_page(reach, (struct range){at, next}, limit, page->unaligned, holder, origin);
+            struct range part = {at, next};
+            if (page_may_point(page, reach->relevant) &&
+                !(origin == FROM_BLOCK && scan_digest(reach, page, part, holder)))
+                scan_page(reach, part, limit, page->unaligned, holder, origin);
         }
     }
 }

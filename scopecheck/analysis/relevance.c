@@ -2,10 +2,13 @@
 
 #include "analysis/sweep.h"
 
+#include <string.h>
+
 enum {
     MAX_STEPS = 32,
     MAX_SOURCES = 1 << 20,
     MAX_PASSES = 4, /* over all of memory, beyond which searching forwards is quicker */
+    MANY_WATCHED = 1000,
 };
 
 struct step {
@@ -26,6 +29,13 @@ static void add_target(GArray *frontier, struct block block)
     g_array_append_val(frontier, range);
 }
 
+static bool points_into(const uint8_t *page, struct range range)
+{
+    struct clusters target = {{range.start}, {range.end - range.start}};
+    struct word_set words = page_find_pointers(page, target);
+    return memcmp(&words, &(struct word_set){0}, sizeof words) != 0;
+}
+
 static void find_sources(const struct slab *slab, const uint8_t *bytes, void *data)
 {
     struct step *step = data;
@@ -35,6 +45,8 @@ static void find_sources(const struct slab *slab, const uint8_t *bytes, void *da
 
     for (uint64_t page = slab->range.start; page < slab->range.end; page += CPU_PAGE) {
         size_t stride = run_page(slab->run, page)->unaligned ? 1 : sizeof(uint64_t);
+        if (stride > 1 && !points_into(bytes + (page - slab->range.start), step->hull))
+            continue;
         for (uint64_t at = page; at < page + CPU_PAGE; at += stride) {
             uint64_t pointer = pointer_at(bytes + (at - slab->range.start), at);
             if (pointer - lowest >= span)
@@ -96,6 +108,10 @@ static bool step_back(const struct survey *survey, GArray *areas, GArray *fronti
 
 GArray *relevance_find(const struct survey *survey, GArray *areas, const GArray *watched)
 {
+    /* When memory is mostly the waiters' stacks, this would read them all and spare nothing. */
+    if (watched->len >= MANY_WATCHED && survey->bytes / CPU_PAGE / 4 <= watched->len)
+        return NULL;
+
     g_autoptr(GArray) relevant = g_array_sized_new(FALSE, FALSE, sizeof(struct range), 16);
     g_autoptr(GArray) frontier = g_array_new(FALSE, FALSE, sizeof(struct range));
     FOR_EACH_ELEMENT (const struct block, block, watched)

@@ -72,7 +72,8 @@ static void clear_run(void *run)
 
 const char *survey_take(struct survey *survey, struct memory *memory, GArray *areas)
 {
-    *survey = (struct survey){memory, g_array_sized_new(FALSE, FALSE, sizeof(struct run), 16), 0};
+    *survey = (struct survey){memory, g_array_sized_new(FALSE, FALSE, sizeof(struct run), 16),
+                              .clusters = clusters_find(memory_mappings(memory))};
     g_array_set_clear_func(survey->runs, clear_run);
 
     const GArray *mappings = memory_mappings(memory);
@@ -99,7 +100,7 @@ const char *survey_take(struct survey *survey, struct memory *memory, GArray *ar
         for (uint64_t page = run->range.start; page < run->range.end; page += CPU_PAGE)
             slabs_add_page(slabs, run, page);
 
-    struct surveyor surveyor = {clusters_find(mappings), areas};
+    struct surveyor surveyor = {survey->clusters, areas};
     if (!sweep_slabs(memory, slabs, &(struct sweep){examine, walk_heaps, &surveyor}))
         return "some of its memory cannot be read";
     return NULL;

@@ -15,6 +15,7 @@ struct survey {
     struct memory *memory;
     GArray *runs; /* struct run, in address order */
     size_t bytes;
+    struct clusters clusters;
 };
 
 /* Also walks the heaps among `areas`. Returns NULL, or why it could not see all written memory. */

@@ -25,6 +25,9 @@ static const struct layout {
 } layouts[] = {
     {.name = "several-heaps"},
     {.name = "long-chain"},
+    {.name = "scattered"},
+    {.name = "scattered-far"},
+    {.name = "scattered-full"},
     {.name = "many-pointers"},
     {.name = "sbrk-above-heap"},
     {"sbrk-within-heap", CORRUPT, .unproven = true},
