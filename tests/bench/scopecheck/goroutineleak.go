@@ -1,4 +1,4 @@
-// Usage: goroutineleak GOROUTINES MEGABYTES ordered|shuffled
+// Usage: goroutineleak GOROUTINES MEGABYTES ordered|shuffled [list]
 // Times Go's goroutineleak profile on the scene that inspect builds for scopecheck.
 package main
 
@@ -18,12 +18,14 @@ import (
 
 type node struct {
 	left, right *node
-	payload     [6]int64
+	wake        chan struct{}
+	payload     [5]int64
 }
 
 var root *node
 
-func growTree(megabytes int, shuffled bool) int {
+// growTree returns the number of nodes, and a channel that the last of them refers to.
+func growTree(megabytes int, shuffled, list bool) (int, chan struct{}) {
 	nodes := make([]*node, megabytes<<20/int(unsafe.Sizeof(node{})))
 	for i := range nodes {
 		nodes[i] = new(node)
@@ -35,13 +37,20 @@ func growTree(megabytes int, shuffled bool) int {
 		switch parent := nodes[(i-1)/2]; {
 		case i == 0:
 			root = child
+		case list:
+			nodes[i-1].left = child
 		case i%2 == 1:
 			parent.left = child
 		default:
 			parent.right = child
 		}
 	}
-	return len(nodes)
+	if !list {
+		return len(nodes), nil
+	}
+	wake := make(chan struct{})
+	nodes[len(nodes)-1].wake = wake
+	return len(nodes), wake
 }
 
 func number(text string) int {
@@ -53,12 +62,16 @@ func number(text string) int {
 }
 
 func main() {
-	nodes := growTree(number(os.Args[2]), os.Args[3] == "shuffled")
+	list := len(os.Args) > 4
+	nodes, wake := growTree(number(os.Args[2]), os.Args[3] == "shuffled", list)
 	var started sync.WaitGroup
 	for range number(os.Args[1]) {
 		started.Add(1)
 		go func() {
 			started.Done()
+			if list {
+				<-wake
+			}
 			<-make(chan struct{})
 		}()
 	}
@@ -71,5 +84,10 @@ func main() {
 	if err := profile.WriteTo(&text, 1); err != nil {
 		log.Fatal(err)
 	}
-	fmt.Printf("%f nodes=%d,found=%d\n", time.Since(start).Seconds()*1e3, nodes, profile.Count())
+	elapsed, found := time.Since(start), profile.Count()
+	if list { // here the right verdict is that they have not leaked
+		found = number(os.Args[1]) - found
+	}
+	runtime.KeepAlive(root)
+	fmt.Printf("%f nodes=%d,found=%d\n", elapsed.Seconds()*1e3, nodes, found)
 }

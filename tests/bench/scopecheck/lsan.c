@@ -1,4 +1,4 @@
-/* Usage: lsan MEGABYTES ordered|shuffled
+/* Usage: lsan MEGABYTES ordered|shuffled [tree|list [NODE-BYTES [ARENAS]]]
  * Times one scan by LeakSanitizer of the tree and of one lost block. */
 #include "../clock.h"
 #include "tree.h"
@@ -22,11 +22,20 @@ static void *lose_block(void *unused)
     return block ? block : unused;
 }
 
+static int number(const char *text)
+{
+    return (int)strtol(text, NULL, 10);
+}
+
 int main(int argc, char **argv)
 {
-    if (argc != 3)
-        errx(2, "usage: lsan MEGABYTES ordered|shuffled");
-    size_t nodes = tree_grow(strtoul(argv[1], NULL, 10), !strcmp(argv[2], "shuffled"));
+    if (argc < 3)
+        errx(2, "usage: lsan MEGABYTES ordered|shuffled [tree|list [NODE-BYTES [ARENAS]]]");
+    size_t nodes = tree_grow(&(struct tree_shape){.megabytes = number(argv[1]),
+                                                  .shuffled = !strcmp(argv[2], "shuffled"),
+                                                  .list = argc > 3 && !strcmp(argv[3], "list"),
+                                                  .node_bytes = argc > 4 ? number(argv[4]) : 0,
+                                                  .arenas = argc > 5 ? number(argv[5]) : 0});
     pthread_t thread;
     if (pthread_create(&thread, NULL, lose_block, NULL) || pthread_join(thread, NULL))
         errx(1, "cannot run a thread");

@@ -1,12 +1,19 @@
-/* Usage: workloads nothing | create COUNT | lock COUNT | malloc COUNT | memory COUNT
+/* Usage: workloads nothing | create|lock|malloc|memory|spawn|region COUNT
  * Correct programs, for measuring what being checked costs. */
 #include "../clock.h"
+#include "scopecheck.h"
 
 #include <err.h>
 #include <pthread.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#pragma weak scopecheck_begin_at
+#pragma weak scopecheck_end
 
 enum { STACK_DEPTH = 20, FRAME_BYTES = 128, LIVE_BLOCKS = 256 };
 
@@ -64,10 +71,39 @@ static long allocate(long count)
     return sum;
 }
 
+/* A tree of `count` processes below this one, each of which runs one thread. */
+static long spawn(long count)
+{
+    for (long left = count, share = (count + 1) / 2; left; left -= share, share = left) {
+        char below[24];
+        (void)snprintf(below, sizeof below, "%ld", share - 1);
+        const char *argv[] = {"workloads", "spawn", below, "quietly", NULL};
+        pid_t pid;
+        int status;
+        if (posix_spawn(&pid, "/proc/self/exe", NULL, NULL, (char **)argv, environ) ||
+            waitpid(pid, &status, 0) != pid || status)
+            errx(1, "cannot run a process");
+    }
+    return count;
+}
+
+/* Without the shim, just the thread that each region holds. */
+static long region(long count)
+{
+    for (long i = 0; i < count; i++) {
+        struct scopecheck_region *opened = scopecheck_begin_at ? scopecheck_begin("bench") : NULL;
+        create(1);
+        if (scopecheck_end && scopecheck_end(opened, NULL) != 0)
+            errx(1, "the region is not clean");
+    }
+    return count;
+}
+
 static const struct {
     const char *name;
     long (*run)(long count);
-} workloads[] = {{"create", create}, {"lock", lock}, {"malloc", allocate}, {"memory", create}};
+} workloads[] = {{"create", create}, {"lock", lock},   {"malloc", allocate},
+                 {"memory", create}, {"spawn", spawn}, {"region", region}};
 
 /* Without the pages of files, whose number varies with the addresses that they get. */
 static double own_kilobytes(void)
@@ -84,7 +120,7 @@ int main(int argc, char **argv)
 {
     if (argc == 2 && !strcmp(argv[1], "nothing"))
         return 0;
-    for (size_t i = 0; argc == 3 && i < sizeof workloads / sizeof *workloads; i++) {
+    for (size_t i = 0; argc >= 3 && i < sizeof workloads / sizeof *workloads; i++) {
         if (strcmp(argv[1], workloads[i].name) != 0)
             continue;
         create(1); /* glibc takes short cuts in a process that never had a second thread */
@@ -92,7 +128,8 @@ int main(int argc, char **argv)
         double start = now_ns();
         long checksum = workloads[i].run(count);
         double each = (now_ns() - start) / (double)count;
-        printf("%f %ld\n", strcmp(argv[1], "memory") ? each : own_kilobytes(), checksum);
+        if (argc == 3)
+            printf("%f %ld\n", strcmp(argv[1], "memory") ? each : own_kilobytes(), checksum);
         return 0;
     }
     errx(2, "unknown workload");
