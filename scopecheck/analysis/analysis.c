@@ -53,12 +53,6 @@ static bool is_leaving(const struct subject *subject)
     return thread && thread->state == LEDGER_FINISHED && thread->flags & LEDGER_DETACHED;
 }
 
-/* To be parked for good may be deliberate; to be stuck on a lock is not. */
-static bool is_deadlock(enum reason reason)
-{
-    return reason == REASON_CYCLE || reason == REASON_DEAD_OWNER || reason == REASON_FORK;
-}
-
 /* Returns whether the thread belongs in the report. */
 static bool judge(const struct analysis *analysis, const struct subject *subject,
                   struct finding *finding)
@@ -66,7 +60,7 @@ static bool judge(const struct analysis *analysis, const struct subject *subject
     const struct process *process = &analysis->process;
     enum ending ending = analysis->question.ending;
     struct ended_region region = regions_find_ended(process, subject, analysis->question.region);
-    bool deliberate = subject->deliberate && !is_deadlock(subject->reason);
+    bool deliberate = subject->deliberate && !reason_is_deadlock(subject->reason);
     if ((ending == ENDING_REGION || ending == ENDING_SCOPE) && (!region.asked || deliberate))
         return false;
     /* A worker is leaked only for the dedicated thread that it joins, which speaks for itself. */

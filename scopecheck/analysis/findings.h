@@ -30,6 +30,12 @@ enum reason {
     REASONS
 };
 
+/* To be parked for good may be what the program meant; to be stuck on a lock is not. */
+static inline bool reason_is_deadlock(enum reason reason)
+{
+    return reason == REASON_CYCLE || reason == REASON_DEAD_OWNER || reason == REASON_FORK;
+}
+
 enum scope_kind {
     SCOPE_KIND_PROCESS,
     SCOPE_KIND_LIBRARY,

@@ -58,9 +58,7 @@ static bool is_deadlocked(const struct process_report *process)
     FOR_EACH (const struct finding, finding, process->findings) {
         if (finding->verdict == VERDICT_LIVE || finding->verdict == VERDICT_BACKGROUND)
             return false;
-        by_locks |= !finding->suppressed &&
-                    (finding->reason == REASON_CYCLE || finding->reason == REASON_DEAD_OWNER ||
-                     finding->reason == REASON_FORK);
+        by_locks |= !finding->suppressed && reason_is_deadlock(finding->reason);
     }
     return by_locks;
 }

@@ -20,7 +20,7 @@ SCOPES_FIXTURES = $(addprefix tests/scopecheck/scopes/programs/, \
 	busy calls late raw_threads regions suite tasks tasks-static)
 check_DATA += $(SCOPES_FIXTURES)
 CLEANFILES += $(SCOPES_FIXTURES)
-EXTRA_DIST += tests/scopecheck/scopes/twins.h \
+EXTRA_DIST += tests/scopecheck/scopes/twins.h tests/scopecheck/scopes/programs/.clang-tidy \
 	$(wildcard $(srcdir)/tests/scopecheck/scopes/programs/*.[ch])
 
 LINK_SHIM = -Lscopecheck/.libs -Wl,-rpath,$(abs_builddir)/scopecheck/.libs -lscopecheck

@@ -5,8 +5,8 @@
 
 static const struct {
     const char *name;
-} raw_modes[] = {{"in-body"}, {"in-block"}, {"in-task"},  {"in-dedicated-task"},
-                 {"nested"},  {"deferred"}, {"in-region"}};
+} raw_modes[] = {{"in-body"}, {"in-block"}, {"in-task"},   {"in-dedicated-task"},
+                 {"nested"},  {"deferred"}, {"in-region"}, {"stopping"}};
 
 START_TEST(a_raw_thread_outlives_its_scope)
 {

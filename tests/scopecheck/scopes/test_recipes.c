@@ -1,4 +1,4 @@
-/* Runs the example project, and the recipes as docs/testing.md prints them, on an installed tree. */
+/* Runs the example project, and the recipes in docs/testing.md, on an installed tree. */
 #include "twins.h"
 
 #include <stdlib.h>
@@ -89,7 +89,8 @@ static const struct {
     const char *header; /* the recipe's first line, which names its file */
     const char *source, *text, *build, *test, *sign;
 } recipes[] = {
-    {"cmake", "ctest", "# CMakeLists.txt", "demo.c", demo_c, "cmake -B build -Dscopecheck_DIR=$root$libdir/cmake/scopecheck . && make -C build",
+    {"cmake", "ctest", "# CMakeLists.txt", "demo.c", demo_c,
+     "cmake -B build -Dscopecheck_DIR=$root$libdir/cmake/scopecheck . && make -C build",
      "cd build && ctest --output-on-failure", "1 unjoined"},
     {"meson", "meson", "# meson.build", "demo.c", demo_c, "meson setup build",
      "meson test -C build --setup=scopecheck --print-errorlogs --timeout-multiplier=0",

@@ -83,6 +83,18 @@ static void deferred(void)
     scope_run(defer_stop, NULL, REQUEST);
 }
 
+static int tell_to_stop(struct scope *s, void *unused)
+{
+    helper = start_helper();
+    require(leaking || (!pthread_detach(helper->thread) && write(helper->pipe[1], "", 1) == 1));
+    return 0;
+}
+
+static void stopping(void)
+{
+    scope_run(tell_to_stop, NULL, REQUEST);
+}
+
 /* The pool's threads start in the region, and are still there at its end. */
 static void in_region(void)
 {
@@ -94,10 +106,15 @@ static void in_region(void)
 int main(int argc, char **argv)
 {
     static const struct mode modes[] = {
-        {"in-body", in_body},     {"in-block", in_block},
-        {"in-task", in_task},     {"in-dedicated-task", in_dedicated_task},
-        {"nested", nested},       {"deferred", deferred},
-        {"in-region", in_region}, {0},
+        {"in-body", in_body},
+        {"in-block", in_block},
+        {"in-task", in_task},
+        {"in-dedicated-task", in_dedicated_task},
+        {"nested", nested},
+        {"deferred", deferred},
+        {"in-region", in_region},
+        {"stopping", stopping},
+        {0},
     };
     sem_init(&done, 0, 0);
     run_twin(modes, argc, argv);

@@ -179,7 +179,7 @@ static void profile(void)
     fprintf(stderr, "%d ",
             scopecheck_profile(STDOUT_FILENO, format ? strtol(format, NULL, 10) : 0));
     if (!leaking)
-        require(!sem_post(reachable) && !pthread_join(thread, NULL));
+        require(reachable && !sem_post(reachable) && !pthread_join(thread, NULL));
 }
 
 static void *stop_soon(void *flag)
