@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -20,8 +21,12 @@ const (
 	blocked                       = 1000
 	messages, capacity            = 200000, 128
 	roundTrips                    = 5000
-	ms                            = 1e6
-	repeatFor                     = 200 * time.Millisecond
+	us, ms                        = 1e3, 1e6
+	crowd, manyFutures, panics    = 4, 10000, 200
+	depth, openers, mixedTasks    = 1000, 8, 2000
+	samples, connections          = 101, 32
+	listenerFd                    = 3
+	repeatFor                     = 100 * time.Millisecond
 )
 
 var (
@@ -40,6 +45,8 @@ func spawnAll(count, limit int, task func()) {
 }
 
 func nothing() {}
+
+func request() { spawnAll(requestTasks, -1, nothing) }
 
 func sleep() {
 	left := syscall.NsecToTimespec(10 * ms)
@@ -117,23 +124,59 @@ func pingPong() {
 
 type workload struct {
 	run     func()
+	calls   int
 	divisor float64
 }
 
 var workloads = map[string]workload{
-	"fan-out": {func() { spawnAll(tasks, -1, nothing) }, tasks},
-	"request": {func() {
-		for i := 0; i < requests; i++ {
-			spawnAll(requestTasks, -1, nothing)
+	"fan-out":         {func() { spawnAll(tasks, -1, nothing) }, 1, tasks},
+	"request":         {request, requests, requestTasks},
+	"tree":            {func() { cells[0] = fib(context.Background(), fibN) }, 1, fibTasks},
+	"limit":           {func() { spawnAll(tasks, limit, nothing) }, 1, tasks},
+	"sleepers":        {func() { spawnAll(sleepers, -1, sleep) }, 1, ms},
+	"rendezvous":      {rendezvous, 1, ms},
+	"cancel":          {cancel, 1, ms},
+	"channel":         {stream, 1, messages},
+	"ping-pong":       {pingPong, 1, roundTrips},
+	"crowded-channel": {crowdedStream, 1, messages},
+	"dedicated":       {func() { spawnAll(requestTasks, -1, runtime.LockOSThread) }, requests / 10, requestTasks},
+	"deadline":        {withDeadline, requests, requestTasks},
+	"fail-fast":       {failFast, requests, requestTasks},
+	"panic":           {recoverPanic, panics, us},
+	"few-futures":     {func() { futures(requestTasks) }, requests, requestTasks},
+	"many-futures":    {func() { futures(manyFutures) }, 1, manyFutures},
+	"fail-all":        {failAll, 1, tasks},
+	"nest":            {func() { nest(false) }, 10, depth},
+	"cancel-nest":     {func() { nest(true) }, 10, depth},
+	"openers":         {openScopes, 1, openers * 10 * requests * requestTasks},
+	"mixed":           {mixed, 1, ms},
+	"hash":            {hashTree, 1, ms},
+	"start-delay":     {run: measureStartDelay},
+	"nearly-idle":     {run: measureCPUWhenNearlyIdle},
+	"echo":            {run: serveEcho},
+}
+
+func sumOfCells() (sum uint64) {
+	for i := range cells {
+		sum += cells[i]
+	}
+	return sum
+}
+
+func measure(chosen workload) {
+	var total time.Duration
+	var checksum, runs uint64
+	for runs == 0 || (chosen.divisor != ms && total < repeatFor) {
+		cells = [tasks]uint64{}
+		started = time.Now()
+		for i := 0; i < chosen.calls; i++ {
+			chosen.run()
 		}
-	}, requests * requestTasks},
-	"tree":       {func() { cells[0] = fib(context.Background(), fibN) }, fibTasks},
-	"limit":      {func() { spawnAll(tasks, limit, nothing) }, tasks},
-	"sleepers":   {func() { spawnAll(sleepers, -1, sleep) }, ms},
-	"rendezvous": {rendezvous, ms},
-	"cancel":     {cancel, ms},
-	"channel":    {stream, messages},
-	"ping-pong":  {pingPong, roundTrips},
+		total += time.Since(started)
+		runs++
+		checksum += sumOfCells()
+	}
+	fmt.Printf("%.3f %d\n", float64(total)/float64(runs)/float64(chosen.calls)/chosen.divisor, checksum/runs)
 }
 
 func main() {
@@ -142,17 +185,9 @@ func main() {
 		fmt.Fprintln(os.Stderr, "usage: errgroup WORKLOAD")
 		os.Exit(2)
 	}
-	var total time.Duration
-	var checksum, runs uint64
-	for runs == 0 || (chosen.divisor != ms && total < repeatFor) {
-		cells = [tasks]uint64{}
-		started = time.Now()
+	if chosen.calls > 0 {
+		measure(chosen)
+	} else {
 		chosen.run()
-		total += time.Since(started)
-		runs++
-		for i := range cells {
-			checksum += cells[i]
-		}
 	}
-	fmt.Printf("%.3f %d\n", float64(total)/float64(runs)/chosen.divisor, checksum/runs)
 }

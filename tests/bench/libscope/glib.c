@@ -78,4 +78,5 @@ static void ping_pong(void)
     g_async_queue_unref(back);
 }
 
-const struct contender contender = {spawn_all, fib, NULL, NULL, stream, ping_pong};
+const struct contender contender = {
+    .spawn_all = spawn_all, .fib = fib, .stream = stream, .ping_pong = ping_pong};

@@ -1,6 +1,12 @@
 #include "workload.h"
 
+#include <errno.h>
+#include <poll.h>
 #include <scope.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
 static void (*work)(void *cell);
 
@@ -126,4 +132,217 @@ static void ping_pong(void)
     scope_run(ping, NULL, NULL);
 }
 
-const struct contender contender = {spawn_all, fib, limited, cancel, stream, ping_pong};
+static int send_share(struct scope *s, void *arg)
+{
+    for (uint64_t i = 0; i < MESSAGES / CROWD; i++)
+        scope_send(there, &i);
+    return 0;
+}
+
+static int receive_share(struct scope *s, void *cell)
+{
+    uint64_t sum = 0, message;
+    for (int i = 0; i < MESSAGES / CROWD && scope_receive(there, &message) == 0; i++)
+        sum += message;
+    *(uint64_t *)cell = sum;
+    return 0;
+}
+
+static void crowded_stream(void)
+{
+    int code;
+    SCOPE_BLOCK (s, &code, NULL) {
+        scope_channel_open(s, &there, CAPACITY, NULL);
+        for (int i = 0; i < CROWD; i++) {
+            scope_go(s, send_share, NULL);
+            scope_go(s, receive_share, &cells[i]);
+        }
+    }
+}
+
+static void in_block(void)
+{
+    work = tiny_task;
+    int code;
+    SCOPE_BLOCK (s, &code, NULL) {
+        for (int i = 0; i < REQUEST_TASKS; i++)
+            scope_go(s, run_work, &cells[i]);
+    }
+}
+
+static void dedicated(void)
+{
+    work = tiny_task;
+    int code;
+    SCOPE_BLOCK (s, &code, NULL) {
+        for (int i = 0; i < REQUEST_TASKS; i++)
+            scope_spawn(s, run_work, &cells[i], SCOPE_TASK(.dedicated = true));
+    }
+}
+
+static void with_deadline(void)
+{
+    work = tiny_task;
+    scope_run(spawn_body, (void *)REQUEST_TASKS, SCOPE_OPTIONS(.timeout = SCOPE_SECONDS(10)));
+}
+
+static int fail(struct scope *s, void *number)
+{
+    return scope_fail(EIO, "task %d failed", (int)(intptr_t)number);
+}
+
+static int fail_if_second(struct scope *s, void *number)
+{
+    return (intptr_t)number == 1 ? fail(s, number) : 0;
+}
+
+static int spawn_numbered(size_t count, scope_fn *task, const struct scope_options *options)
+{
+    int code;
+    SCOPE_BLOCK (s, &code, options) {
+        for (size_t i = 0; i < count; i++)
+            scope_go(s, task, (void *)i);
+    }
+    return code;
+}
+
+static void fail_fast(void)
+{
+    cells[0] += spawn_numbered(REQUEST_TASKS, fail_if_second, NULL) == EIO;
+}
+
+static void fail_all(size_t count)
+{
+    spawn_numbered(count, fail, SCOPE_OPTIONS(.policy = SCOPE_SUPERVISE));
+    cells[0] = scope_last_error()->count + scope_last_error()->dropped;
+}
+
+static int give_up(struct scope *s, void *number)
+{
+    scope_panic("task %d gave up", (int)(intptr_t)number);
+}
+
+static void panic(void)
+{
+    cells[0] += spawn_numbered(1, give_up, NULL) == SCOPE_EPANIC;
+}
+
+static int square(struct scope *s, void *number, uint64_t *result)
+{
+    *result = (uintptr_t)number * (uintptr_t)number;
+    return 0;
+}
+
+static void futures(size_t count)
+{
+    int code;
+    SCOPE_BLOCK (s, &code, NULL) {
+        SCOPE_FUTURE(uint64_t) *squares = scope_alloc(s, count * sizeof *squares);
+        for (size_t i = 0; i < count; i++)
+            scope_async(s, &squares[i], square, (void *)i, NULL);
+        uint64_t value;
+        for (size_t i = 0; i < count && scope_await(squares[i], &value) == 0; i++)
+            cells[0] += value;
+    }
+}
+
+static struct scope *to_cancel;
+
+static int descend(struct scope *s, void *levels)
+{
+    if (!levels && to_cancel)
+        scope_cancel(to_cancel, NULL);
+    int code = 0;
+    if (levels) {
+        SCOPE_BLOCK (inner, &code, NULL) {
+            scope_go(inner, descend, (char *)levels - 1);
+        }
+    }
+    cells[0]++;
+    return scope_cancelled() ? SCOPE_ECANCELED : code;
+}
+
+static void nest(size_t depth, bool cancel_from_innermost)
+{
+    int code;
+    SCOPE_BLOCK (s, &code, NULL) {
+        to_cancel = cancel_from_innermost ? s : NULL;
+        scope_go(s, descend, (void *)(depth - 1));
+    }
+    cells[0] += code != 0;
+}
+
+static void spawn_beside(void (*task)(void *cell), void (*meanwhile)(void))
+{
+    work = task;
+    int code;
+    SCOPE_BLOCK (s, &code, NULL) {
+        scope_go(s, run_work, cells);
+        meanwhile();
+    }
+}
+
+static int hash_task(struct scope *s, void *path)
+{
+    hash_file(path);
+    free(path);
+    return 0;
+}
+
+static void visit(void *s, char *child, bool directory);
+
+static int list_task(struct scope *s, void *path)
+{
+    list_directory(path, visit, s);
+    free(path);
+    return 0;
+}
+
+static void visit(void *s, char *child, bool directory)
+{
+    scope_go(s, directory ? list_task : hash_task, child);
+}
+
+static void hash_tree(const char *root)
+{
+    scope_run(list_task, strdup(root), NULL);
+}
+
+/* Cancellable, as a real server's connections are. */
+static int echo(struct scope *s, void *arg)
+{
+    int connection = (int)(intptr_t)arg;
+    while (scope_wait_fd(connection, POLLIN) == 0 && echo_once(connection))
+        continue;
+    return close(connection);
+}
+
+static void serve_echo(void)
+{
+    int code;
+    SCOPE_BLOCK (s, &code, NULL) {
+        for (int i = 0; i < CONNECTIONS && scope_wait_fd(LISTENER, POLLIN) == 0; i++)
+            scope_go(s, echo, (void *)(intptr_t)accept(LISTENER, NULL, NULL));
+    }
+}
+
+const struct contender contender = {
+    .spawn_all = spawn_all,
+    .fib = fib,
+    .limited = limited,
+    .cancel = cancel,
+    .stream = stream,
+    .ping_pong = ping_pong,
+    .crowded_stream = crowded_stream,
+    .in_block = in_block,
+    .dedicated = dedicated,
+    .with_deadline = with_deadline,
+    .fail_fast = fail_fast,
+    .panic = panic,
+    .futures = futures,
+    .fail_all = fail_all,
+    .nest = nest,
+    .spawn_beside = spawn_beside,
+    .hash_tree = hash_tree,
+    .serve_echo = serve_echo,
+};

@@ -1,6 +1,9 @@
-EXTRA_PROGRAMS += tests/bench/libscope/libscope tests/bench/libscope/pthreads
-BENCH_OURS += tests/bench/libscope/libscope tests/bench/libscope/pthreads
-WORKLOAD_SOURCES = tests/bench/libscope/workload.c tests/bench/libscope/workload.h
+LIBSCOPE_BENCHES = tests/bench/libscope/libscope tests/bench/libscope/pthreads \
+	tests/bench/libscope/echo_client
+EXTRA_PROGRAMS += $(LIBSCOPE_BENCHES)
+BENCH_OURS += $(LIBSCOPE_BENCHES)
+WORKLOAD_SOURCES = tests/bench/libscope/workload.c tests/bench/libscope/workload.h \
+	tests/bench/libscope/jobs.c
 WORKLOAD_CFLAGS = $(AM_CFLAGS) $(LIBSCOPE_CPPFLAGS) -Wno-unused-parameter
 
 tests_bench_libscope_libscope_SOURCES = tests/bench/libscope/libscope.c $(WORKLOAD_SOURCES)
@@ -11,15 +14,17 @@ tests_bench_libscope_pthreads_SOURCES = tests/bench/libscope/pthreads.c $(WORKLO
 tests_bench_libscope_pthreads_CFLAGS = $(WORKLOAD_CFLAGS)
 
 BENCH_PEERS += tests/bench/libscope/errgroup tests/bench/libscope/glib tests/bench/libscope/tbb
-EXTRA_DIST += tests/bench/libscope/errgroup.go tests/bench/libscope/glib.c \
-	tests/bench/libscope/tbb.cc
-WORKLOAD_OBJECT = tests/bench/libscope/pthreads-workload.$(OBJEXT)
+ERRGROUP_FILES = tests/bench/libscope/errgroup.go tests/bench/libscope/features.go \
+	tests/bench/libscope/jobs.go
+EXTRA_DIST += $(ERRGROUP_FILES) tests/bench/libscope/glib.c tests/bench/libscope/tbb.cc
+WORKLOAD_OBJECTS = tests/bench/libscope/pthreads-workload.$(OBJEXT) \
+	tests/bench/libscope/pthreads-jobs.$(OBJEXT)
 # Where Debian's golang-golang-x-sync-dev puts errgroup.
 BENCH_GOPATH = /usr/share/gocode
 
-tests/bench/libscope/errgroup: tests/bench/libscope/errgroup.go
-	$(AM_V_GEN)GO111MODULE=off GOPATH=$(BENCH_GOPATH) $(GO) build -o $@ $<
-tests/bench/libscope/glib: tests/bench/libscope/glib.c $(WORKLOAD_OBJECT)
+tests/bench/libscope/errgroup: $(ERRGROUP_FILES)
+	$(AM_V_GEN)GO111MODULE=off GOPATH=$(BENCH_GOPATH) $(GO) build -o $@ $^
+tests/bench/libscope/glib: tests/bench/libscope/glib.c $(WORKLOAD_OBJECTS)
 	$(AM_V_CCLD)$(CC) $(CFLAGS) -pthread -o $@ $^ $$($(PKG_CONFIG) --cflags --libs glib-2.0)
-tests/bench/libscope/tbb: tests/bench/libscope/tbb.cc $(WORKLOAD_OBJECT)
+tests/bench/libscope/tbb: tests/bench/libscope/tbb.cc $(WORKLOAD_OBJECTS)
 	$(AM_V_GEN)$(CXX) $(CXXFLAGS) -pthread -o $@ $^ $$($(PKG_CONFIG) --cflags --libs tbb)

@@ -37,6 +37,11 @@ static void spawn_all(size_t count, void (*task)(void *cell))
     spawn_within(count < SLEEPERS ? count : SLEEPERS, count, task);
 }
 
+static void dedicated(void)
+{
+    spawn_all(REQUEST_TASKS, tiny_task);
+}
+
 static void limited(void)
 {
     spawn_within(LIMIT, TASKS, tiny_task);
@@ -156,4 +161,10 @@ static void ping_pong(void)
     pthread_join(partner, NULL);
 }
 
-const struct contender contender = {spawn_all, fib, limited, cancel, stream, ping_pong};
+const struct contender contender = {.spawn_all = spawn_all,
+                                    .fib = fib,
+                                    .limited = limited,
+                                    .cancel = cancel,
+                                    .stream = stream,
+                                    .ping_pong = ping_pong,
+                                    .dedicated = dedicated};
