@@ -1,6 +1,7 @@
 #include "cancel.h"
 
 #include "error.h"
+#include "task.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -26,12 +27,23 @@ struct cancel_fd {
     int fd;
 };
 
+static const struct scope_error *known_cause(struct cancel_node *node)
+{
+    const struct scope_error *cause = load_acquire(&node->cause);
+    return cause ? cause : load_acquire(&node->inherited);
+}
+
+/* `inherited` and `shallowest` keep this short while a deep tree unwinds, level by level. */
 const struct scope_error *cancel_search(struct cancel_node *node, uint64_t cancels)
 {
-    for (struct cancel_node *above = node; above; above = above->parent) {
-        const struct scope_error *cause = load_acquire(&above->cause);
+    unsigned shallowest = load_relaxed(&node->root->shallowest);
+    for (struct cancel_node *above = node; above && above->depth >= shallowest;
+         above = above->parent) {
+        const struct scope_error *cause = known_cause(above);
         if (cause) {
-            announce_acquire(&above->cause);
+            announce_acquire(&node->root->cancels);
+            for (; node != above; node = node->parent)
+                store_release(&node->inherited, cause);
             return cause;
         }
         if (load_relaxed(&above->clear_at) == cancels)
@@ -41,14 +53,23 @@ const struct scope_error *cancel_search(struct cancel_node *node, uint64_t cance
     return NULL;
 }
 
-static void collect_listeners(struct cancel_node *node, struct list *fired)
+/* Depth first, without recursion: a tree may be deeper than any stack. */
+static struct cancel_node *next_under(const struct cancel_node *top, struct cancel_node *node)
 {
-    for (struct link *link; (link = list_take_first(&node->listeners));) {
-        store_relaxed(&CONTAINER(link, struct cancel_listener, link)->state, FIRING);
-        list_append(fired, link);
+    struct link *next = node->children.first;
+    for (; !next && node != top; node = node->parent)
+        next = node->sibling.next;
+    return next ? CONTAINER(next, struct cancel_node, sibling) : NULL;
+}
+
+static void collect_listeners(struct cancel_node *top, struct list *fired)
+{
+    for (struct cancel_node *node = top; node; node = next_under(top, node)) {
+        for (struct link *link; (link = list_take_first(&node->listeners));) {
+            store_relaxed(&CONTAINER(link, struct cancel_listener, link)->state, FIRING);
+            list_append(fired, link);
+        }
     }
-    for (struct link *link = node->children.first; link; link = link->next)
-        collect_listeners(CONTAINER(link, struct cancel_node, sibling), fired);
 }
 
 void cancel_mark(struct cancel_node *node, const struct scope_error *cause, struct list *fired)
@@ -56,7 +77,9 @@ void cancel_mark(struct cancel_node *node, const struct scope_error *cause, stru
     struct cancel_node *root = node->root;
     spin_lock(&root->lock);
     if (!cancel_cause(node)) {
-        announce_release(&node->cause);
+        announce_release(&root->cancels);
+        if (node->depth < load_relaxed(&root->shallowest))
+            store_relaxed(&root->shallowest, node->depth);
         store_release(&node->cause, scope_error_keep(cause));
         store_release(&root->cancels, load_relaxed(&root->cancels) + 1);
         if (load_relaxed(&node->linked))
@@ -65,13 +88,26 @@ void cancel_mark(struct cancel_node *node, const struct scope_error *cause, stru
     spin_unlock(&root->lock);
 }
 
+/* A panic would strand the listeners behind this one, on whichever thread happened to cancel. */
+static void call_back(const struct cancel_listener *listener)
+{
+    struct task *task = current_task();
+    struct outcome panic = {0};
+    if (!task) {
+        listener->callback(listener->arg);
+    } else if (!task_clean(task, listener->callback, listener->arg, &panic)) {
+        scope_error_print(panic.error, stderr);
+        die("scope_panic() in a cancel callback");
+    }
+}
+
 void cancel_notify(struct list *fired)
 {
     for (struct link *link; (link = list_take_first(fired));) {
         struct cancel_listener *listener = CONTAINER(link, struct cancel_listener, link);
         struct thread *thread = listener->thread;
         if (listener->callback)
-            listener->callback(listener->arg);
+            call_back(listener);
         announce_release(listener);
         store_release(&listener->state, FIRED); /* its owner may now free it */
         if (thread)
@@ -181,7 +217,7 @@ static void close_fd(struct cancel_fd *cancel_fd)
     free(cancel_fd);
 }
 
-void cancel_close(struct cancel_node *node)
+void cancel_close_slowly(struct cancel_node *node)
 {
     /* Taking the lock also waits for a thread that is still inside cancel_mark(). */
     spin_lock(&node->root->lock);

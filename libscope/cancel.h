@@ -7,6 +7,8 @@
 
 #include "state.h"
 
+#include <limits.h>
+
 /* Causes that need no memory. */
 extern const struct scope_error *const cause_requested;
 extern const struct scope_error *const cause_deadline;
@@ -20,14 +22,23 @@ static inline void cancel_open(struct cancel_node *node, struct cancel_node *par
     node->parent = parent;
     node->root = parent ? parent->root : node;
     atomic_init(&node->cause, NULL);
+    atomic_init(&node->inherited, NULL);
     atomic_init(&node->cancels, 0);
+    node->depth = parent ? parent->depth + 1 : 0;
+    atomic_init(&node->shallowest, UINT_MAX);
     atomic_init(&node->clear_at, parent ? load_relaxed(&parent->clear_at) : 0);
     atomic_init(&node->lock.held, false);
     atomic_init(&node->linked, false);
 }
 
+void cancel_close_slowly(struct cancel_node *node);
+
 /* Call when nothing runs under the node any more. Its cause stays, for the caller to release. */
-void cancel_close(struct cancel_node *node);
+static inline void cancel_close(struct cancel_node *node)
+{
+    if (unlikely(load_relaxed(&node->linked) || load_relaxed(&node->cause)))
+        cancel_close_slowly(node);
+}
 
 const struct scope_error *cancel_search(struct cancel_node *node, uint64_t cancels);
 

@@ -24,7 +24,9 @@ struct scope_channel {
     _Alignas(CACHE_LINE) _Atomic uint64_t tail; /* with CLOSED */
     _Alignas(CACHE_LINE) _Atomic uint64_t head;
     _Alignas(CACHE_LINE) struct wait_list senders, receivers;
-    _Alignas(CACHE_LINE) size_t item_size, cell_size, capacity;
+    _Alignas(CACHE_LINE) atomic_int visitors;
+    _Alignas(CACHE_LINE) const struct scope *scope;
+    size_t item_size, cell_size, capacity;
     uint64_t lap_size;
     unsigned generation;
     scope_cleanup_fn *destroy;
@@ -117,6 +119,28 @@ static inline bool attempt_receive(void *subject)
     }
 }
 
+/*
+ * The other side can see a call's effect, and end the channel's scope, before that call returns. A
+ * caller whom the scope's join may not wait for is therefore counted. Returns whether it was.
+ */
+static inline bool begin_visit(struct scope_channel *channel, const struct task *task)
+{
+    enum { LEVELS_TO_TRY = 4 };
+    for (int i = 0; task && i < LEVELS_TO_TRY; i++, task = task->scope->body.outer)
+        if (likely(task->scope == channel->scope))
+            return false;
+    atomic_fetch_add(&channel->visitors, 1);
+    return true;
+}
+
+static inline void end_visit(struct scope_channel *channel, bool counted)
+{
+    if (unlikely(counted)) {
+        announce_release(&channel->visitors);
+        atomic_fetch_sub(&channel->visitors, 1);
+    }
+}
+
 /* Inlined, so that a stack trace shows whether a task is sending or receiving. */
 __attribute__((always_inline)) static inline int transfer_item(struct scope_channel *channel,
                                                                void *item, bool sending)
@@ -133,10 +157,12 @@ __attribute__((always_inline)) static inline int transfer_item(struct scope_chan
         return fail_bare(SCOPE_ECANCELED);
     struct transfer transfer = {channel, item, 0};
     attempt_fn *attempt = sending ? attempt_send : attempt_receive;
+    bool visitor = begin_visit(channel, load_relaxed(&self->task));
     if (!attempt(&transfer) &&
         !wait_for(self, WAIT_CANCELLABLE, sending ? &channel->senders : &channel->receivers,
                   attempt, &transfer))
-        return fail_bare(SCOPE_ECANCELED);
+        transfer.code = SCOPE_ECANCELED;
+    end_visit(channel, visitor);
     return unlikely(transfer.code) ? fail_bare(transfer.code) : 0;
 }
 
@@ -154,18 +180,23 @@ void scope_channel_close_(struct scope_channel *channel)
 {
     if (!channel || channel->generation != fork_generation)
         return;
+    bool visitor = begin_visit(channel, current_task());
     announce_release(&channel->tail);
     atomic_fetch_or(&channel->tail, CLOSED);
     wake_all(&channel->senders);
     wake_all(&channel->receivers);
+    end_visit(channel, visitor);
 }
 
-static void destroy_leftovers(void *arg)
+static void end_channel(void *arg)
 {
     struct scope_channel *channel = arg;
     scope_channel_close_(channel);
+    for (unsigned round = 0; atomic_load(&channel->visitors);)
+        back_off(&round);
+    announce_acquire(&channel->visitors);
     struct transfer transfer = {channel, channel->leftover, 0};
-    while (attempt_receive(&transfer) && !transfer.code)
+    while (channel->destroy && attempt_receive(&transfer) && !transfer.code)
         channel->destroy(transfer.item);
 }
 
@@ -187,6 +218,7 @@ int scope_channel_open_(struct scope *s, struct scope_channel **opened, size_t i
         return ENOMEM;
 
     struct scope_channel *channel = (void *)(memory + -(uintptr_t)memory % CACHE_LINE);
+    channel->scope = s;
     channel->item_size = item_size;
     channel->cell_size = cell_size;
     channel->capacity = capacity;
@@ -197,7 +229,7 @@ int scope_channel_open_(struct scope *s, struct scope_channel **opened, size_t i
         channel->lap_size *= 2;
     for (uint64_t position = 0; position < capacity; position++)
         atomic_init(&cell_at(channel, position)->stamp, 2 * position);
-    int code = destroy ? scope_defer(s, destroy_leftovers, channel) : 0;
+    int code = scope_defer(s, end_channel, channel);
     if (!code)
         *opened = channel;
     return code;

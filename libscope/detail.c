@@ -63,7 +63,8 @@ static void describe_task(struct task *task, struct scope_task *detail)
 {
     task->detail = detail;
     task->name = detail->options.name;
-    task->node = &detail->node;
+    if (detail->shared)
+        task->node = &detail->node;
 }
 
 struct dedicated {

@@ -14,6 +14,7 @@ struct scope_task {
     atomic_int references;
     atomic_int state; /* enum scope_task_state; a final one publishes `outcome` and `result` */
     atomic_bool ready, claimed;
+    bool shared; /* it has a handle, and so can be cancelled alone */
     bool has_result;
     struct outcome outcome;
     struct wait_list waiters;
@@ -30,6 +31,10 @@ struct scope_task *detail_new(struct scope *s, void (*fn)(void), void *arg, size
 /* Adds the reference that the scope holds for the user. */
 void detail_share(struct scope_task *detail);
 void detail_release(struct scope_task *detail);
+/* The same for the job's reference, once `task` has been left. */
+void detail_release_after(struct thread *self, struct task *task);
+/* Destroys the results that no await has taken or is about to. Their handles stay valid. */
+void details_destroy_unclaimed(struct scope *s, struct outcome *outcome);
 /* Publishes the outcome, and keeps its error. */
 void detail_resolve(struct scope_task *detail, struct outcome outcome, bool cancelled);
 /* Waits until the task is ready or has ended. */

@@ -3,13 +3,16 @@
 #include "detail.h"
 #include "error.h"
 #include "limit.h"
+#include "task.h"
 #include "thread.h"
+#include "verdict.h"
 #include "wait.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
-struct scope_task detail_out_of_memory = {.state = SCOPE_TASK_FAILED, .outcome.code = ENOMEM};
+struct scope_task detail_out_of_memory = {
+    .references = 1, .state = SCOPE_TASK_FAILED, .outcome.code = ENOMEM};
 
 static bool is_live(const struct scope_task *detail)
 {
@@ -19,23 +22,74 @@ static bool is_live(const struct scope_task *detail)
 void detail_share(struct scope_task *detail)
 {
     struct scope *s = detail->scope;
-    atomic_fetch_add(&detail->references, 1);
+    detail->shared = true;
+    store_relaxed(&detail->references, 2); /* no other thread has seen it yet */
     spin_lock(&s->lock);
     list_append(&s->handles, &detail->link);
     spin_unlock(&s->lock);
 }
 
-void detail_release(struct scope_task *detail)
+static bool drop_last_reference(struct scope_task *detail)
 {
     announce_release(&detail->references);
-    if (atomic_fetch_sub(&detail->references, 1) != 1)
-        return;
-    announce_acquire(&detail->references);
-    if (detail->has_result && !load_relaxed(&detail->claimed) && detail->options.destroy_result)
-        detail->options.destroy_result(detail->result);
+    bool last = atomic_fetch_sub(&detail->references, 1) == 1;
+    if (last)
+        announce_acquire(&detail->references);
+    return last;
+}
+
+static bool has_result_to_destroy(const struct scope_task *detail)
+{
+    return detail->options.destroy_result && detail->has_result && !load_relaxed(&detail->claimed);
+}
+
+static void destroy_result(void *arg)
+{
+    struct scope_task *detail = arg;
+    detail->has_result = false;
+    detail->options.destroy_result(detail->result);
+}
+
+static void detail_free(struct scope_task *detail)
+{
     scope_error_release(detail->outcome.error);
     scope_error_release(load_relaxed(&detail->node.cause));
     free(detail);
+}
+
+void detail_release(struct scope_task *detail)
+{
+    if (!drop_last_reference(detail))
+        return;
+    if (has_result_to_destroy(detail))
+        destroy_result(detail);
+    detail_free(detail);
+}
+
+void detail_release_after(struct thread *self, struct task *task)
+{
+    struct scope_task *detail = task->detail;
+    if (!drop_last_reference(detail))
+        return;
+    if (has_result_to_destroy(detail)) {
+        /* Inside the task again, so that a panic has somewhere to land. */
+        struct outcome panic = task->last = (struct outcome){0};
+        task_enter(self, task);
+        if (!task_clean(task, destroy_result, detail, &panic))
+            verdict_fail(task->scope, panic, FROM_TASK);
+        scope_error_release(panic.error);
+        task_leave(self, task);
+    }
+    detail_free(detail);
+}
+
+void details_destroy_unclaimed(struct scope *s, struct outcome *outcome)
+{
+    for (struct link *link = s->handles.first; link; link = link->next) {
+        struct scope_task *detail = CONTAINER(link, struct scope_task, link);
+        if (atomic_load(&detail->references) == 1 && has_result_to_destroy(detail))
+            task_clean(&s->body, destroy_result, detail, outcome);
+    }
 }
 
 void scope_task_release(struct scope_task *task)
@@ -131,20 +185,31 @@ int detail_await_ready(struct scope_task *detail)
     return code || atomic_load(&detail->ready) ? code : take_outcome(detail);
 }
 
-int scope_task_join(struct scope_task *task)
+static int take_result(struct scope_task *detail, void *result)
 {
-    if (!task)
-        return scope_fail(EINVAL, "scope: the handle or future is empty");
-    int code = await(task, has_ended);
-    return code ? code : take_outcome(task);
+    if (!detail->has_result)
+        return scope_fail(ESTALE, "scope: no await took the result, and it has been destroyed");
+    memcpy(result, detail->result, detail->result_size);
+    store_relaxed(&detail->claimed, true);
+    return 0;
 }
 
 int scope_await_(struct scope_task *task, void *result)
 {
-    int code = scope_task_join(task);
-    if (!code && result) {
-        memcpy(result, task->result, task->result_size);
-        store_relaxed(&task->claimed, true);
-    }
+    if (!task)
+        return scope_fail(EINVAL, "scope: the handle or future is empty");
+    /* The task's end can end its scope, which does not wait for a caller from outside. */
+    atomic_fetch_add(&task->references, 1);
+    int code = await(task, has_ended);
+    if (!code)
+        code = take_outcome(task);
+    if (!code && result && task->result)
+        code = take_result(task, result);
+    detail_release(task);
     return code;
+}
+
+int scope_task_join(struct scope_task *task)
+{
+    return scope_await_(task, NULL);
 }

@@ -95,7 +95,7 @@ void job_run(struct thread *self, struct job *job)
     task_leave(self, &task);
     if (unlikely(job->flags & (JOB_SLOT | JOB_DETAILED)) && !is_inherited(s)) {
         if (task.detail)
-            detail_release(task.detail);
+            detail_release_after(self, &task);
         if (task.holds_slot)
             limit_release(s);
     }

@@ -140,7 +140,7 @@ static inline void join(struct thread *self, struct scope *s)
         struct job job;
         if (is_inherited(s))
             return;
-        if (!queue_pop(&self->queue, s, &job)) {
+        if (!has_stack_for_task(self) || !queue_pop(&self->queue, s, &job)) {
             wait_for_other_threads(self, s);
             break;
         }
@@ -150,9 +150,11 @@ static inline void join(struct thread *self, struct scope *s)
     announce_acquire(&s->pending);
 }
 
-static void release_handle(void *handle)
+static void release_handles(void *arg)
 {
-    scope_task_release(handle);
+    struct scope *s = arg;
+    while (s->handles.first)
+        scope_task_release(CONTAINER(s->handles.first, struct scope_task, link));
 }
 
 static void release_resources(struct scope *s)
@@ -163,11 +165,12 @@ static void release_resources(struct scope *s)
     s->deadline = s->node.parent ? s->body.outer->scope->deadline : SCOPE_FOREVER;
     struct outcome outcome = {0};
     while (s->handles.first || s->cleanups || s->body.cleanups) {
-        while (s->handles.first)
-            task_clean(&s->body, release_handle,
-                       CONTAINER(s->handles.first, struct scope_task, link), &outcome);
+        /* Cleanups may free what a result needs, and may use a handle. */
+        details_destroy_unclaimed(s, &outcome);
         task_run_cleanups(&s->body, &s->cleanups, &outcome);
         conclude_body(s, 0);
+        if (!s->cleanups)
+            task_clean(&s->body, release_handles, s, &outcome);
     }
     if (outcome.code)
         verdict_record(s, outcome, FROM_BODY);
@@ -203,10 +206,9 @@ static inline int close_scope(struct scope *s, int code)
     if (unlikely(!verdict_is_plain_success(s)))
         outcome = verdict_reach(s);
     task_leave(self, &s->body);
-    if (unlikely(load_relaxed(&s->node.linked) || load_relaxed(&s->node.cause))) {
-        cancel_close(&s->node);
+    cancel_close(&s->node);
+    if (unlikely(load_relaxed(&s->node.cause)))
         scope_error_release(load_relaxed(&s->node.cause));
-    }
     checker_closed(s);
     free_memory(s->memory);
     return unlikely(outcome.code) ? fail_with(outcome) : 0;

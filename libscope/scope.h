@@ -172,7 +172,7 @@ enum scope_task_state {
     SCOPE_TASK_CANCELLED
 };
 
-/* Waits for the task, cancellably, and returns its result. EDEADLK if it is waiting for you. */
+/* Waits for the task, cancellably, and returns its result. EDEADLK if you are in it. */
 int scope_task_join(struct scope_task *task);
 /* Cancels one task and the scopes in it; that is no failure of its scope. `reason` may be NULL. */
 void scope_task_cancel(struct scope_task *task, const char *reason);

@@ -36,10 +36,13 @@ struct cancel_listener {
 struct cancel_node {
     struct cancel_node *parent, *root;
     _Atomic(const struct scope_error *) cause;
+    _Atomic(const struct scope_error *) inherited; /* an ancestor's cause, once it has been found */
     _Atomic uint64_t cancels;  /* of a root: how many nodes under it were ever cancelled */
     _Atomic uint64_t clear_at; /* the root's count when this node was last found not cancelled */
-    struct spinlock lock;      /* of a root: guards what follows, in the whole tree */
-    atomic_bool linked;        /* the fields below are in use, and the parent lists this node */
+    unsigned depth;
+    atomic_uint shallowest; /* of a root: the least depth of those nodes */
+    struct spinlock lock;   /* of a root: guards what follows, in the whole tree */
+    atomic_bool linked;     /* the fields below are in use, and the parent lists this node */
     struct link sibling;
     struct list children, listeners;
     struct cancel_fd *fd;
@@ -156,6 +159,7 @@ struct thread {
     unsigned char role;        /* enum thread_role */
     bool patient;              /* its last wait was short, so spinning is likely to pay */
     uintptr_t stack_bound;     /* of the library's own threads: tasks run below this address */
+    uintptr_t roomy_from, roomy_size; /* see has_stack_for_task(); 0 until measured */
     uint64_t sigmask;
     int64_t sigmask_tick;
     unsigned sigmask_reads;

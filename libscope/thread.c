@@ -9,7 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { SIGMASK_READS_PER_TICK = 16 };
+enum { SIGMASK_READS_PER_TICK = 16, MIN_TASK_STACK = 256 << 10 };
 
 __thread struct thread *this_thread;
 
@@ -30,7 +30,7 @@ struct thread *thread_new(enum thread_role role)
         memset(thread, 0, sizeof *thread);
     thread->role = role;
     thread->patient = true;
-    thread->stack_bound = 0;
+    thread->stack_bound = thread->roomy_from = thread->roomy_size = 0;
     thread->sigmask = sigmask_quiet();
     thread->sigmask_tick = 0;
     store_relaxed(&thread->waiting, WAIT_NONE);
@@ -106,6 +106,22 @@ void threads_unload(void)
     }
 }
 
+bool has_stack_for_task_slowly(struct thread *self, uintptr_t here)
+{
+    if (self->roomy_from)
+        return false;
+    pthread_attr_t attributes;
+    void *low = NULL;
+    size_t size = SIZE_MAX; /* the main thread's is unknown without /proc */
+    if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        pthread_attr_getstack(&attributes, &low, &size);
+        pthread_attr_destroy(&attributes);
+    }
+    self->roomy_from = (uintptr_t)low + MIN_TASK_STACK;
+    self->roomy_size = size > MIN_TASK_STACK ? size - MIN_TASK_STACK : 0;
+    return here - self->roomy_from < self->roomy_size;
+}
+
 static uint64_t signal_bit(int signal)
 {
     return UINT64_C(1) << (signal - 1);
@@ -133,8 +149,20 @@ void sigmask_set(struct thread *self, uint64_t mask)
     self->sigmask = mask;
 }
 
+static uint64_t sigmask_now(void)
+{
+    sigset_t set;
+    pthread_sigmask(SIG_SETMASK, NULL, &set);
+    uint64_t mask;
+    memcpy(&mask, &set, sizeof mask);
+    return mask;
+}
+
 uint64_t sigmask_read(struct thread *self, bool fresh)
 {
+    /* A task will put back any mask that it has changed, so its reading must not be kept. */
+    if (unlikely(load_relaxed(&self->task)))
+        return sigmask_now();
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
     int64_t tick = SCOPE_SECONDS(now.tv_sec) + now.tv_nsec;
@@ -143,9 +171,7 @@ uint64_t sigmask_read(struct thread *self, bool fresh)
         self->sigmask_reads = 0;
     }
     if (fresh || self->sigmask_reads < SIGMASK_READS_PER_TICK) {
-        sigset_t set;
-        pthread_sigmask(SIG_SETMASK, NULL, &set);
-        memcpy(&self->sigmask, &set, sizeof self->sigmask);
+        self->sigmask = sigmask_now();
         self->sigmask_reads++;
     }
     return self->sigmask;

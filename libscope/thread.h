@@ -27,6 +27,16 @@ static inline struct thread *thread_self(void)
     return likely(this_thread) ? this_thread : thread_attach();
 }
 
+bool has_stack_for_task_slowly(struct thread *self, uintptr_t here);
+
+/* False near the end of the thread's stack, and on any other, such as a coroutine's. */
+static inline bool has_stack_for_task(struct thread *self)
+{
+    uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+    return likely(here - self->roomy_from < self->roomy_size) ||
+           has_stack_for_task_slowly(self, here);
+}
+
 /* Starts a thread with asynchronous signals blocked. A `stack_size` of 0 is the default. */
 int thread_start(pthread_t *id, void *(*run)(void *), void *arg, size_t stack_size);
 

@@ -4,9 +4,12 @@
  */
 #include "trace.h"
 
+#include "sync.h"
+
 #define UNW_LOCAL_ONLY
 #include <dlfcn.h>
 #include <libunwind.h>
+#include <link.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <unwind.h>
@@ -14,12 +17,22 @@
 #define QUOTE(name) #name
 #define SYMBOL(name) QUOTE(name)
 
-enum { OWN_FRAMES = 2, MAX_NAME = 256 };
+enum { OWN_FRAMES = 2, MAX_NAME = 256, CACHED_FRAMES = 127 };
 
 static unw_addr_space_t address_space;
 static const unw_accessors_t *accessors;
 
+/* libunwind reads /proc and a module's file for each name, so recent ones are kept. */
+static struct frame {
+    atomic_bool busy; /* never waited for, since a fork may leave it set */
+    uintptr_t address, base;
+    uint64_t unloads;
+    const char *module;
+    char name[MAX_NAME];
+} cache[CACHED_FRAMES];
+
 struct walk {
+    uint64_t unloads; /* how many modules have gone, and left their addresses to others */
     char *text;
     size_t room;
     uintptr_t bound;
@@ -38,17 +51,43 @@ static void load_libunwind(void)
     accessors = get_accessors(address_space);
 }
 
-static size_t write_frame(char *text, size_t room, uintptr_t address)
+static void look_up(struct frame *frame, uintptr_t address, uint64_t unloads)
 {
-    char name[MAX_NAME] = "??";
+    frame->address = address;
+    frame->unloads = unloads;
+    snprintf(frame->name, sizeof frame->name, "??");
     unw_word_t offset;
     if (accessors)
-        accessors->get_proc_name(address_space, address, name, sizeof name, &offset, NULL);
+        accessors->get_proc_name(address_space, address, frame->name, sizeof frame->name, &offset,
+                                 NULL);
     Dl_info module;
     if (!dladdr((void *)address, &module))
         module = (Dl_info){.dli_fname = ""};
-    return (size_t)snprintf(text, room, "%s (%s+%#zx)\n", name, module.dli_fname,
-                            (size_t)(address - (uintptr_t)module.dli_fbase));
+    frame->module = module.dli_fname;
+    frame->base = (uintptr_t)module.dli_fbase;
+}
+
+static size_t write_frame(const struct walk *walk)
+{
+    uintptr_t address = walk->callee;
+    struct frame spare = {0}, *frame = &cache[address % CACHED_FRAMES];
+    if (atomic_exchange(&frame->busy, true))
+        frame = &spare;
+    announce_acquire(frame);
+    if (!frame->module || frame->address != address || frame->unloads != walk->unloads)
+        look_up(frame, address, walk->unloads);
+    int length = snprintf(walk->text, walk->room, "%s (%s+%#zx)\n", frame->name, frame->module,
+                          (size_t)(address - frame->base));
+    announce_release(frame);
+    store_release(&frame->busy, false);
+    return (size_t)length;
+}
+
+static int read_unloads(struct dl_phdr_info *module, size_t size, void *unloads)
+{
+    (void)size;
+    *(uint64_t *)unloads = module->dlpi_subs;
+    return 1;
 }
 
 static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *arg)
@@ -57,7 +96,7 @@ static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *ar
     if (_Unwind_GetCFA(context) > walk->bound)
         return _URC_END_OF_STACK;
     if (walk->depth++ > OWN_FRAMES) {
-        size_t length = write_frame(walk->text, walk->room, walk->callee);
+        size_t length = write_frame(walk);
         if (length >= walk->room)
             return _URC_END_OF_STACK;
         walk->text += length;
@@ -72,6 +111,7 @@ __attribute__((noinline)) void trace_write(char *text, size_t size, uintptr_t bo
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load_libunwind);
     struct walk walk = {.text = text, .room = size, .bound = bound};
+    dl_iterate_phdr(read_unloads, &walk.unloads);
     _Unwind_Backtrace(visit_frame, &walk);
     *walk.text = '\0';
 }

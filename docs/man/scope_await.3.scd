@@ -43,7 +43,8 @@ of its scope. *scope_task_state*() returns *SCOPE_TASK_QUEUED*,
 joins it and copies the result out. Any task may await, any number of times. A
 mismatch of types is a compile error. _T_ is copied as bytes, and may need no
 more alignment than *malloc*(3) gives. If the task succeeds and no await takes
-its result, the _destroy_result_ option gets the result's address.
+its result, the _destroy_result_ option gets the result's address. That
+happens before the scope's deferred cleanups, where awaiting it gives *ESTALE*.
 
 # SEE ALSO
 

@@ -158,6 +158,59 @@ START_TEST(signal_handler_cancels_open_and_later_scopes)
     ck_assert_int_eq(scope_run(sleep_until_cancelled, NULL, options), SCOPE_ECANCELED);
 }
 
+static int get_cancel_fd(struct scope *s, void *fd)
+{
+    return scope_cancel_fd(fd);
+}
+
+START_TEST(tasks_without_a_handle_share_the_scope_s_descriptor)
+{
+    int code, own = -1, named = -2;
+    SCOPE_BLOCK (s, &code, NULL) {
+        scope_cancel_fd(&own);
+        scope_spawn(s, get_cancel_fd, &named, SCOPE_TASK(.name = "connection"));
+    }
+    ck_assert_int_eq(named, own);
+}
+
+static void panic_in_callback(void *unused)
+{
+    panic_task(NULL, NULL);
+}
+
+static int cancel_with_panicking_callback(struct scope *s, void *unused)
+{
+    scope_on_cancel(panic_in_callback, NULL);
+    scope_cancel(s, NULL);
+    return 0;
+}
+
+static void run_panicking_callback(void)
+{
+    scope_run(cancel_with_panicking_callback, NULL, NULL);
+}
+
+START_TEST(panic_in_a_cancel_callback_stops_the_program)
+{
+    assert_dies(run_panicking_callback, "index 7 is out of range");
+}
+
+static int check_each_level(struct scope *s, void *levels)
+{
+    if (!levels)
+        return 0;
+    ck_assert_int_eq(scope_run(check_each_level, (char *)levels - 1, NULL), 0);
+    ck_assert(!scope_cancelled());
+    scope_cancel(s, NULL);
+    ck_assert_int_eq(scope_run(sleep_until_cancelled, NULL, NULL), SCOPE_ECANCELED);
+    return 0;
+}
+
+START_TEST(cancellation_goes_down_and_never_up)
+{
+    ck_assert_int_eq(scope_run(check_each_level, NUMBER(20), NULL), 0);
+}
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, cancellation_and_its_cause_reach_every_task_below);
@@ -168,4 +221,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, cancel_callback_ends_a_foreign_wait);
     tcase_add_test(tests, removed_callback_never_runs_and_a_late_one_runs_at_once);
     tcase_add_test(tests, signal_handler_cancels_open_and_later_scopes);
+    tcase_add_test(tests, tasks_without_a_handle_share_the_scope_s_descriptor);
+    tcase_add_test(tests, panic_in_a_cancel_callback_stops_the_program);
+    tcase_add_test(tests, cancellation_goes_down_and_never_up);
 }

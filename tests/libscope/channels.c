@@ -105,6 +105,48 @@ START_TEST(impossible_capacity_is_refused)
     ck_assert_int_eq(code, EINVAL);
 }
 
+static int expect_end(struct scope *s, void *unused)
+{
+    int number;
+    return scope_receive(numbers, &number) == EPIPE ? 0 : EPROTO;
+}
+
+START_TEST(scope_s_end_closes_the_channel_for_a_task_that_waits_outside)
+{
+    int code, inner_code;
+    SCOPE_BLOCK (s, &code, NULL) {
+        SCOPE_BLOCK (inner, &inner_code, NULL) {
+            scope_channel_open(inner, &numbers, 1, NULL);
+            scope_go(s, expect_end, NULL);
+            wait_for_dump(", waiting\n");
+        }
+    }
+    ck_assert_int_eq(code, 0);
+}
+
+static int reply(struct scope *s, void *channel)
+{
+    return scope_send(*(__typeof__(numbers) *)channel, &(int){7});
+}
+
+/* The sender is still inside its call when the receiver has the item. */
+START_TEST(reply_channel_may_end_as_soon_as_the_reply_is_in)
+{
+    int code, inner_code, number;
+    SCOPE_BLOCK (s, &code, NULL) {
+        for (int i = 0; i < 200; i++) {
+            SCOPE_BLOCK (inner, &inner_code, NULL) {
+                scope_channel_open(inner, &numbers, 1, NULL);
+                scope_go_copy(s, reply, &numbers, sizeof numbers);
+                ck_assert_int_eq(scope_receive(numbers, &number), 0);
+            }
+            received += number;
+        }
+    }
+    ck_assert_int_eq(code, 0);
+    ck_assert_int_eq(received, 7 * 200);
+}
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, items_arrive_in_order_until_the_channel_is_closed_and_empty);
@@ -112,4 +154,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, full_channel_blocks_until_closed_and_leftovers_are_destroyed);
     tcase_add_test(tests, under_cancellation_an_operation_happened_or_did_not);
     tcase_add_loop_test(tests, impossible_capacity_is_refused, 0, 2);
+    tcase_add_test(tests, scope_s_end_closes_the_channel_for_a_task_that_waits_outside);
+    tcase_add_test(tests, reply_channel_may_end_as_soon_as_the_reply_is_in);
 }

@@ -236,6 +236,69 @@ START_TEST(queued_task_holds_no_thread)
     ck_assert_int_eq(count, 1000);
 }
 
+static long_future kept, destroyed;
+
+static void collect_results(void *total)
+{
+    ck_assert_int_eq(scope_await(kept, (long *)total), 0);
+    scope_task_release(kept.task);
+    long unused;
+    ck_assert_int_eq(destroyed_results, 1);
+    ck_assert_int_eq(scope_await(destroyed, &unused), ESTALE);
+}
+
+START_TEST(handles_outlive_deferred_cleanups_and_unclaimed_results_do_not)
+{
+    long total = 0;
+    int code;
+    SCOPE_BLOCK (s, &code, NULL) {
+        scope_defer(s, collect_results, &total);
+        scope_async(s, &kept, answer, NULL, NULL);
+        scope_async(s, &destroyed, answer, NULL, SCOPE_TASK(.destroy_result = destroy_answer));
+    }
+    ck_assert_int_eq(code, 0);
+    ck_assert_int_eq(total, 42);
+}
+
+static int await_once(struct scope *s, void *result)
+{
+    return scope_await(kept, (long *)result);
+}
+
+START_TEST(await_that_has_begun_may_outlast_the_future_s_scope)
+{
+    atomic_int gate = 0;
+    long result = 0;
+    int code, inner_code;
+    SCOPE_BLOCK (s, &code, NULL) {
+        SCOPE_BLOCK (inner, &inner_code, NULL) {
+            scope_async(inner, &kept, answer, &gate, NULL);
+            scope_go(s, await_once, &result);
+            wait_for_dump(", waiting\n");
+            gate = 1;
+        }
+    }
+    ck_assert_int_eq(code, 0);
+    ck_assert_int_eq(result, 42);
+}
+
+static void panic_in_destructor(void *result)
+{
+    panic_task(NULL, NULL);
+}
+
+START_TEST(panic_in_a_released_result_s_destructor_fails_the_scope)
+{
+    atomic_int gate = 0;
+    int code;
+    SCOPE_BLOCK (s, &code, NULL) {
+        scope_async(s, &kept, answer, &gate, SCOPE_TASK(.destroy_result = panic_in_destructor));
+        scope_task_release(kept.task);
+        gate = 1;
+    }
+    ck_assert_int_eq(code, SCOPE_EPANIC);
+}
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, future_serves_any_number_of_waits_and_waiters);
@@ -249,4 +312,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, body_waits_for_a_slot_cancellably);
     tcase_add_test(tests, busy_try_spawn_is_not_recorded);
     tcase_add_test(tests, queued_task_holds_no_thread);
+    tcase_add_test(tests, handles_outlive_deferred_cleanups_and_unclaimed_results_do_not);
+    tcase_add_test(tests, await_that_has_begun_may_outlast_the_future_s_scope);
+    tcase_add_test(tests, panic_in_a_released_result_s_destructor_fails_the_scope);
 }

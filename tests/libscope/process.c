@@ -105,6 +105,22 @@ START_TEST(tasks_run_under_the_opener_s_signal_mask)
     ck_assert_int_eq(code, SIGUSR2);
 }
 
+static int open_scope_under_other_mask(struct scope *s, void *unused)
+{
+    block_only(SIGUSR2);
+    scope_run(return_code, NULL, SCOPE_OPTIONS(.read_sigmask = true));
+    block_only(SIGUSR1);
+    return 0;
+}
+
+START_TEST(nested_scope_s_mask_reaches_no_later_scope)
+{
+    block_only(SIGUSR1);
+    for (int i = 0; i < 100; i++)
+        scope_run(open_scope_under_other_mask, NULL, NULL);
+    ck_assert_int_eq(run_on_worker(blocked_signals, NULL, NULL), SIGUSR1);
+}
+
 /* The pool's threads never see SIGUSR1 unblocked, or it would end the process. */
 START_TEST(sigwait_design_keeps_working)
 {
@@ -167,6 +183,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, fork_child_opens_new_scopes_and_inherited_ones_fail_at_once);
     tcase_add_test(tests, task_may_fork);
     tcase_add_test(tests, tasks_run_under_the_opener_s_signal_mask);
+    tcase_add_test(tests, nested_scope_s_mask_reaches_no_later_scope);
     tcase_add_test(tests, sigwait_design_keeps_working);
     tcase_add_test(tests, parked_worker_blocks_asynchronous_signals);
     tcase_add_exit_test(tests, exit_from_a_task_does_not_wait_for_the_others, 7);

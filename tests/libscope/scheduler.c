@@ -2,6 +2,7 @@
 #include "common.h"
 
 #include <malloc.h>
+#include <poll.h>
 #include <sched.h>
 
 static int meet(struct scope *s, void *barrier)
@@ -166,6 +167,60 @@ START_TEST(idle_pool_retires_and_comes_back)
     rendezvous(8);
 }
 
+static struct scope *outermost;
+
+static int descend(struct scope *s, void *levels)
+{
+    if (!levels) {
+        int fd; /* links every level for the cancellation to walk */
+        scope_cancel_fd(&fd);
+        scope_cancel(outermost, NULL);
+        return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 0) ? SCOPE_ECANCELED : EPROTO;
+    }
+    int code;
+    SCOPE_BLOCK (inner, &code, NULL) {
+        scope_go(inner, descend, (char *)levels - 1);
+    }
+    return code;
+}
+
+START_TEST(nesting_may_outgrow_one_stack)
+{
+    int code;
+    SCOPE_BLOCK (s, &code, NULL) {
+        outermost = s;
+        scope_go(s, descend, NUMBER(10000));
+    }
+    ck_assert_int_eq(code, SCOPE_ECANCELED);
+}
+
+static int use_much_stack(struct scope *s, void *unused)
+{
+    volatile char buffer[200 << 10];
+    for (size_t i = sizeof buffer; i > 0; i -= 1024)
+        buffer[i - 1] = 0;
+    return buffer[sizeof buffer - 1];
+}
+
+static int open_scope_for_greedy_task(struct scope *unused, void *arg)
+{
+    int code;
+    SCOPE_BLOCK (s, &code, NULL) {
+        scope_go(s, use_much_stack, NULL);
+    }
+    return code;
+}
+
+START_TEST(task_does_not_run_on_an_opener_s_small_stack)
+{
+    int code;
+    SCOPE_BLOCK (s, &code, NULL) {
+        scope_spawn(s, open_scope_for_greedy_task, NULL,
+                    SCOPE_TASK(.dedicated = true, .stack_size = 140 << 10));
+    }
+    ck_assert_int_eq(code, 0);
+}
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, tasks_and_body_may_all_block_outside_the_library, 0, 2);
@@ -176,4 +231,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, raw_thread_may_spawn_and_exit);
     tcase_add_test(tests, memory_follows_running_tasks_and_not_finished_ones);
     tcase_add_test(tests, idle_pool_retires_and_comes_back);
+    tcase_add_test(tests, nesting_may_outgrow_one_stack);
+    tcase_add_test(tests, task_does_not_run_on_an_opener_s_small_stack);
 }
