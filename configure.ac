@@ -33,7 +33,7 @@ SCOPE_CONFIGURE_SCOPECHECK
 dnl Only `make check` needs Check, so it is `make check` that stops without it.
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes],
     [have_check=no
-     AC_MSG_WARN([Check is missing, and `make check` needs it: install the package check])])
+     AC_MSG_NOTICE([Check is missing, and `make check` needs it: install the package check])])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 
 SCOPE_REQUIRE_PROGRAM([SCDOC], [scdoc], [scdoc])

@@ -1,5 +1,6 @@
-TESTS += tests/install/tree.sh
-EXTRA_DIST += tests/install/tree.sh tests/install/CMakeLists.txt
+TESTS += tests/install/configure.sh tests/install/tree.sh
+EXTRA_DIST += tests/install/configure.sh tests/install/tap.sh tests/install/tree.sh \
+	tests/install/CMakeLists.txt
 
 if SCOPECHECK
 HAS_SCOPECHECK = yes

@@ -6,30 +6,8 @@
 set -u
 : "${top_srcdir:?}" "${bindir:?}" "${libdir:?}" "${datadir:?}" "${pkgconfigdir:?}"
 : "${has_scopecheck?}" "${install_cc:?}" "${install_cflags?}"
-unset MAKEFLAGS MAKELEVEL LD_LIBRARY_PATH SCOPECHECK_OPTIONS
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-export XDG_CACHE_HOME=$work/cache
-count=0
-failures=0
-readonly SKIPPED=77
-
-# check NAME FUNCTION: it passes if each of the function's commands does.
-check() {
-    count=$((count + 1))
-    (set -ex && "$2") >"$work/log" 2>&1
-    case $? in
-    0) echo "ok $count - $1" ;;
-    "$SKIPPED") echo "ok $count - $1 # SKIP" ;;
-    *)
-        echo "not ok $count - $1"
-        sed 's/^/# /' "$work/log"
-        failures=$((failures + 1))
-        ;;
-    esac
-}
-
-needs() { "$@" >/dev/null || exit "$SKIPPED"; }
+# shellcheck source=tests/install/tap.sh
+. "$top_srcdir/tests/install/tap.sh"
 
 # compile OUTPUT EXAMPLE FLAG...
 compile() {
@@ -140,5 +118,4 @@ else
     fi
     check "make uninstall leaves no file" uninstalls
 fi
-echo "1..$count"
-[ "$failures" -eq 0 ]
+finish
