@@ -129,9 +129,15 @@ static void follow(struct trend *trend, double seconds, bool first)
     }
 }
 
-static gboolean is_extinct(void *key, G_GNUC_UNUSED void *value, void *census)
+/* A site without threads is forgotten, unless it would then be news again at its old peak. */
+static gboolean follow_absent(void *key, G_GNUC_UNUSED void *value, void *data)
 {
-    return ((struct trend *)key)->seen != ((struct census *)census)->moment;
+    struct trend *trend = key;
+    const struct census *census = data;
+    if (trend->seen == census->moment)
+        return FALSE;
+    follow(trend, census->seconds, false);
+    return !trend->told;
 }
 
 GArray *census_end(struct census *census)
@@ -149,7 +155,7 @@ GArray *census_end(struct census *census)
         trend->threads = 0;
         trend->seen = census->moment;
     }
-    g_hash_table_foreach_remove(census->trends, is_extinct, census);
+    g_hash_table_foreach_remove(census->trends, follow_absent, census);
 
     if (census->moment++ % census->stride == 0 && census->counted->len) {
         census->kept = census->entries->len;

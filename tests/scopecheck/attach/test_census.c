@@ -37,6 +37,7 @@ static const struct {
     {"a slow leak", {5, 5, 6, 6, 7, 7, 8, 8, END}, 1, 5, 8, 5},
     {"a leak under load", {10, 20, 18, 30, 26, 40, 37, 50, END}, 2, 10, 50, 7},
     {"levelled off", {1, 2, 3, 4, 4, 4, 4, 4, END}, .news = 1},
+    {"the same burst again", {0, 1, 2, 3, 0, 1, 2, 3, 0, END}, .news = 1},
     {"drained", {1, 2, 3, 4, 1, END}, .news = 1},
 };
 
