@@ -41,30 +41,6 @@ void pagemap_free(struct pagemap *pagemap)
     g_free(pagemap);
 }
 
-/* Moves the start of `rest` to its first page that is present or swapped. This is PAGEMAP_SCAN,
- * which came with Linux 6.7 and is not in the headers that we build with. */
-static bool scan_to_next_page(const struct pagemap *pagemap, struct range *rest)
-{
-    enum { IS_PRESENT = 1 << 3, IS_SWAPPED = 1 << 4 };
-    struct {
-        uint64_t start, end, categories;
-    } found = {0};
-    struct {
-        uint64_t size, flags, start, end, walk_end, results, result_count, max_pages;
-        uint64_t inverted, all_of, any_of, returned;
-    } scan = {sizeof scan,
-              .start = rest->start,
-              .end = rest->end,
-              .results = (uintptr_t)&found,
-              .result_count = 1,
-              .max_pages = 1,
-              .any_of = IS_PRESENT | IS_SWAPPED};
-    int count = ioctl(pagemap->fd, _IOWR('f', 16, scan), &scan);
-    if (count >= 0)
-        rest->start = count ? found.start : rest->end;
-    return count >= 0;
-}
-
 /* smaps has no addresses of pages, but it can tell that a reservation has none at all. */
 static bool is_unused(struct pagemap *pagemap, const struct mapping *mapping)
 {
@@ -84,15 +60,13 @@ static bool is_unused(struct pagemap *pagemap, const struct mapping *mapping)
 static bool skip_gap(struct pagemap *pagemap, const struct mapping *mapping, struct range *rest,
                      bool first)
 {
-    if (scan_to_next_page(pagemap, rest))
-        return true;
     if (first && (rest->end - rest->start) / CPU_PAGE >= WORTH_SMAPS && is_unused(pagemap, mapping))
         rest->start = rest->end;
     return (pagemap->empty += BATCH) <= MAX_EMPTY;
 }
 
-static bool find_in_page_table(struct pagemap *pagemap, const struct mapping *mapping,
-                               struct range rest, GArray *ranges)
+static bool read_entries(struct pagemap *pagemap, const struct mapping *mapping, struct range rest,
+                         GArray *ranges)
 {
     /* A private mapping's page stops being the file's when it is first written. */
     const uint64_t unwritten = mapping->shared ? GUARD : GUARD | FROM_FILE;
@@ -111,6 +85,40 @@ static bool find_in_page_table(struct pagemap *pagemap, const struct mapping *ma
         if (!(any & (PRESENT | SWAPPED)) && rest.start < rest.end &&
             !skip_gap(pagemap, mapping, &rest, first))
             return false;
+    }
+    return true;
+}
+
+/* PAGEMAP_SCAN gives whole runs of pages, and passes over gaps at once. It came with Linux 6.7, and
+ * is not in the headers that we build with. */
+static bool find_in_page_table(struct pagemap *pagemap, const struct mapping *mapping,
+                               struct range rest, GArray *ranges)
+{
+    enum { IS_PRESENT = 1 << 3, IS_SWAPPED = 1 << 4, RUNS = 256 };
+    struct {
+        struct range range;
+        uint64_t categories;
+    } runs[RUNS];
+    for (int count = RUNS; count == RUNS && rest.start < rest.end;) {
+        struct {
+            uint64_t size, flags, start, end, walk_end, results, result_count, max_pages;
+            uint64_t inverted, all_of, any_of, returned;
+        } scan = {sizeof scan,
+                  .start = rest.start,
+                  .end = rest.end,
+                  .results = (uintptr_t)runs,
+                  .result_count = RUNS,
+                  .any_of = IS_PRESENT | IS_SWAPPED,
+                  .returned = IS_PRESENT | IS_SWAPPED};
+        if ((count = ioctl(pagemap->fd, _IOWR('f', 16, scan), &scan)) < 0)
+            return read_entries(pagemap, mapping, rest, ranges);
+        for (int i = 0; i < count; rest.start = runs[i++].range.end) {
+            /* Only its entry tells a file's page from a written one, and a guard from swap. */
+            if (!mapping->inode && runs[i].categories == IS_PRESENT)
+                ranges_append(ranges, runs[i].range);
+            else if (!read_entries(pagemap, mapping, runs[i].range, ranges))
+                return false;
+        }
     }
     return true;
 }
