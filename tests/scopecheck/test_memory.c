@@ -164,12 +164,15 @@ START_TEST(memory_that_vanishes_proves_nothing)
 }
 END_TEST
 
-/* As when glibc.malloc.hugetlb=2 has malloc use huge pages. */
-START_TEST(blocks_may_lie_in_a_private_file_mapping)
+/* As when glibc.malloc.hugetlb=2 has malloc use huge pages, or a stack lies in shared memory. */
+START_TEST(blocks_may_lie_in_a_file_mapping)
 {
     const struct mapping all[] = {
         {{0x555500000000, 0x555500100000}, .writable = true, .path = "[heap]"},
-        {{0x7f0000000000, 0x7f0000200000}, .writable = true, .path = "/anon_hugepage (deleted)"},
+        {{0x7f0000000000, 0x7f0000200000},
+         .writable = true,
+         .shared = _i,
+         .path = "/anon_hugepage (deleted)"},
         {{0x7ffd00000000, 0x7ffd00100000}, .writable = true, .path = "[stack]"},
     };
     g_autoptr(GArray) mappings = g_array_new(FALSE, FALSE, sizeof *all);
@@ -189,5 +192,5 @@ void add_tests(TCase *tests)
         if (strstr(layouts[row].name, "sparse") || strstr(layouts[row].name, "reservation"))
             add_row(tests, finds_it_on_an_old_kernel, row, "%s", layouts[row].name);
     tcase_add_test(tests, memory_that_vanishes_proves_nothing);
-    tcase_add_test(tests, blocks_may_lie_in_a_private_file_mapping);
+    tcase_add_loop_test(tests, blocks_may_lie_in_a_file_mapping, 0, 2);
 }

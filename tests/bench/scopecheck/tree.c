@@ -70,6 +70,7 @@ size_t tree_grow(const struct tree_shape *shape)
     }
     for (size_t i = 1; i < count; i++) {
         struct node *parent = nodes[shape->list ? i - 1 : (i - 1) / 2];
+        require(parent);
         *(shape->list || i % 2 ? &parent->left : &parent->right) = nodes[i];
     }
     root = nodes[0];
