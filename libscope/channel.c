@@ -29,6 +29,7 @@ struct scope_channel {
     size_t item_size, cell_size, capacity;
     uint64_t lap_size;
     unsigned generation;
+    atomic_bool closing;
     scope_cleanup_fn *destroy;
     void *leftover; /* aligned for any item, unlike a cell */
     _Alignas(CACHE_LINE) unsigned char cells[];
@@ -61,8 +62,9 @@ static void copy_item(void *to, const void *from, size_t size)
 }
 
 /*
- * These return false only when the other side has not yet claimed the position that they need. It
- * will then see any waiter that enlisted before, which a mere stamp could not promise.
+ * While a waiter is enlisted, these return false only when the other side has not yet claimed the
+ * position that they need. It will then see that waiter, which a mere stamp could not promise.
+ * Until then the stamp will do, and the other side keeps its position in its own cache.
  */
 
 static inline bool attempt_send(void *subject)
@@ -77,7 +79,8 @@ static inline bool attempt_send(void *subject)
         }
         struct cell *cell = cell_at(channel, tail);
         if (load_acquire(&cell->stamp) != 2 * tail) {
-            if (atomic_load(&channel->head) + channel->lap_size == tail)
+            if (!load_relaxed(&channel->senders.count) ||
+                atomic_load(&channel->head) + channel->lap_size == tail)
                 return false;
         } else if (atomic_compare_exchange_strong(&channel->tail, &tail,
                                                   position_after(channel, tail))) {
@@ -99,6 +102,8 @@ static inline bool attempt_receive(void *subject)
         uint64_t head = atomic_load(&channel->head);
         struct cell *cell = cell_at(channel, head);
         if (load_acquire(&cell->stamp) != 2 * head + 1) {
+            if (!load_relaxed(&channel->receivers.count) && !load_relaxed(&channel->closing))
+                return false;
             uint64_t tail = atomic_load(&channel->tail);
             if (tail == head)
                 return false;
@@ -181,6 +186,7 @@ void scope_channel_close_(struct scope_channel *channel)
     if (!channel || channel->generation != fork_generation)
         return;
     bool visitor = begin_visit(channel, current_task());
+    atomic_store(&channel->closing, true);
     announce_release(&channel->tail);
     atomic_fetch_or(&channel->tail, CLOSED);
     wake_all(&channel->senders);

@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-enum { SHORT_MESSAGE = 256 };
+enum { SHORT_MESSAGE = 256, MAX_ERRNO = 4095 };
 
 const char *scope_strerror(int code)
 {
@@ -17,7 +17,7 @@ const char *scope_strerror(int code)
     case SCOPE_EPANIC:
         return "scope: panic recovered";
     default:
-        return strerror(code);
+        return strerror(code < 0 && code >= -MAX_ERRNO ? -code : code);
     }
 }
 

@@ -5,6 +5,7 @@
 #include "worker.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <sys/param.h>
 
 enum {
@@ -12,6 +13,8 @@ enum {
     /* A spawner this far ahead of the workers lets them catch up, which bounds memory. */
     LONG_QUEUE = 2048,
     MANY_BLOCKED = 32,
+    YIELD_PENALTY = 32,
+    YIELDS_PER_SLEEP = 32,
 };
 
 /* A job that its own thread takes back sooner than this is cheaper to leave where it is. */
@@ -19,6 +22,7 @@ enum {
 #define UNLIST_AFTER MICROSECONDS(20)
 #define CATCH_UP_SPIN MICROSECONDS(20)
 #define CATCH_UP_LIMIT SCOPE_MS(500)
+#define SLOW_YIELD MICROSECONDS(500)
 #define RECENTLY SCOPE_MS(10)
 
 struct pool pool = {.lock = PTHREAD_MUTEX_INITIALIZER, .cores = 1, .target = 1};
@@ -131,6 +135,22 @@ void pool_retire_and_unlock(struct thread *self)
         pthread_join(previous, NULL);
 }
 
+bool pool_yield(struct thread *self)
+{
+    /* Only a wake-up moves a thread to an idle core at once, or shows that it has been moved. */
+    if (pool.cores > 1 && ++self->yields % YIELDS_PER_SLEEP == 0)
+        return false;
+    int64_t start = scope_now();
+    if (start < load_relaxed(&pool.yield_after))
+        return false;
+    sched_yield();
+    /* It went to a thread that computes, which a sleeper's wake-up would have preempted. */
+    int64_t took = scope_now() - start;
+    if (took > SLOW_YIELD)
+        store_relaxed(&pool.yield_after, start + MIN(YIELD_PENALTY * took, SCOPE_SECONDS(1)));
+    return true;
+}
+
 void pool_block(struct thread *self)
 {
     if (!load_relaxed(&self->counted) && !ring_count(&self->queue.ring))
@@ -160,6 +180,17 @@ static void list_queue(struct thread *thread, int64_t now)
     thread->seen_refills = load_relaxed(&thread->queue.refills);
     thread->seen_at = now;
     list_append(&pool.queues, &thread->queue_link);
+}
+
+void pool_make_room(struct thread *self, size_t jobs)
+{
+    struct queue *queue = &self->queue;
+    pool_lock();
+    bool private = queue_lock(queue);
+    if (ring_reserve(&queue->ring, jobs))
+        list_queue(self, scope_now());
+    queue_unlock(queue, private);
+    pool_balance_and_unlock();
 }
 
 bool pool_unlist_if_empty(struct thread *thread)
@@ -213,7 +244,8 @@ size_t pool_survey(int64_t now)
     return jobs;
 }
 
-/* Only the holder of the pool's lock ever holds two queues' locks, so their order is free. */
+/* Only the holder of the pool's lock ever waits for a second queue's lock, so their order is free.
+ */
 static bool steal_from(struct thread *self, struct thread *victim, struct job *job, int64_t now)
 {
     if (!queue_steal_one(&victim->queue, job))

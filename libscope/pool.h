@@ -18,6 +18,7 @@ struct pool {
     _Alignas(CACHE_LINE) int cores;
     atomic_bool crowded; /* running > target */
     atomic_bool boosted; /* target > cores, because tasks block */
+    _Atomic int64_t yield_after;
 
     _Alignas(CACHE_LINE) pthread_mutex_t lock;
     struct list threads;   /* every thread's record */
@@ -64,10 +65,18 @@ static inline bool may_spin(const struct thread *self)
     return pool.cores > 1 && !self->parker.shares_core;
 }
 
+/*
+ * For a thread that may not spin: lets the awaited thread run, for less than sleeping and waking
+ * cost. Returns false where it does not pay, having done nothing.
+ */
+bool pool_yield(struct thread *self);
+
 /* Brackets a wait, so that another thread can use the core meanwhile. */
 void pool_block(struct thread *self);
 void pool_unblock(struct thread *self);
 
+/* Lists the caller's queue with room for that many jobs, if there is memory. */
+void pool_make_room(struct thread *self, size_t jobs);
 int pool_push_slowly(struct thread *self, const struct job *job);
 
 /* Returns 0, ENOMEM, or why the watcher could not start. */

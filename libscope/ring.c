@@ -28,8 +28,11 @@ void ring_move_oldest(struct ring *to, struct ring *from, size_t count)
 {
     enum { PREFETCH_AHEAD = 16 };
     size_t end = ring_count(to);
+    for (size_t age = 0; age < count && age < PREFETCH_AHEAD; age++)
+        prefetch_to_write(ring_at(from, age));
     for (size_t age = 0; age < count; age++) {
-        prefetch_to_write(ring_at(from, age + PREFETCH_AHEAD));
+        if (age + PREFETCH_AHEAD < count)
+            prefetch_to_write(ring_at(from, age + PREFETCH_AHEAD));
         job_move(ring_at(to, end + age), ring_at(from, age));
     }
     from->oldest += count;

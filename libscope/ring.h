@@ -10,7 +10,8 @@ enum job_flags {
     JOB_COPY = 1,     /* the argument is `copy` */
     JOB_DETAILED = 2, /* the argument is a struct scope_task */
     JOB_DAEMON = 4,
-    JOB_SLOT = 8, /* holds a slot of its scope's limit */
+    JOB_SLOT = 8,    /* holds a slot of its scope's limit */
+    JOB_SHARED = 16, /* has a handle */
 };
 
 /* One cache line, queued by value, so that a plain spawn allocates nothing. */

@@ -131,7 +131,8 @@ int scope_async_(const char *site, struct scope *s, struct scope_task **handle, 
 
     struct job job = {.scope = s,
                       .site = site,
-                      .flags = JOB_DETAILED | (options->daemon ? JOB_DAEMON : 0),
+                      .flags = JOB_DETAILED | (options->daemon ? JOB_DAEMON : 0) |
+                               (detail->shared ? JOB_SHARED : 0),
                       .arg = detail};
     if (!code)
         code = check_task(s, task, arg, options);
@@ -160,9 +161,9 @@ static inline __attribute__((always_inline)) bool submit_quickly(const struct jo
 {
     struct thread *self = this_thread;
     struct scope *s = job->scope;
-    bool queued = s->owner == self && !s->limited && !s->joining &&
-                  !is_local_below(borrowed, s->stack_bound) && !cancel_cause(&s->node) &&
-                  queue_try_push(&self->queue, job);
+    bool queued = s->owner == self && load_relaxed(&self->task) == &s->body && !s->limited &&
+                  !s->joining && !is_local_below(borrowed, s->stack_bound) &&
+                  !cancel_cause(&s->node) && queue_try_push(&self->queue, job);
     if (likely(queued))
         s->owned++;
     return queued;

@@ -162,7 +162,7 @@ struct thread {
     uintptr_t roomy_from, roomy_size; /* see has_stack_for_task(); 0 until measured */
     uint64_t sigmask;
     int64_t sigmask_tick;
-    unsigned sigmask_reads;
+    unsigned sigmask_reads, yields;
     struct outcome last;            /* outside any task */
     struct scope_error undescribed; /* what scope_last_error() shows for a bare code */
 
@@ -206,7 +206,8 @@ static inline struct task *task_parent(const struct task *task)
 
 static inline const char *site_name(const char *site)
 {
-    return site + strlen(site) + 1;
+    const char *name = site + strlen(site) + 1;
+    return *name == '[' ? "lambda" : name; /* or it would be the lambda's whole text */
 }
 
 static inline const char *task_name(const struct task *task)

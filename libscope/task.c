@@ -1,6 +1,7 @@
 #include "task.h"
 
 #include "cancel.h"
+#include "detail.h"
 #include "error.h"
 #include "thread.h"
 #include "verdict.h"
@@ -76,6 +77,19 @@ struct outcome task_conclude(struct task *task, int code)
     task_run_cleanups(task, &task->cleanups, &outcome);
     remove_cancel_callback(task);
     return outcome;
+}
+
+bool dies_before_join(const struct thread *self, const struct scope *s, const void *pointer)
+{
+    if (is_local_below(pointer, s->owner == self ? s->stack_bound : self->stack_bound))
+        return true;
+    /* A small copy is on the stack, but one that is large or has options is not. */
+    const struct task *task = load_relaxed(&self->task);
+    while (task && task->kind == TASK_BODY && task->scope != s)
+        task = task->outer;
+    const struct scope_task *detail = task ? task->detail : NULL;
+    return detail && detail->arg &&
+           (uintptr_t)pointer - (uintptr_t)detail->arg < detail->options.copy;
 }
 
 int fail_dying_argument(void)

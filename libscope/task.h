@@ -72,12 +72,8 @@ static inline bool is_local_below(const void *pointer, uintptr_t bound)
     return unlikely((uintptr_t)pointer - here < bound - here && bound - here < max_depth);
 }
 
-/* Whether `pointer` is to a local of the calling thread that dies before `s` has joined. */
-static inline bool dies_before_join(const struct thread *self, const struct scope *s,
-                                    const void *pointer)
-{
-    return is_local_below(pointer, s->owner == self ? s->stack_bound : self->stack_bound);
-}
+/* Whether `pointer` is to a local, or the caller's copied argument, that dies before `s` joins. */
+bool dies_before_join(const struct thread *self, const struct scope *s, const void *pointer);
 
 /* Sets the last error to one that names the remedies. */
 int fail_dying_argument(void);

@@ -15,7 +15,7 @@
 #define SHORT_WAIT MICROSECONDS(250)
 
 /* Each attempt takes a cache line from the thread that is being waited for. */
-enum { PAUSES_PER_ATTEMPT = 8, ATTEMPTS_PER_CLOCK_READ = 4 };
+enum { PAUSES_PER_ATTEMPT = 4, ATTEMPTS_PER_CLOCK_READ = 8 };
 
 struct waiter {
     struct link link;
@@ -130,15 +130,20 @@ bool wait_for(struct thread *self, enum thread_wait kind, struct wait_list *list
     bool parallel = may_spin(self);
     if (parallel && spin(attempt, subject))
         return true;
+    store_relaxed(&self->waiting, kind); /* which makes its jobs ripe */
     int64_t start = scope_now();
-    while (parallel && self->patient && scope_now() - start < BRIEF_SPIN)
-        if (spin(attempt, subject))
-            return true;
+    bool done = false;
+    while (!done && parallel && self->patient && scope_now() - start < BRIEF_SPIN)
+        done = spin(attempt, subject);
+    if (done) {
+        store_relaxed(&self->waiting, WAIT_NONE);
+        return true;
+    }
 
     wait_begin(self, kind);
-    bool done = false;
-    while (!done && parallel && self->patient && scope_now() - start < PATIENT_SPIN)
-        done = spin(attempt, subject);
+    while (!done && self->patient && scope_now() - start < PATIENT_SPIN &&
+           (parallel || pool_yield(self)))
+        done = parallel ? spin(attempt, subject) : attempt(subject);
     if (!done)
         done = sleep_for(self, kind == WAIT_CANCELLABLE, list, attempt, subject);
     self->patient = scope_now() - start < SHORT_WAIT;
@@ -184,7 +189,10 @@ int scope_wait_fd(int fd, short events)
     if (scope_cancelled())
         return fail_bare(SCOPE_ECANCELED);
     struct pollfd fds[] = {{.fd = fd, .events = events}, {.fd = -1, .events = POLLIN}};
-    int code = fd < 0 ? EBADF : poll_through_signals(fds, 1, 0);
+    int code = fd < 0 ? EBADF : 0;
+    /* A first look costs less than giving up a core, but a task that waited before has none. */
+    if (!code && load_relaxed(&self->counted))
+        code = poll_through_signals(fds, 1, 0);
     if (!code && !fds[0].revents) {
         code = current_node() ? scope_cancel_fd(&fds[1].fd) : 0;
         if (code)

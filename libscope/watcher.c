@@ -22,6 +22,8 @@
 enum {
     MAX_PROBES = 128,
     MAX_PATIENCE = 5,
+    GROWTH = 2,
+    FAST_GROWTH = 8,
     /* Past this, tasks that block but keep finishing, as behind one lock, get no more threads. */
     MANY_WORKERS = 1024,
 };
@@ -117,8 +119,9 @@ static bool adjust_target(struct watch *watch, int64_t now)
     int blocked = convoy ? 0 : uncount_blocked();
     int excess = MAX(pool.running - pool.cores, 0);
     if (blocked) {
-        /* The next ones will probably block too, so the pool doubles at each tick. */
-        pool_set_target(MAX(pool.target, pool.cores + 2 * blocked));
+        /* The next ones will probably block too, and all the more if most of these did. */
+        int growth = blocked > pool.running ? FAST_GROWTH : GROWTH;
+        pool_set_target(MAX(pool.target, pool.cores + growth * blocked));
     } else if (pool.searching) {
         return pool.target > pool.cores;
     } else if (now - MAX(watch->stolen_at, watch->relieved_at) >

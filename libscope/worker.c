@@ -12,6 +12,8 @@
 #define SEARCH_NAP MICROSECONDS(200)
 #define FOLLOW_SPIN MICROSECONDS(5)
 
+enum { FOLLOW_POLLS = 16, FOLLOW_BATCH = 8 };
+
 /* Finished tasks of one scope, reported together so that its counter stays in one cache. */
 struct tally {
     struct scope *scope;
@@ -33,6 +35,8 @@ static void run(struct thread *self, struct job *job, struct tally *tally)
         report(tally);
     if (unlikely(s->sigmask != self->sigmask))
         sigmask_set(self, s->sigmask);
+    if (job->flags & JOB_SLOT)
+        prefetch_to_write(&s->limit);
     job_run(self, job);
     if (is_inherited(s))
         die(RETURNED_IN_CHILD);
@@ -57,31 +61,55 @@ static bool may_continue(struct thread *self)
     return room;
 }
 
-/* A spawner at its limit has the next job ready as soon as a slot is free. */
-static bool follow(struct thread *spawner, struct job *job)
+static bool pause_for_spawner(struct thread *self, const struct thread *spawner)
 {
-    for (int64_t until = 0;;) {
-        for (int i = 0; i < 16; i++) {
-            if (ring_count(&spawner->queue.ring) && queue_steal_one(&spawner->queue, job))
-                return true;
-            cpu_relax();
-        }
+    if (!may_spin(self))
+        return pool_yield(self);
+    for (int i = 0; i < FOLLOW_POLLS && !ring_count(&spawner->queue.ring); i++)
+        cpu_relax();
+    return true;
+}
+
+/*
+ * A spawner that waits for a slot or a future has more jobs as soon as it gets it. Taking them all
+ * at once moves its queue's cache line once; a long queue is for pool_steal() to share out.
+ */
+static bool follow(struct thread *self, struct thread *spawner, struct job *job)
+{
+    for (int64_t until = 0; spawner != self;) {
+        size_t count = ring_count(&spawner->queue.ring);
+        if (count > FOLLOW_BATCH)
+            return false;
+        if (count > 1 && !load_relaxed(&self->queue.listed) && !load_relaxed(&pool.boosted))
+            pool_make_room(self, FOLLOW_BATCH);
+        if (count && queue_steal_all(&self->queue, &spawner->queue, job))
+            return true;
+        if (!pause_for_spawner(self, spawner))
+            return false;
+        if (!count && ring_count(&spawner->queue.ring))
+            continue;
         int64_t now = scope_now();
         if (!until)
             until = now + FOLLOW_SPIN;
         if (now >= until)
             return false;
     }
+    return false;
 }
 
 static void run_from(struct thread *self, struct thread *victim, struct job *job)
 {
     struct tally tally = {0};
-    do
+    for (bool more = true; more;) {
         run(self, job, &tally);
-    while (may_continue(self) &&
-           (queue_pop(&self->queue, NULL, job) ||
-            (job->flags & JOB_SLOT && may_spin(self) && follow(victim, job))));
+        if (!may_continue(self))
+            break;
+        more = queue_pop(&self->queue, NULL, job);
+        if (!more && job->flags & (JOB_SLOT | JOB_SHARED)) {
+            report(&tally);
+            more = follow(self, victim, job);
+        }
+    }
     report(&tally);
 }
 

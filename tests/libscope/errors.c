@@ -136,6 +136,26 @@ START_TEST(cleanup_of_a_dying_local_runs_at_once_and_fails_the_scope)
     ck_assert_int_eq(scope_run(defer_local, NUMBER(_i), NULL), EINVAL);
 }
 
+START_TEST(negated_errno_is_described)
+{
+    ck_assert_str_eq(scope_strerror(-EIO), strerror(EIO));
+}
+
+START_TEST(repeated_panic_has_the_same_trace)
+{
+    const struct scope_error *errors[2];
+    for (int i = 0; i < 2; i++) {
+        ck_assert_int_eq(scope_run(panic_task, NULL, NULL), SCOPE_EPANIC);
+        errors[i] = scope_error_keep(scope_last_error());
+    }
+#if __has_include(<libunwind.h>)
+    assert_contains(errors[0]->trace, "panic_task");
+    ck_assert_str_eq(errors[0]->trace, errors[1]->trace);
+#endif
+    scope_error_release(errors[0]);
+    scope_error_release(errors[1]);
+}
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, own_codes_are_no_errno);
@@ -146,4 +166,6 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, panic_is_an_error_with_a_trace_and_runs_cleanups, 0, 2);
     tcase_add_test(tests, abort_and_a_panic_outside_any_task_are_fatal);
     tcase_add_loop_test(tests, cleanup_of_a_dying_local_runs_at_once_and_fails_the_scope, 0, 2);
+    tcase_add_test(tests, negated_errno_is_described);
+    tcase_add_test(tests, repeated_panic_has_the_same_trace);
 }

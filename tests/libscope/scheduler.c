@@ -221,6 +221,26 @@ START_TEST(task_does_not_run_on_an_opener_s_small_stack)
     ck_assert_int_eq(code, 0);
 }
 
+/* A worker that follows a limited spawner takes several jobs at once, and may block in the first.
+ */
+START_TEST(jobs_taken_together_do_not_wait_for_each_other)
+{
+    enum { LIMIT = 3 };
+    pthread_barrier_t barrier;
+    pthread_barrier_init(&barrier, NULL, LIMIT);
+    atomic_int count = 0;
+    int code;
+    SCOPE_BLOCK (s, &code, SCOPE_OPTIONS(.max_concurrency = LIMIT)) {
+        for (int round = 0; round < 50; round++) {
+            for (int i = 0; i < 100; i++)
+                scope_go(s, count_task, &count);
+            for (int i = 0; i < LIMIT; i++)
+                scope_go(s, meet, &barrier);
+        }
+    }
+    ck_assert_int_eq(count, 50 * 100);
+}
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, tasks_and_body_may_all_block_outside_the_library, 0, 2);
@@ -233,4 +253,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, idle_pool_retires_and_comes_back);
     tcase_add_test(tests, nesting_may_outgrow_one_stack);
     tcase_add_test(tests, task_does_not_run_on_an_opener_s_small_stack);
+    tcase_add_test(tests, jobs_taken_together_do_not_wait_for_each_other);
 }

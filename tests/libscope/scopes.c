@@ -361,6 +361,27 @@ START_TEST(dump_is_safe_while_tasks_come_and_go)
     ck_assert_int_eq(code, 0);
 }
 
+static int pass_argument_on(struct scope *s, void *copy)
+{
+    int code;
+    SCOPE_BLOCK (inner, &code, NULL) {
+        scope_go(inner, count_task, copy);
+    }
+    ck_assert_int_eq(code, 0);
+    return scope_go(s, must_not_run, copy);
+}
+
+START_TEST(copied_argument_of_any_size_dies_with_its_task)
+{
+    atomic_int counters[100] = {0};
+    int code;
+    SCOPE_BLOCK (s, &code, NULL) {
+        scope_go_copy(s, pass_argument_on, counters, _i ? sizeof counters : sizeof *counters);
+    }
+    ck_assert_int_eq(code, EINVAL);
+    assert_contains(scope_last_error()->message, "scope_go_copy");
+}
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, joins_tasks_and_the_tasks_that_they_spawn);
@@ -382,4 +403,5 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, unchecked_refusal_never_ends_in_success, 0, 3);
     tcase_add_loop_test(tests, dump_shows_the_named_tree, 0, 2);
     tcase_add_test(tests, dump_is_safe_while_tasks_come_and_go);
+    tcase_add_loop_test(tests, copied_argument_of_any_size_dies_with_its_task, 0, 2);
 }
