@@ -32,6 +32,10 @@ static GStrv child_environment(const char *shim, const struct channel *channel)
         theirs && *theirs ? g_strconcat(theirs, ":", shim, NULL) : g_strdup(shim);
     g_autofree char *address = g_strndup((const char *)channel, sizeof *channel);
     GStrv environment = g_environ_setenv(g_get_environ(), "LD_PRELOAD", preload, TRUE);
+    /* The shim says the same in __asan_default_options, but the program may have its own. */
+    g_autofree char *asan =
+        g_strjoin(":", "verify_asan_link_order=0", g_getenv("ASAN_OPTIONS"), NULL);
+    environment = g_environ_setenv(environment, "ASAN_OPTIONS", asan, TRUE);
     return g_environ_setenv(environment, CHANNEL_VARIABLE, address, TRUE);
 }
 

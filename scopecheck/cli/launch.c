@@ -14,6 +14,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* After Ctrl-C, how long descendants get to ask for their own check, in microseconds. */
@@ -51,7 +52,9 @@ static void forward_signal(struct launcher *launcher, const struct signalfd_sigi
     int number = (int)received->ssi_signo;
     pid_t sender = (pid_t)received->ssi_pid;
     bool hangup_for_leader = number == SIGHUP && getsid(0) == getpid();
-    if ((received->ssi_code > 0 && !hangup_for_leader) || sender == getpid() ||
+    /* An alarm that was set before our exec was meant for the program. */
+    bool ours_alone = hangup_for_leader || number == SIGALRM;
+    if ((received->ssi_code > 0 && !ours_alone) || sender == getpid() ||
         g_hash_table_contains(session->members, GINT_TO_POINTER(sender)))
         return;
     struct member *root = session_member(session, session->root);
@@ -187,16 +190,30 @@ static void list_unchecked(struct launcher *launcher)
         session_add(session, root, process_report_new(root->pid, session->options->program));
 }
 
-/* Whoever reads the program's output waits until every copy of it is closed. */
-static void let_go_of_streams(const struct options *options)
+/* As /dev/stdout or /dev/fd/3 would. */
+static bool is_destination(const struct options *options, int fd)
 {
-    bool may_name_stdout = options->log_file;
-    for (int format = 0; format < FORMATS; format++)
-        may_name_stdout |= options->files[format] != NULL;
+    struct stat open_file, named;
+    for (int format = 0; format <= FORMATS; format++) {
+        const char *name = format < FORMATS ? options->files[format] : options->log_file;
+        if (name && stat(name, &named) == 0 && fstat(fd, &open_file) == 0 &&
+            named.st_dev == open_file.st_dev && named.st_ino == open_file.st_ino)
+            return true;
+    }
+    return false;
+}
+
+/* Whoever reads the program's output, or wants its lock, waits until every copy is closed. Our own
+ * descriptors are those that close on exec. */
+static void let_go_of_inherited(const struct options *options)
+{
+    g_autoptr(GArray) descriptors = procfs_list(getpid(), "fd");
     int null = open("/dev/null", O_RDWR | O_CLOEXEC);
-    dup2(null, STDIN_FILENO);
-    if (!may_name_stdout)
-        dup2(null, STDOUT_FILENO);
+    for (guint i = 0; descriptors && i < descriptors->len; i++) {
+        int fd = g_array_index(descriptors, int, i);
+        if (fd != STDERR_FILENO && fcntl(fd, F_GETFD) == 0 && !is_destination(options, fd))
+            dup2(null, fd);
+    }
     close(null);
 }
 
@@ -227,7 +244,7 @@ static int start(struct launcher *launcher, GError **error)
     struct member *root = session_member(session, session->root);
     root->state = MEMBER_EXECUTING;
     root->program = g_intern_string(name);
-    let_go_of_streams(session->options);
+    let_go_of_inherited(session->options);
     return 0;
 }
 
