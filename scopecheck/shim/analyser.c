@@ -1,11 +1,13 @@
 #include "shim/analyser.h"
 
+#include "shim/cpu.h"
 #include "shim/environment.h"
 #include "shim/socket.h"
 
 #include <fcntl.h>
 #include <limits.h>
 #include <link.h>
+#include <linux/futex.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -59,6 +61,8 @@ bool analyser_has_scope_option(void)
 
 struct launch {
     int listener;
+    bool fostered;       /* the go-between stays as the analyser's parent */
+    atomic_int starting; /* cleared when the go-between ends, or begins to foster */
     char *environment[PASSED_ON + 2];
     char serve[sizeof CHANNEL_SERVE_VARIABLE "=" + sizeof(struct channel)];
     _Alignas(16) char stacks[2][CLONE_STACK];
@@ -109,13 +113,49 @@ static int become_analyser(void *argument)
     return EXIT_FAILURE;
 }
 
+/* An orphan would come back to such a program as a child, and its waits would never end. */
+static bool adopts_orphans(void)
+{
+    int subreaper = 0;
+    kernel(SYS_prctl, PR_GET_CHILD_SUBREAPER, &subreaper);
+    return subreaper || own_pid() == 1;
+}
+
+static void foster(struct launch *launch, pid_t analyser)
+{
+    kernel(SYS_close_range, 0, UINT_MAX, 0);
+    kernel(SYS_set_tid_address, NULL);
+    launch->starting = false;
+    kernel(SYS_futex, &launch->starting, FUTEX_WAKE, 1);
+    /* The program's thread has gone on, and errno is its own. */
+    cpu_system_call(SYS_wait4, (const long[KERNEL_ARGUMENTS]){analyser});
+}
+
 /* Exec turns any exit signal into SIGCHLD, which the program would notice. So the analyser is the
  * orphan of a go-between that has no exit signal, and that plain waits therefore ignore. */
 static int go_between(void *argument)
 {
     struct launch *launch = argument;
     const int flags = CLONE_VM | CLONE_VFORK | SIGCHLD;
-    return __clone(become_analyser, launch->stacks[1] + CLONE_STACK, flags, launch) < 0;
+    pid_t analyser = __clone(become_analyser, launch->stacks[1] + CLONE_STACK, flags, launch);
+    if (analyser > 0 && launch->fostered)
+        foster(launch, analyser);
+    return analyser < 0;
+}
+
+static bool run_go_between(struct launch *launch)
+{
+    int status = 0;
+    launch->starting = true;
+    const int flags = CLONE_VM | (launch->fostered ? CLONE_CHILD_CLEARTID : CLONE_VFORK);
+    pid_t pid = __clone(go_between, launch->stacks[0] + CLONE_STACK, flags, launch, NULL, NULL,
+                        &launch->starting);
+    if (pid < 0)
+        return false;
+    while (launch->fostered && launch->starting)
+        kernel(SYS_futex, &launch->starting, FUTEX_WAIT, true, NULL);
+    kernel(SYS_wait4, pid, &status, __WCLONE | (launch->fostered ? WNOHANG : 0), NULL);
+    return status == 0;
 }
 
 static void prepare_environment(struct launch *launch, const struct channel *channel)
@@ -146,14 +186,9 @@ bool analyser_start(struct channel *channel, bool exiting)
     /* We listen on its behalf, so that the first request need not wait for it to start. */
     struct sockaddr_un address;
     socklen_t length = channel_address(channel, &address);
-    int status = -1;
-    if (kernel(SYS_bind, launch.listener, &address, length) == 0 &&
-        kernel(SYS_listen, launch.listener, SOMAXCONN) == 0) {
-        pid_t pid =
-            __clone(go_between, launch.stacks[0] + CLONE_STACK, CLONE_VM | CLONE_VFORK, &launch);
-        if (pid > 0)
-            kernel(SYS_wait4, pid, &status, __WCLONE, NULL);
-    }
+    launch.fostered = !exiting && adopts_orphans();
+    bool started = kernel(SYS_bind, launch.listener, &address, length) == 0 &&
+                   kernel(SYS_listen, launch.listener, SOMAXCONN) == 0 && run_go_between(&launch);
     kernel(SYS_close, launch.listener);
-    return status == 0;
+    return started;
 }

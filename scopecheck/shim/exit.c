@@ -2,7 +2,10 @@
 
 #include "shim/client.h"
 #include "shim/cpu.h"
+#include "shim/process.h"
 #include "shim/threads.h"
+
+#include <fcntl.h>
 
 enum {
     STATUS_UNCHECKED = 125,
@@ -12,6 +15,7 @@ enum {
 
 static atomic_bool checking, left /* with nothing to check */;
 static int quick_status;
+static bool loaded_late;
 
 /* The C library's own: TSan's would run the handler before its own final checks. */
 static __typeof__(on_exit) *libc_on_exit;
@@ -106,6 +110,12 @@ static void in_quick_exit(void)
     check_at_exit(quick_status, false);
 }
 
+static void register_handlers(void)
+{
+    for (int i = 0; i < EXIT_HANDLERS; i++)
+        libc_on_exit(in_exit, NULL);
+}
+
 /* Handlers run in reverse, so ours follow the program's and every library's destructors, which is
  * where runtimes join their pools. */
 void exit_init(void)
@@ -113,9 +123,25 @@ void exit_init(void)
     libc_on_exit = (__typeof__(libc_on_exit))dlvsym(RTLD_NEXT, "on_exit", CPU_BASE_VERSION);
     if (!libc_on_exit) /* we come after it */
         libc_on_exit = on_exit;
-    for (int i = 0; i < EXIT_HANDLERS; i++)
-        libc_on_exit(in_exit, NULL);
+    /* At start-up the shim is initialised before `environ` is set, or is at least ahead of libc. */
+    loaded_late = environ && !process_sees_threads();
+    if (loaded_late)
+        return;
+    register_handlers();
     at_quick_exit(in_quick_exit);
+}
+
+/* After dlopen the program has older handlers, which ours must not cut off. Destructors run from
+ * the oldest of all, and a handler that one of them registers comes next. */
+__attribute__((destructor)) static void register_late(void)
+{
+    if (loaded_late)
+        register_handlers();
+}
+
+void exit_check_now(int status)
+{
+    check_at_exit(status, false);
 }
 
 EXPORT void quick_exit(int status)
@@ -135,4 +161,24 @@ EXPORT void _exit(int status)
 EXPORT void _Exit(int status)
 {
     _exit(status);
+}
+
+/* The C library's own leaves through an _exit that no wrapper sees. */
+EXPORT int daemon(int keep_directory, int keep_streams)
+{
+    pid_t child = fork();
+    if (child > 0)
+        _exit(EXIT_SUCCESS);
+    if (child < 0 || setsid() < 0)
+        return -1;
+    if (!keep_directory)
+        kernel(SYS_chdir, "/");
+    if (keep_streams)
+        return 0;
+    long null = kernel(SYS_openat, AT_FDCWD, "/dev/null", O_RDWR);
+    for (int fd = STDIN_FILENO; null >= 0 && fd <= STDERR_FILENO; fd++)
+        dup2((int)null, fd);
+    if (null > STDERR_FILENO)
+        kernel(SYS_close, null);
+    return null < 0 ? -1 : 0;
 }

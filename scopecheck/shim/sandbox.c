@@ -1,7 +1,9 @@
-/* Programs that confine themselves. Under Landlock one such as xz can neither connect to the
- * launcher nor start an analyser, so the shim makes its connection beforehand. Under seccomp a call
- * of the shim's could be the death of the program, so the shim learns the filter and obeys it. */
+/* Programs that confine themselves. Under Landlock, in new namespaces or under another root, one
+ * may be unable to connect to the launcher or to start an analyser, so the shim makes its
+ * connection beforehand. Under seccomp a call of the shim's could be the death of the program, so
+ * the shim learns the filter and obeys it. */
 #include "shim/client.h"
+#include "shim/exit.h"
 
 #include <linux/seccomp.h>
 #include <stdarg.h>
@@ -10,6 +12,32 @@ static void read_arguments(long *arguments, size_t count, va_list rest)
 {
     for (size_t i = 0; i < count; i++)
         arguments[i] = va_arg(rest, long);
+}
+
+/* An abstract socket belongs to one network namespace. An analyser needs its files; and in a new
+ * PID namespace it would be the first process, whose end is the namespace's. */
+static bool cuts_off(long number, long first_argument)
+{
+    switch (number) {
+    case SYS_prctl:
+        return (int)first_argument == PR_SET_NO_NEW_PRIVS;
+    case SYS_clone:
+        return first_argument & CLONE_NEWNET && client_has_launcher();
+    case SYS_unshare:
+        return first_argument &
+               (client_has_launcher() ? CLONE_NEWNET : CLONE_NEWNET | CLONE_NEWPID);
+    case SYS_chroot:
+    case SYS_pivot_root:
+        return !client_has_launcher();
+    default:
+        return number == SYS_setns;
+    }
+}
+
+static void before_call(long number, long first_argument)
+{
+    if (cuts_off(number, first_argument) && ledger_is_ours())
+        client_open_line();
 }
 
 /* Makes a system call that may enter seccomp's strict mode or install `program`. */
@@ -42,9 +70,26 @@ EXPORT int prctl(int option, ...)
     if (option == PR_SET_SECCOMP)
         return (int)confine(SYS_prctl, arguments, (int)arguments[1] == SECCOMP_MODE_STRICT,
                             (void *)arguments[2]);
-    if (option == PR_SET_NO_NEW_PRIVS && ledger_is_ours())
-        client_open_line();
+    before_call(SYS_prctl, option);
     return next()->prctl(option, arguments[1], arguments[2], arguments[3], arguments[4]);
+}
+
+EXPORT int unshare(int flags)
+{
+    before_call(SYS_unshare, flags);
+    return next()->unshare(flags);
+}
+
+EXPORT int setns(int fd, int kinds)
+{
+    before_call(SYS_setns, fd);
+    return next()->setns(fd, kinds);
+}
+
+EXPORT int chroot(const char *path)
+{
+    before_call(SYS_chroot, 0);
+    return next()->chroot(path);
 }
 
 /* The C library has no function for seccomp(2), so libseccomp and the rest come this way. */
@@ -59,6 +104,9 @@ EXPORT long syscall(long number, ...)
     if (number == SYS_seccomp && (unsigned)arguments[0] <= SECCOMP_SET_MODE_FILTER)
         return confine(number, arguments, (unsigned)arguments[0] == SECCOMP_SET_MODE_STRICT,
                        (void *)arguments[2]);
+    if (number == SYS_exit_group)
+        exit_check_now((int)arguments[0]);
+    before_call(number, arguments[0]);
     return next()->syscall(number, arguments[0], arguments[1], arguments[2], arguments[3],
                            arguments[4], arguments[5]);
 }

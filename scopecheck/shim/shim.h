@@ -10,6 +10,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdatomic.h>
@@ -42,7 +43,8 @@ void __cxa_finalize(void *module);
     X(pthread_timedjoin_np) X(pthread_clockjoin_np) X(thrd_create) X(thrd_detach) X(thrd_join) \
     X(_exit) X(quick_exit) X(execve) X(execvpe) X(execveat) X(fexecve) X(posix_spawn) \
     X(posix_spawnp) X(dlclose) X(__cxa_finalize) X(close) X(fclose) X(sigaction) X(signal) \
-    X(__sysv_signal) X(closefrom) X(close_range) X(prctl) X(syscall)
+    X(__sysv_signal) X(closefrom) X(close_range) X(prctl) X(syscall) X(unshare) X(setns) \
+    X(chroot)
 // clang-format on
 
 /* The definitions that ours hide. */

@@ -17,6 +17,11 @@ static const struct {
     {"no descriptors left", ORDEALS, "no-descriptors"},
     {"dropped privileges", ORDEALS, "drop-privileges"},
     {"seccomp", ORDEALS, "seccomp"},
+    {"a network namespace", ORDEALS, "new-network"},
+    {"chroot", ORDEALS, "new-root"},
+    {"a subreaper", ORDEALS, "subreaper"},
+    {"a PID namespace", ORDEALS, "confined-init"},
+    {"exit through syscall()", ORDEALS, "exit-through-syscall"},
     {"ASan", FIXTURE("ordeals.address"), "plain"},
     {"TSan", FIXTURE("ordeals.thread"), "plain"},
 };
@@ -70,11 +75,61 @@ START_TEST(a_check_that_is_prevented_is_no_pass)
 }
 END_TEST
 
+START_TEST(the_parent_of_a_daemon_is_checked)
+{
+    expect_status(RUN(ARGS(ORDEALS, "daemon"), .way = WAY(_i), .no_json = true), 0);
+    struct run *run = RUN(ARGS(ORDEALS, "daemon", "leak"), .way = WAY(_i), .no_json = true);
+    expect_status(run, 23);
+    expect_text(run, "forget_thread");
+}
+END_TEST
+
+/* _i says whether it leaks. */
+START_TEST(after_dlopen_the_check_still_comes_last)
+{
+    struct run *run = RUN(ARGS(ORDEALS, "load-shim", _i ? "leak" : NULL),
+                          .env = ARGS(g_strconcat("SHIM=", SHIM, NULL)), .way = NATIVE);
+    expect_output(run, "survived to the end");
+    expect_status(run, _i ? 23 : 0);
+}
+END_TEST
+
+START_TEST(asan_starts_with_options_of_the_programs_own)
+{
+    struct run *run = RUN(ARGS(FIXTURE("ordeals-own-options"), "plain"));
+    expect_clean(run);
+    expect_output(run, "survived");
+}
+END_TEST
+
+/* The reader lets the program end only once it has seen the end of the pipe. */
+START_TEST(the_launcher_keeps_no_copy_of_a_descriptor)
+{
+    static const char script[] =
+        "mkfifo seen; \"$0\" sh -c 'exec 3>&-; cat seen' 3>&1 >&2 | { cat; echo end >seen; }";
+    struct run *run = RUN(ARGS("sh", "-c", script, SCOPECHECK), .way = NATIVE);
+    expect_text(run, "end");
+}
+END_TEST
+
+START_TEST(an_inherited_alarm_reaches_the_program)
+{
+    struct run *run = RUN(ARGS(ORDEALS, "alarm-and-exec"),
+                          .env = ARGS(g_strconcat("LAUNCHER=", SCOPECHECK, NULL)), .way = NATIVE);
+    expect_status(run, -SIGALRM);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     use_scratch_folders(tests);
     ADD_ROWS_BOTH_WAYS(tests, it_passes_when_clean, ordeals);
     ADD_ROWS_BOTH_WAYS(tests, its_leak_is_found, ordeals);
     add_both_ways(tests, threads_that_exit_at_once_give_one_report, 0, "");
+    add_both_ways(tests, the_parent_of_a_daemon_is_checked, 0, "");
+    tcase_add_loop_test(tests, after_dlopen_the_check_still_comes_last, 0, 2);
+    tcase_add_test(tests, asan_starts_with_options_of_the_programs_own);
+    tcase_add_test(tests, the_launcher_keeps_no_copy_of_a_descriptor);
+    tcase_add_test(tests, an_inherited_alarm_reaches_the_program);
     ADD_ROWS_BOTH_WAYS(tests, a_check_that_is_prevented_is_no_pass, obstacles);
 }
