@@ -48,20 +48,35 @@ calling task is cancelled.
 Any thread may call any function while the scope involved is open. Only
 *scope_interrupt_raise*() is async-signal-safe.
 
-# THREADS, SIGNALS AND FORK
+# THREADS
 
-Tasks share threads, including the one that opened the scope, and must leave
-thread-local state and the signal mask as they found them. *pthread_exit*(3) in
-a task stops the program, unless the task is _dedicated_.
+Tasks share threads, including the one that opened the scope. A task keeps one
+thread from start to end, but must leave its thread-local state and signal mask
+as it found them, and must not call *pthread_exit*(3). While the opener waits at
+the end, it may run the scope's tasks on its own stack, with the locks that it
+holds. Ask for a _dedicated_ thread when any of that matters.
 
-Tasks run under the mask that the opening thread had when the outermost scope
-opened. A thread that opens more than 16 of those in one clock tick reuses its
-last reading until the next tick; see _read_sigmask_ in *scope_run*(3).
+The opener leaves tasks to workers when less than 256 KiB of its stack is left,
+so nesting has no limit of depth. A task that needs more than that should ask
+for a _stack_size_.
 
-A child of *fork*(2) can open new scopes. Inherited ones fail with *ECHILD*.
+Workers exit after two idle seconds. At *exit*(3) and *dlclose*(3) every thread
+of the pool is joined, except one that is still inside a task.
 
-Idle workers block asynchronous signals and exit after two seconds. They are
-joined at *exit*(3) and *dlclose*(3).
+# SIGNALS
+
+Tasks run under the signal mask of the thread that opened the outermost scope.
+Idle workers block asynchronous signals.
+
+The mask is read when an outermost scope opens. A thread that opens more than 16
+within one tick of *CLOCK_MONOTONIC_COARSE* (1 to 10 ms) reuses its last reading
+until the next tick. _read_sigmask_ forces a reading, for a nested scope too.
+
+# FORK
+
+The child can open new scopes. A spawn, await or channel of an inherited scope,
+and its end, fail at once with *ECHILD*, and its cleanups do not run. A child
+that was forked inside a task must call *exec*(3) or *\_exit*(2).
 
 # SEE ALSO
 

@@ -20,6 +20,9 @@ scopecheck runs a dynamically linked program as it is, and reports on standard
 error the threads that the program and its descendants leave behind. A clean run
 prints nothing. It can also check a running process or a core dump.
 
+libscopecheck.so, the _shim_, records where each thread is started. scopecheck
+preloads it into the program; preloaded by hand, it checks at exit by itself.
+
 A thread counts once, under the first verdict that applies:
 
 *leaked*
@@ -65,12 +68,15 @@ suffixes s, m, h and d; 0 turns the option off.
 	which creation sites keep growing.
 
 *--timeout*=_SECONDS_
-	After this long, report on every thread and end the program.
+	After this long, report on every thread and end the program. With *--pid*
+	and *--every*, stop watching; the process goes on.
 
 *--on-hang*=*kill*|*report*
 	What to do after reporting that all threads are asleep. By default, the
 	program is ended only if all its threads are proven stuck on a cycle or
-	on a lock whose owner has exited.
+	on a lock whose owner is gone.
+
+The last three are errors where they could do nothing, such as with *--core*.
 
 ## Reports
 
@@ -139,25 +145,14 @@ only written to, and symbolic links are followed.
 
 # SUPPRESSIONS
 
-A file has one _TYPE_:_PATTERN_ a line, as for the sanitizers, and comment lines
-that start with #. _TYPE_ is *leaked*, *unjoined*, *outlived*, or *thread* for
-all three. The other types of TSan, LSan and ASan are ignored.
-
-_PATTERN_ may match part of the function, source file or module of any frame in
-the thread's stack or its creation stack. \* stands for any text, and ^ and $
-pin the pattern to the start and the end. " | " separates alternatives, and
-" && " joins patterns that must all match. One that starts with *created=*,
-*stack=*, *top=*, *start=*, *name=* or *wait=* looks only at the creation stack,
-the thread's own stack, the innermost or outermost frame of that, the thread's
-name or its wait.
-
-The type *background* makes a thread *background*. There, a plain pattern must
-match every frame of the thread's stack.
+A file has one _TYPE_:_PATTERN_ a line, as for the sanitizers. _TYPE_ is
+*leaked*, *unjoined*, *outlived*, or *thread* for all three. _PATTERN_ may match
+part of the function, source file or module of any frame in the thread's stack
+or its creation stack. The whole syntax is in _docs/suppressions.md_.
 
 ```
 thread:libvendor.so
 outlived:^flush_metrics$ && created=^metrics_init$
-background:libpool.so && wait=pthread_cond_wait
 ```
 
 # ENVIRONMENT
@@ -175,21 +170,23 @@ background:libpool.so && wait=pthread_cond_wait
 
 The program's own if it failed; death by a signal is reproduced. Otherwise:
 
-[[ 0
-:[ No findings.
-|  23
-:  Findings.
-|  124
-:  The time limit ended the program, and there were no findings.
-|  125
-:  The program was not checked, or an option or a file was wrong.
-|  126
-:  The program could not be run.
-|  127
-:  The program was not found.
+*0*
+	No findings.
 
-With *LD_PRELOAD* alone, only the first process's status changes. Its
-descendants just report, unless *error-exitcode* is set.
+*23*
+	Findings.
+
+*124*
+	The time limit ended the program, and there were no findings.
+
+*125*
+	The program was not checked, or an option or a file was wrong.
+
+*126*, *127*
+	The program could not be run, or was not found.
+
+With *LD_PRELOAD* alone, descendants keep their own status unless
+*error-exitcode* is set.
 
 # EXAMPLES
 
@@ -203,4 +200,6 @@ Find which threads keep piling up in a service:
 
 # SEE ALSO
 
-*gcore*(1), *ld.so*(8), *pthreads*(7)
+*scopecheck*(3), *libscope*(7), *gcore*(1), *ld.so*(8), *pthreads*(7)
+
+The manual is in the _docs_ folder of the source.

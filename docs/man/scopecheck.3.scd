@@ -2,8 +2,9 @@ scopecheck(3)
 
 # NAME
 
-scopecheck_begin, scopecheck_end, scopecheck_deliberate, scopecheck_ignore_current,
-scopecheck_profile, scopecheck_tcase - check that part of a program leaves no thread behind
+scopecheck_begin, scopecheck_begin_at, scopecheck_rename, scopecheck_end,
+scopecheck_deliberate, scopecheck_ignore_current, scopecheck_profile,
+scopecheck_tcase - check that part of a program leaves no thread behind
 
 # SYNOPSIS
 
@@ -50,7 +51,8 @@ judges it. Unless _findings_ is NULL, it receives:
 *char text[]*
 	The report, cut at a line's end; or why there was no check; or "".
 
-The findings are also part of the report at exit, and of the exit status.
+The findings are also part of the report at exit, once for each thread, and of
+the exit status.
 
 *scopecheck_deliberate* lets a thread outlive its regions and the process. It
 counts as suppressed, unless it is stuck on a lock or its code is unloaded.
