@@ -44,10 +44,21 @@ static void publish(atomic_bool *flag, bool value)
         store_relaxed(flag, value);
 }
 
+static void publish_crowding(void)
+{
+    publish(&pool.crowded, pool.running > pool.target || pool.stopping);
+}
+
+void pool_set_stopping(bool stopping)
+{
+    pool.stopping = stopping;
+    publish_crowding();
+}
+
 void pool_set_target(int target)
 {
     pool.target = target;
-    publish(&pool.crowded, pool.running > target);
+    publish_crowding();
     publish(&pool.boosted, target > pool.cores);
 }
 
@@ -58,7 +69,8 @@ void pool_count(struct thread *thread)
     store_relaxed(&thread->counted, true);
     thread->seen_progress = load_relaxed(&thread->progress);
     list_append(&pool.counted, &thread->state_link);
-    publish(&pool.crowded, ++pool.running > pool.target);
+    pool.running++;
+    publish_crowding();
 }
 
 void pool_uncount(struct thread *thread)
@@ -67,7 +79,8 @@ void pool_uncount(struct thread *thread)
         return;
     store_relaxed(&thread->counted, false);
     list_remove(&pool.counted, &thread->state_link);
-    publish(&pool.crowded, --pool.running > pool.target);
+    pool.running--;
+    publish_crowding();
 }
 
 void pool_recruit_and_unlock(void)

@@ -16,7 +16,7 @@
 
 struct pool {
     _Alignas(CACHE_LINE) int cores;
-    atomic_bool crowded; /* running > target */
+    atomic_bool crowded; /* running > target, or stopping */
     atomic_bool boosted; /* target > cores, because tasks block */
     _Atomic int64_t yield_after;
 
@@ -48,6 +48,7 @@ void pool_balance_and_unlock(void);
 void pool_count(struct thread *thread);
 void pool_uncount(struct thread *thread);
 void pool_set_target(int target);
+void pool_set_stopping(bool stopping);
 /* Whether tasks that blocked have been ending lately. */
 bool pool_is_unblocking(int64_t now);
 bool pool_unlist_if_empty(struct thread *thread);

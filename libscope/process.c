@@ -77,7 +77,7 @@ static bool wake_leavers(void)
 __attribute__((destructor(101))) static void unload(void)
 {
     pool_lock();
-    pool.stopping = true;
+    pool_set_stopping(true);
     while (wake_leavers()) {
         pool_unlock();
         nap(MICROSECONDS(50));
@@ -95,6 +95,6 @@ __attribute__((destructor(101))) static void unload(void)
     if (!alarms_pending())
         alarms_forget();
     threads_unload();
-    pool.stopping = false; /* code that runs later still gets a pool */
+    pool_set_stopping(false); /* code that runs later still gets a pool */
     pool_unlock();
 }

@@ -54,7 +54,7 @@ static bool may_continue(struct thread *self)
         return false;
     pool_lock();
     pool_uncount(self);
-    bool room = pool.running < pool.target;
+    bool room = pool.running < pool.target && !pool.stopping;
     if (room)
         pool_count(self);
     pool_unlock();

@@ -132,7 +132,7 @@ static int reply(struct scope *s, void *channel)
 /* The sender is still inside its call when the receiver has the item. */
 START_TEST(reply_channel_may_end_as_soon_as_the_reply_is_in)
 {
-    int code, inner_code, number;
+    int code, inner_code, number = 0;
     SCOPE_BLOCK (s, &code, NULL) {
         for (int i = 0; i < 200; i++) {
             SCOPE_BLOCK (inner, &inner_code, NULL) {
