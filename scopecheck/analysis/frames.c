@@ -41,10 +41,11 @@ const struct stack *frames_of_thread(const struct process *process, const struct
     const struct stack *entry =
         symbols_stack(process->modules, &(struct call){.pc = subject->routine}, 1, false);
     const struct frame *routine = &entry->frames[entry->count - 1];
-    /* The compiler may have moved part of the routine elsewhere under the same name. */
-    if (stack->count && routine->function &&
-        stack->frames[stack->count - 1].function == routine->function)
-        return stack;
+    /* The compiler may have moved part of the routine elsewhere under the same name, and a
+     * sanitizer calls it from a function of its own. */
+    for (size_t i = 0; routine->function && i < stack->count; i++)
+        if (stack->frames[i].function == routine->function)
+            return stack;
 
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct frame));
     g_array_append_vals(frames, stack->frames, stack->count);

@@ -55,7 +55,7 @@ EXPORT int sigaction(int number, const struct sigaction *action, struct sigactio
 static sighandler_t replace_handler(__typeof__(signal) *install, int number, sighandler_t handler)
 {
     sighandler_t before = install(number, handler);
-    if (before != SIG_ERR)
+    if (before != SIG_ERR && handler != SIG_HOLD)
         note_replaced(number);
     return (uintptr_t)before == (uintptr_t)on_interrupt ? SIG_DFL : before;
 }
@@ -69,4 +69,21 @@ EXPORT sighandler_t signal(int number, sighandler_t handler)
 EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler)
 {
     return replace_handler(next()->__sysv_signal, number, handler);
+}
+
+EXPORT sighandler_t sysv_signal(int number, sighandler_t handler)
+{
+    return replace_handler(next()->__sysv_signal, number, handler);
+}
+
+/* Current headers no longer declare it. */
+EXPORT __typeof__(signal) bsd_signal;
+EXPORT sighandler_t bsd_signal(int number, sighandler_t handler)
+{
+    return replace_handler(next()->signal, number, handler);
+}
+
+EXPORT sighandler_t sigset(int number, sighandler_t handler)
+{
+    return replace_handler(next()->sigset, number, handler);
 }

@@ -17,6 +17,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <threads.h>
@@ -44,15 +45,18 @@ void __cxa_finalize(void *module);
     X(_exit) X(quick_exit) X(execve) X(execvpe) X(execveat) X(fexecve) X(posix_spawn) \
     X(posix_spawnp) X(dlclose) X(__cxa_finalize) X(close) X(fclose) X(sigaction) X(signal) \
     X(__sysv_signal) X(closefrom) X(close_range) X(prctl) X(syscall) X(unshare) X(setns) \
-    X(chroot)
+    X(chroot) X(mprotect) X(sigset)
 // clang-format on
 
-/* The definitions that ours hide. */
+/* The definitions that ours hide, some of which are deprecated. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 struct next {
 #define DECLARE(name) __typeof__(name) *(name);
     WRAPPED(DECLARE)
 #undef DECLARE
 };
+#pragma GCC diagnostic pop
 
 /* Safe at any time: a wrapper may run before the shim's constructor. */
 const struct next *next(void);

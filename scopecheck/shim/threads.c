@@ -25,6 +25,7 @@ enum {
 static THREAD_LOCAL struct {
     struct record *record;
     uintptr_t stack_low, stack_high;
+    bool stack_has_holes;
 } self;
 
 static atomic_bool threaded;
@@ -86,6 +87,15 @@ static size_t live_stack_size(uintptr_t sp)
     return sp < main_high && main_high - sp < MAIN_STACK_KNOWN ? main_high - sp : 0;
 }
 
+/* A coroutine's stack may be an array in a frame of the thread's own, with a guard page above. */
+EXPORT int mprotect(void *address, size_t size, int protection)
+{
+    if (!(protection & PROT_READ) &&
+        (live_stack_size((uintptr_t)address) || live_stack_size((uintptr_t)address + size - 1)))
+        self.stack_has_holes = true;
+    return next()->mprotect(address, size, protection);
+}
+
 /* The kernel stops at the end of the mapping, where a plain copy would crash. */
 static size_t copy_unknown_stack(void *to, uintptr_t sp, size_t size)
 {
@@ -128,7 +138,7 @@ record_creation(pthread_t *handle, const pthread_attr_t *attributes, void *routi
         return NULL;
 
     struct ledger_thread *thread = &record->thread;
-    if (live)
+    if (live && !self.stack_has_holes)
         cpu_copy(record->copy, (void *)registers.sp, size);
     else
         size = copy_unknown_stack(record->copy, registers.sp, size);

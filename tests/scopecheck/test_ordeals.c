@@ -13,6 +13,8 @@ static const struct {
     {"a handle that its thread frees", ORDEALS, "handle-freed-by-thread"},
     {"the smallest stack", ORDEALS, "minimum-stack"},
     {"a coroutine", ORDEALS, "coroutine"},
+    {"a coroutine inside a frame", ORDEALS, "coroutine-in-frame"},
+    {"sigset and sysv_signal", ORDEALS, "old-signal-functions"},
     {"no address space left", ORDEALS, "no-address-space"},
     {"no descriptors left", ORDEALS, "no-descriptors"},
     {"dropped privileges", ORDEALS, "drop-privileges"},
@@ -47,6 +49,8 @@ START_TEST(its_leak_is_found)
     expect_status(run, shut_out ? 125 : 23);
     expect_text(run, shut_out ? "not checked" : "created by start");
     expect_text(run, shut_out ? "not checked" : "0 leaked, 0 unjoined, 1 outlived");
+    const char *routine = strstr(run->err, "\nidle()");
+    expect(run, !routine || !strstr(routine + 1, "\nidle()"), "the routine is shown twice");
 }
 END_TEST
 
