@@ -200,6 +200,11 @@ static void mark_from_roots(struct proof *proof, const GArray *kernel_words)
     FOR_EACH_ELEMENT (const struct kernel_word, word, kernel_words)
         reach_from_word(proof->reach, word->value,
                         (struct waker){WAKER_KERNEL, .text = word->holder});
+    FOR_EACH_ELEMENT (const struct area, area, proof->areas)
+        if (area->kind == AREA_TLS && area->thread->runs_handlers)
+            reach_from_word(
+                proof->reach, area->range.start,
+                (struct waker){WAKER_KERNEL, .text = "a signal handler's thread-local storage"});
     /* The ledger is no root, but it has the only copy of a thread's argument until that starts. */
     FOR_EACH_ELEMENT (const struct record, record, proof->process->records.threads)
         if (!record->inherited && record->thread.state == LEDGER_STARTING)

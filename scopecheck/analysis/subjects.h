@@ -61,7 +61,8 @@ struct subject {
     bool routine_on_stack;
 
     const char *wait_name;
-    bool candidate; /* for a proof; `wait` applies */
+    bool candidate;     /* for a proof; `wait` applies */
+    bool runs_handlers; /* for signals that are not aimed at it, and then goes on waiting */
     struct wait wait;
 
     struct task_thread libscope;

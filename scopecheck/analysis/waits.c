@@ -170,7 +170,8 @@ static bool find_interruptions(const struct classifier *classifier, struct subje
         subject->first || may_be_signalled_by_id(classifier, subject, primitive)
             ? UINT64_MAX
             : classifier->first_blocks | classifier->process->snapshot->timer_signals;
-    return !pthread && handled & received;
+    subject->runs_handlers = handled & received;
+    return !pthread && subject->runs_handlers;
 }
 
 static void classify(struct classifier *classifier, struct subject *subject)

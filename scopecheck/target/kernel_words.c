@@ -5,6 +5,7 @@
 #include "target/task.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -80,7 +81,10 @@ static bool add_unread(GArray *words, int copy, ssize_t (*peek)(int, char *, int
         return false;
     int size = 0;
     bool seen = true;
-    if (ioctl(copy, FIONREAD, &size) == 0 && size > 0) {
+    if (socket_option(copy, SO_ACCEPTCONN) > 0) {
+        /* What was sent down a connection cannot be seen until that is accepted. */
+        seen = poll(&(struct pollfd){copy, POLLIN, 0}, 1, 0) == 0;
+    } else if (ioctl(copy, FIONREAD, &size) == 0 && size > 0) {
         g_autofree char *bytes = g_malloc(size);
         seen = peek(copy, bytes, size) == size;
         if (seen)
