@@ -155,7 +155,7 @@ static const char *why_unchecked(const struct launcher *launcher, const struct m
         if (obstacle || !alive)
             return obstacle ? obstacle
                             : "the shim was not loaded, or could not reach scopecheck: was the "
-                              "environment cleared?";
+                              "environment cleared, or the network namespace changed?";
     }
     if (alive)
         return "it was still running when the program ended";

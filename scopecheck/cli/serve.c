@@ -5,6 +5,7 @@
 #include "cli/output.h"
 #include "cli/requests.h"
 #include "target/procfs.h"
+#include "target/task.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -47,7 +48,8 @@ static void make_own_name(char **file)
 
 static void open_session(struct service *service, const struct message *first)
 {
-    service->descendant = first->generation || has_preloaded_ancestor(service->pid);
+    service->descendant =
+        first->generation || (process_ids_agree() && has_preloaded_ancestor(service->pid));
     struct options *options = options_parse(NULL, &service->error);
     if (!options)
         return;

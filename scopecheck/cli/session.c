@@ -47,6 +47,9 @@ struct session *session_new(struct options *options, GError **error)
     const char *misplaced = find_misplaced_option(options);
     if (misplaced)
         g_set_error_literal(error, SCOPECHECK_ERROR, ERROR_FAILED, misplaced);
+    else if (!options->core && !process_ids_agree())
+        g_set_error_literal(error, SCOPECHECK_ERROR, ERROR_FAILED,
+                            "/proc is not mounted for this PID namespace");
     else
         session->rules = rules_load(options, error);
     if (!session->rules)

@@ -106,6 +106,16 @@ bool process_is_stopped(pid_t pid)
     return tids && tids->len > 1 && task_letter(pid, g_array_index(tids, int, 1)) == 'T';
 }
 
+bool process_ids_agree(void)
+{
+    g_autofree char *status = NULL;
+    if (!g_file_get_contents("/proc/self/status", &status, NULL, NULL))
+        return false;
+    /* The field lists our id in each namespace, from that of /proc inwards. */
+    const char *ids = procfs_field(status, "NSpid");
+    return ids[strcspn(ids, "\t\n")] != '\t';
+}
+
 bool process_alive_since(pid_t pid, int64_t boot_time)
 {
     struct task_stat stat = task_stat(pid, pid);

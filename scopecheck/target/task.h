@@ -39,6 +39,9 @@ pid_t task_status_id(pid_t tid, const char *key);
 /* By job control. */
 bool process_is_stopped(pid_t pid);
 
+/* Whether /proc is there, and numbers processes as our own system calls do. */
+bool process_ids_agree(void);
+
 /* Whether the process exists and began no later than `boot_time`: ids are reused. */
 bool process_alive_since(pid_t pid, int64_t boot_time);
 

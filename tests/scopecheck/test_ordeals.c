@@ -81,8 +81,9 @@ END_TEST
 
 START_TEST(the_parent_of_a_daemon_is_checked)
 {
-    expect_status(RUN(ARGS(ORDEALS, "daemon"), .way = WAY(_i), .no_json = true), 0);
-    struct run *run = RUN(ARGS(ORDEALS, "daemon", "leak"), .way = WAY(_i), .no_json = true);
+    struct run *run = RUN(ARGS(ORDEALS, "daemon"), .way = WAY(_i), .no_json = true);
+    expect_status(run, 0);
+    run = RUN(ARGS(ORDEALS, "daemon", "leak"), .way = WAY(_i), .no_json = true);
     expect_status(run, 23);
     expect_text(run, "forget_thread");
 }
@@ -116,11 +117,28 @@ START_TEST(the_launcher_keeps_no_copy_of_a_descriptor)
 }
 END_TEST
 
+/* For the modes that run the launcher themselves. */
+static struct run *run_with_launcher(const char *mode)
+{
+    return RUN(ARGS(ORDEALS, mode), .env = ARGS(g_strconcat("LAUNCHER=", SCOPECHECK, NULL)),
+               .way = NATIVE);
+}
+
 START_TEST(an_inherited_alarm_reaches_the_program)
 {
-    struct run *run = RUN(ARGS(ORDEALS, "alarm-and-exec"),
-                          .env = ARGS(g_strconcat("LAUNCHER=", SCOPECHECK, NULL)), .way = NATIVE);
+    struct run *run = run_with_launcher("alarm-and-exec");
     expect_status(run, -SIGALRM);
+}
+END_TEST
+
+/* Its ids would lead to other processes. */
+START_TEST(the_proc_of_another_namespace_is_refused)
+{
+    struct run *run = run_with_launcher("foreign-proc");
+    bool no_namespaces = g_str_equal(run->out, "survived");
+    expect_status(run, no_namespaces ? 0 : 125);
+    if (!no_namespaces)
+        expect_text(run, "/proc is not mounted for this PID namespace");
 }
 END_TEST
 
@@ -135,5 +153,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, asan_starts_with_options_of_the_programs_own);
     tcase_add_test(tests, the_launcher_keeps_no_copy_of_a_descriptor);
     tcase_add_test(tests, an_inherited_alarm_reaches_the_program);
+    tcase_add_test(tests, the_proc_of_another_namespace_is_refused);
     ADD_ROWS_BOTH_WAYS(tests, a_check_that_is_prevented_is_no_pass, obstacles);
 }
