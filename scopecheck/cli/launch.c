@@ -169,7 +169,7 @@ static const char *why_unchecked(const struct launcher *launcher, const struct m
 static void list_unchecked(struct launcher *launcher)
 {
     struct session *session = launcher->session;
-    g_autoptr(GPtrArray) alive = session_live_members(session);
+    g_ptr_array_unref(session_live_members(session)); /* which notes those that have died */
     g_autoptr(GList) members = g_hash_table_get_values(session->members);
     for (GList *at = members; at; at = at->next) {
         struct member *member = at->data;

@@ -12,6 +12,9 @@
 #include <string.h>
 #include <unistd.h>
 
+/* Callbacks have fixed signatures, and few use every parameter. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
 #define SUPERVISE .policy = SCOPE_SUPERVISE
 #define FIRST_SUCCESS .policy = SCOPE_FIRST_SUCCESS
 #define NUMBER(n) ((void *)(intptr_t)(n))

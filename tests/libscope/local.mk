@@ -8,7 +8,7 @@ TESTS += $(LIBSCOPE_TESTS) tests/libscope/examples.sh tests/libscope/interface.s
 EXTRA_DIST += tests/libscope/examples.sh tests/libscope/interface.sh tests/libscope/every_macro.c
 AM_TESTS_ENVIRONMENT += export CC='$(CC)' CXX='$(CXX)';
 
-LIBSCOPE_TEST_CPPFLAGS = $(TEST_CPPFLAGS) $(LIBSCOPE_CPPFLAGS) -Wno-unused-parameter \
+LIBSCOPE_TEST_CPPFLAGS = $(TEST_CPPFLAGS) $(LIBSCOPE_CPPFLAGS) \
 	-DLIBSCOPE_SO='"$(abs_builddir)/libscope/.libs/libscope.so"'
 LIBSCOPE_TEST_LIBS = tests/libscope/libcommon.la $(LIBSCOPE_LIBS) $(TEST_LIBS)
 FAULT_WRAPS = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc \

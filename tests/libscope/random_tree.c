@@ -6,6 +6,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+/* Callbacks have fixed signatures, and few use every parameter. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
 enum { MAX_NODES = 40, MAX_CHILDREN = 5, FIRST_CODE = 10000 };
 
 enum step { NOTHING, SLEEP, BLOCK, CANCEL_SCOPE, CANCEL_ELDER, AWAIT_ELDER, NEST, SPAWN, STEPS };
