@@ -12,6 +12,9 @@ static void on_interrupt(int number, siginfo_t *information, void *context)
     (void)information;
     struct reply reply;
     uint64_t blocked = ((ucontext_t *)context)->uc_sigmask.__val[0];
+    /* A signal for the whole group comes again from the launcher, and must not wake another thread.
+     */
+    next()->signal(number, SIG_IGN);
     if (ledger_is_ours())
         client_request_blocked(REQUEST_INTERRUPT, (uintptr_t)context, blocked, &reply);
     /* The signal is blocked until we return, and then does what it would have done. */
