@@ -61,7 +61,8 @@ void records_read(struct records *records, const struct snapshot *snapshot)
     records->threads = g_array_new(FALSE, FALSE, sizeof(struct record));
     records->arenas = g_array_new(FALSE, FALSE, sizeof(struct range));
     if (!records->shim) {
-        records->problem = "the shim is not loaded";
+        records->problem =
+            "the shim is not loaded (start the program with LD_PRELOAD=libscopecheck.so)";
         return;
     }
 

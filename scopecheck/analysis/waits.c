@@ -187,8 +187,12 @@ static void classify(struct classifier *classifier, struct subject *subject)
 
     if (!is_asleep_for_good(process, &subject->thread))
         return;
+    const char *signal = process->snapshot->caught_signals == UINT64_MAX
+                             ? "a core does not show whether a signal or a pointer that the kernel "
+                               "held could wake it"
+                             : "a signal could interrupt its wait";
     if (find_interruptions(classifier, subject, primitive))
-        subject->waker = (struct waker){WAKER_SAID, .text = "a signal could interrupt its wait"};
+        subject->waker = (struct waker){WAKER_SAID, .text = signal};
     else
         subject->candidate = true;
 }

@@ -88,14 +88,14 @@ void census_begin(struct census *census, double seconds)
 static struct trend trend_of(pid_t pid, const struct finding *finding)
 {
     const struct frame *routine = stack_outermost_own(finding->stack);
-    const struct stack *site = finding->created, *identity = stack_as_source(site);
+    const struct stack *site = finding->created, *identity = stack_site(site);
     if (!site->count && routine) {
         site = identity = stack_intern(routine, 1, false);
         struct frame function = {routine->function, routine->file, routine->module, .line = 0};
         if (routine->function)
             identity = stack_intern(&function, 1, false);
     }
-    return (struct trend){identity, .growth = {pid, site}};
+    return (struct trend){.identity = identity, .growth = {.pid = pid, .site = site}};
 }
 
 void census_count(struct census *census, const struct process_report *process)

@@ -14,6 +14,7 @@ enum { MINUTE = 60, HOUR = 60 * MINUTE, DAY = 24 * HOUR };
 struct watch {
     struct session *session;
     struct census *census;
+    GHashTable *told;           /* the kinds of fault whose stacks have been shown */
     int64_t period, first, due; /* `first` is 0 before the first round */
 };
 
@@ -23,7 +24,8 @@ struct watch *watch_new(struct session *session)
     if (!period)
         return NULL;
     struct watch *watch = g_new(struct watch, 1);
-    *watch = (struct watch){session, census_new(session->report->census), period,
+    *watch = (struct watch){session, census_new(session->report->census),
+                            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL), period,
                             .due = g_get_monotonic_time() + period};
     return watch;
 }
@@ -56,12 +58,10 @@ static char *phrase_growth(const struct growth *growth)
     const struct unit *unit = units;
     while (unit < longest_unit && rate * unit->seconds < 1)
         unit++;
-    const struct frame *site = stack_innermost_own(growth->site);
+    g_autofree char *site = site_phrase(stack_site(growth->site));
     g_autofree char *duration = phrase_duration(growth->seconds);
-    return g_strdup_printf("threads from %s (%s) keep growing: %zu to %zu in %s, %.1f %s",
-                           site ? frame_function(site) : "??",
-                           site ? frame_location(site) : "unknown site", growth->from, growth->to,
-                           duration, rate * unit->seconds, unit->each);
+    return g_strdup_printf("threads from %s keep growing: %zu to %zu in %s, %.1f %s", site,
+                           growth->from, growth->to, duration, rate * unit->seconds, unit->each);
 }
 
 void watch_end(struct watch *watch)
@@ -77,6 +77,7 @@ void watch_end(struct watch *watch)
             g_ptr_array_add(member->report->notes, (char *)g_intern_string(note));
     }
     census_free(watch->census);
+    g_hash_table_unref(watch->told);
     g_free(watch);
 }
 
@@ -90,6 +91,24 @@ static void announce(const struct watch *watch, pid_t pid, char *news)
     session_log(watch->session, g_string_append_c(line, '\n'));
     g_date_time_unref(now);
     g_free(news);
+}
+
+static char *kind_of(const struct finding *finding)
+{
+    return g_strdup_printf("%d %p %p", finding->verdict, (void *)finding->stack,
+                           (void *)finding->created);
+}
+
+/* A steady leak would otherwise print the same stacks at every check. */
+static void drop_known_kinds(const struct watch *watch, GPtrArray *fresh)
+{
+    for (guint i = fresh->len; i--;) {
+        g_autofree char *kind = kind_of(fresh->pdata[i]);
+        if (g_hash_table_contains(watch->told, kind))
+            g_ptr_array_remove_index_fast(fresh, i);
+    }
+    FOR_EACH (const struct finding, finding, fresh)
+        g_hash_table_add(watch->told, kind_of(finding));
 }
 
 /* A report keeps its faults in the order in which they were found. */
@@ -107,6 +126,9 @@ static void show_new_faults(const struct watch *watch, struct member *member)
     announce(watch, member->pid,
              g_strdup_printf("%u new finding%s, %zu in all", fresh->len, fresh->len > 1 ? "s" : "",
                              faults));
+    drop_known_kinds(watch, fresh);
+    if (!fresh->len)
+        return;
     struct process_report process = *member->report;
     process.findings = fresh;
     g_autoptr(GPtrArray) processes = g_ptr_array_new();

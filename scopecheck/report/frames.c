@@ -170,3 +170,19 @@ const struct stack *stack_as_source(const struct stack *stack)
     }
     return source;
 }
+
+const struct stack *stack_site(const struct stack *created)
+{
+    const struct frame *own = stack_innermost_own(created);
+    size_t count = own ? MIN(2, created->frames + created->count - own) : 0;
+    return stack_as_source(stack_intern(own, count, false));
+}
+
+char *site_phrase(const struct stack *site)
+{
+    GString *phrase = g_string_new(site->count ? NULL : "an unknown site");
+    for (size_t i = 0; i < site->count; i++)
+        g_string_append_printf(phrase, "%s%s (%s)", i ? " in " : "",
+                               frame_function(&site->frames[i]), frame_location(&site->frames[i]));
+    return g_string_free(phrase, FALSE);
+}

@@ -32,3 +32,10 @@ const struct frame *finding_frame(const struct finding *finding);
 
 /* The same pointer for stacks that read the same, such as those of an unrolled loop. */
 const struct stack *stack_as_source(const struct stack *stack);
+
+/* What tells creation sites apart: the innermost of the user's frames and, as that is often a
+ * wrapper, its caller. Interned as source. */
+const struct stack *stack_site(const struct stack *created);
+
+/* "spawn (pool.c:10) in accept_client (server.c:54)", for a stack from stack_site. */
+char *site_phrase(const struct stack *site);

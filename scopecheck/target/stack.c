@@ -8,7 +8,8 @@ static guint hash_stack(const void *key)
     const struct stack *stack = key;
     guint hash = stack->cut;
     for (size_t i = 0; i < stack->count; i++)
-        hash = hash * 31 + (guint)stack->frames[i].offset + (guint)stack->frames[i].line;
+        hash = hash * 31 + (guint)stack->frames[i].offset + (guint)stack->frames[i].line +
+               g_direct_hash(stack->frames[i].function);
     return hash;
 }
 

@@ -7,8 +7,8 @@ enum { WIDTH = 1100, HEIGHT = 240, LEFT = 52, RIGHT = 24, TOP = 10, BOTTOM = 26,
 enum { SERIES_SHOWN = 7, MAX_POINTS = 500, TICKS = 5, MILLISECONDS = 1000 };
 
 struct series {
-    const struct frame *site; /* NULL if unknown */
-    guint *threads;           /* at each check */
+    const struct stack *site;
+    guint *threads; /* at each check */
     guint peak;
 };
 
@@ -58,13 +58,12 @@ static GPtrArray *collect_series(const GArray *census, const GArray *times)
         if (g_array_index(times, double, point) != entry->seconds)
             continue;
 
-        const struct frame *site = stack_innermost_own(entry->site);
-        void *key = site ? (void *)stack_as_source(stack_intern(site, 1, false)) : NULL;
-        struct series *series = g_hash_table_lookup(by_site, key);
+        const struct stack *site = stack_site(entry->site);
+        struct series *series = g_hash_table_lookup(by_site, site);
         if (!series) {
             series = g_new(struct series, 1);
             *series = (struct series){.site = site, .threads = g_new0(guint, times->len)};
-            g_hash_table_insert(by_site, key, series);
+            g_hash_table_insert(by_site, (void *)site, series);
             g_ptr_array_add(all, series);
         }
         series->threads[point] += (guint)entry->threads;
@@ -139,13 +138,11 @@ static void add_legend(GString *out, const GPtrArray *all, guint points, guint m
         const struct series *series = all->pdata[i];
         markup_printf(out, "<li class=s%u><span class=change>%u &rarr; %u</span> ", i,
                       series->threads[0], series->threads[points - 1]);
+        g_autofree char *site = site_phrase(series->site);
         if (merged && i == SERIES_SHOWN)
             markup_printf(out, "%u other sites", merged);
-        else if (series->site)
-            markup_printf(out, "<b>%s</b> <span class=dim>%s</span>", frame_function(series->site),
-                          frame_location(series->site));
         else
-            g_string_append(out, "unknown site");
+            markup_printf(out, "%s", site);
     }
     g_string_append(out, "</ul>");
 }

@@ -43,7 +43,7 @@ START_TEST(ten_thousand_threads_stay_readable)
 
     const char *text = json_string_value(json_at(facts, "text"));
     ck_assert_has(text, "5004 leaked");
-    ck_assert_has(text, "accept_6 server.c:6");
+    ck_assert_has(text, "accept_6 (server.c:6)");
     ck_assert_has(text, "Cycle of 1000");
     ck_assert_has(text, "995 more threads");
     ck_assert_has(text, "Cycle of 2 and 999 more like it");
