@@ -14,7 +14,6 @@ enum {
     LONG_QUEUE = 2048,
     MANY_BLOCKED = 32,
     YIELD_PENALTY = 32,
-    YIELDS_PER_SLEEP = 32,
 };
 
 /* A job that its own thread takes back sooner than this is cheaper to leave where it is. */
@@ -148,10 +147,10 @@ void pool_retire_and_unlock(struct thread *self)
         pthread_join(previous, NULL);
 }
 
-bool pool_yield(struct thread *self)
+bool pool_yield(void)
 {
-    /* Only a wake-up moves a thread to an idle core at once, or shows that it has been moved. */
-    if (pool.cores > 1 && ++self->yields % YIELDS_PER_SLEEP == 0)
+    /* With more, sleeping is better: the wake-up moves the thread to an idle core. */
+    if (pool.cores > 1)
         return false;
     int64_t start = scope_now();
     if (start < load_relaxed(&pool.yield_after))
@@ -193,17 +192,6 @@ static void list_queue(struct thread *thread, int64_t now)
     thread->seen_refills = load_relaxed(&thread->queue.refills);
     thread->seen_at = now;
     list_append(&pool.queues, &thread->queue_link);
-}
-
-void pool_make_room(struct thread *self, size_t jobs)
-{
-    struct queue *queue = &self->queue;
-    pool_lock();
-    bool private = queue_lock(queue);
-    if (ring_reserve(&queue->ring, jobs))
-        list_queue(self, scope_now());
-    queue_unlock(queue, private);
-    pool_balance_and_unlock();
 }
 
 bool pool_unlist_if_empty(struct thread *thread)
@@ -257,7 +245,7 @@ size_t pool_survey(int64_t now)
     return jobs;
 }
 
-/* Only the holder of the pool's lock ever waits for a second queue's lock, so their order is free.
+/* Only the holder of the pool's lock ever holds two queues' locks, so their order is free.
  */
 static bool steal_from(struct thread *self, struct thread *victim, struct job *job, int64_t now)
 {
@@ -319,6 +307,7 @@ static void let_workers_catch_up(struct thread *self)
     if (ring_count(ring) < full || tasks_are_stuck())
         return;
     pool_block(self);
+    pool_yield();
     while (ring_count(ring) >= full && !tasks_are_stuck() && scope_now() - start < CATCH_UP_LIMIT)
         nap(MICROSECONDS(50));
     pool_unblock(self);

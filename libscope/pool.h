@@ -67,17 +67,15 @@ static inline bool may_spin(const struct thread *self)
 }
 
 /*
- * For a thread that may not spin: lets the awaited thread run, for less than sleeping and waking
- * cost. Returns false where it does not pay, having done nothing.
+ * On a single core, lets the awaited thread run, for less than sleeping and waking cost. Returns
+ * false where that does not pay, having done nothing.
  */
-bool pool_yield(struct thread *self);
+bool pool_yield(void);
 
 /* Brackets a wait, so that another thread can use the core meanwhile. */
 void pool_block(struct thread *self);
 void pool_unblock(struct thread *self);
 
-/* Lists the caller's queue with room for that many jobs, if there is memory. */
-void pool_make_room(struct thread *self, size_t jobs);
 int pool_push_slowly(struct thread *self, const struct job *job);
 
 /* Returns 0, ENOMEM, or why the watcher could not start. */

@@ -35,41 +35,6 @@ bool queue_steal_one(struct queue *queue, struct job *job)
     return found;
 }
 
-/* Never waits, so the caller may hold its own queue. */
-static bool queue_try_lock_as_thief(struct queue *queue)
-{
-    if (!spin_try_lock(&queue->lock))
-        return false;
-    if (load_relaxed(&queue->private)) {
-        spin_unlock(&queue->lock);
-        return false;
-    }
-    queue->undisturbed = 0;
-    return true;
-}
-
-bool queue_steal_all(struct queue *own, struct queue *victim, struct job *job)
-{
-    struct ring *from = &victim->ring, *to = &own->ring;
-    bool private = queue_lock(own);
-    bool locked = queue_try_lock_as_thief(victim);
-    bool found = locked && ring_count(from);
-    if (found) {
-        size_t rest = ring_count(from) - 1;
-        for (size_t age = 1; age <= rest; age++)
-            prefetch_to_write(ring_at(from, age));
-        ring_take_oldest(from, job);
-        if (rest && load_relaxed(&own->listed) && rest <= to->capacity - ring_count(to)) {
-            store_relaxed(&own->refills, load_relaxed(&own->refills) + 1);
-            ring_move_oldest(to, from, rest);
-        }
-    }
-    if (locked)
-        queue_unlock_as_thief(victim);
-    queue_unlock(own, private);
-    return found;
-}
-
 size_t queue_steal_many(struct queue *own, struct queue *victim, size_t limit)
 {
     size_t count = 0;

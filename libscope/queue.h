@@ -82,7 +82,5 @@ queue_pop(struct queue *queue, const struct scope *only, struct job *job)
 }
 
 bool queue_steal_one(struct queue *queue, struct job *job);
-/* The same, and moves the jobs behind it to `own`, unless that is unlisted or they do not fit. */
-bool queue_steal_all(struct queue *own, struct queue *victim, struct job *job);
 /* Moves up to `limit` of the oldest jobs, and no more than half, to the caller's own queue. */
 size_t queue_steal_many(struct queue *own, struct queue *victim, size_t limit);

@@ -162,7 +162,7 @@ struct thread {
     uintptr_t roomy_from, roomy_size; /* see has_stack_for_task(); 0 until measured */
     uint64_t sigmask;
     int64_t sigmask_tick;
-    unsigned sigmask_reads, yields;
+    unsigned sigmask_reads;
     struct outcome last;            /* outside any task */
     struct scope_error undescribed; /* what scope_last_error() shows for a bare code */
 

@@ -88,14 +88,6 @@ static inline void spin_lock(struct spinlock *lock)
     announce_acquire(lock);
 }
 
-static inline bool spin_try_lock(struct spinlock *lock)
-{
-    bool taken = !atomic_exchange_explicit(&lock->held, true, memory_order_acquire);
-    if (taken)
-        announce_acquire(lock);
-    return taken;
-}
-
 static inline void spin_unlock(struct spinlock *lock)
 {
     announce_release(lock);

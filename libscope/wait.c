@@ -142,7 +142,7 @@ bool wait_for(struct thread *self, enum thread_wait kind, struct wait_list *list
 
     wait_begin(self, kind);
     while (!done && self->patient && scope_now() - start < PATIENT_SPIN &&
-           (parallel || pool_yield(self)))
+           (parallel || pool_yield()))
         done = parallel ? spin(attempt, subject) : attempt(subject);
     if (!done)
         done = sleep_for(self, kind == WAIT_CANCELLABLE, list, attempt, subject);

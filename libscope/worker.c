@@ -10,9 +10,10 @@
 #define SEARCH_SPIN MICROSECONDS(50)
 #define SEARCH_GAP MICROSECONDS(3)
 #define SEARCH_NAP MICROSECONDS(200)
+#define SHORT_REST MICROSECONDS(250)
 #define FOLLOW_SPIN MICROSECONDS(5)
 
-enum { FOLLOW_POLLS = 16, FOLLOW_BATCH = 8 };
+enum { FOLLOW_POLLS = 16, SHORT_QUEUE = 8 };
 
 /* Finished tasks of one scope, reported together so that its counter stays in one cache. */
 struct tally {
@@ -61,28 +62,26 @@ static bool may_continue(struct thread *self)
     return room;
 }
 
-static bool pause_for_spawner(struct thread *self, const struct thread *spawner)
+static bool pause_for_spawner(const struct thread *self, const struct thread *spawner)
 {
     if (!may_spin(self))
-        return pool_yield(self);
+        return pool_yield();
     for (int i = 0; i < FOLLOW_POLLS && !ring_count(&spawner->queue.ring); i++)
         cpu_relax();
     return true;
 }
 
 /*
- * A spawner that waits for a slot or a future has more jobs as soon as it gets it. Taking them all
- * at once moves its queue's cache line once; a long queue is for pool_steal() to share out.
+ * A spawner that waits for a slot or a future has the next job ready as soon as it gets it. A long
+ * queue is left for pool_steal() to share out.
  */
-static bool follow(struct thread *self, struct thread *spawner, struct job *job)
+static bool follow(const struct thread *self, struct thread *spawner, struct job *job)
 {
     for (int64_t until = 0; spawner != self;) {
         size_t count = ring_count(&spawner->queue.ring);
-        if (count > FOLLOW_BATCH)
+        if (count > SHORT_QUEUE)
             return false;
-        if (count > 1 && !load_relaxed(&self->queue.listed) && !load_relaxed(&pool.boosted))
-            pool_make_room(self, FOLLOW_BATCH);
-        if (count && queue_steal_all(&self->queue, &spawner->queue, job))
+        if (count && queue_steal_one(&spawner->queue, job))
             return true;
         if (!pause_for_spawner(self, spawner))
             return false;
@@ -119,8 +118,11 @@ static void spin_until(int64_t time)
         cpu_relax();
 }
 
-/* With the pool's lock held, which it drops while it waits. Returns the victim, or NULL. */
-static struct thread *search(struct thread *self, struct job *job)
+/*
+ * With the pool's lock held, which it drops while it waits. Returns the victim, or NULL. Unless
+ * `expectant`, it does not wait for another queue to be listed.
+ */
+static struct thread *search(struct thread *self, struct job *job, bool expectant)
 {
     int64_t start = scope_now();
     bool napped = false;
@@ -129,7 +131,7 @@ static struct thread *search(struct thread *self, struct job *job)
         if (victim)
             return victim;
         bool tired = !may_spin(self) || now - start > SEARCH_SPIN;
-        if (pool.searching > (pool.cores + 1) / 2 || (tired && !pool.queues.first))
+        if (pool.searching > (pool.cores + 1) / 2 || ((tired || !expectant) && !pool.queues.first))
             break;
         /* Jobs keep coming, but their own threads run them. Ripeness takes two looks to see. */
         napped = tired && !napped;
@@ -177,16 +179,19 @@ void *worker_main(void *thread)
     pool_lock();
     thread_adopt(self);
     self->stack_bound = (uintptr_t)__builtin_frame_address(0);
-    for (;;) {
+    for (bool expectant = true;;) {
         store_relaxed(&self->waiting, WAIT_IDLE);
         struct job job;
-        struct thread *victim = search(self, &job);
+        struct thread *victim = search(self, &job, expectant);
         pool.searching--;
         if (!victim) {
-            if (rest(self))
-                continue;
-            break;
+            int64_t soon = time_after(SHORT_REST);
+            if (!rest(self))
+                break;
+            expectant = scope_now() < soon;
+            continue;
         }
+        expectant = true;
         store_relaxed(&self->waiting, WAIT_NONE);
         pool_count(self);
         pool_balance_and_unlock();

@@ -24,13 +24,17 @@ static void rendezvous(int parties)
     ck_assert_int_eq(code, 0);
 }
 
+static void use_one_core(void)
+{
+    cpu_set_t one_core = {0};
+    CPU_SET(sched_getcpu(), &one_core);
+    ck_assert_int_eq(sched_setaffinity(0, sizeof one_core, &one_core), 0);
+}
+
 START_TEST(tasks_and_body_may_all_block_outside_the_library)
 {
-    if (_i) {
-        cpu_set_t one_core = {0};
-        CPU_SET(sched_getcpu(), &one_core);
-        ck_assert_int_eq(sched_setaffinity(0, sizeof one_core, &one_core), 0);
-    }
+    if (_i)
+        use_one_core();
     rendezvous(64);
 }
 
@@ -221,11 +225,12 @@ START_TEST(task_does_not_run_on_an_opener_s_small_stack)
     ck_assert_int_eq(code, 0);
 }
 
-/* A worker that follows a limited spawner takes several jobs at once, and may block in the first.
- */
-START_TEST(jobs_taken_together_do_not_wait_for_each_other)
+/* Tiny tasks have one worker follow the body, and the ones that block then need more. */
+START_TEST(blocked_follower_holds_up_no_other_job)
 {
     enum { LIMIT = 3 };
+    if (_i)
+        use_one_core();
     pthread_barrier_t barrier;
     pthread_barrier_init(&barrier, NULL, LIMIT);
     atomic_int count = 0;
@@ -253,5 +258,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, idle_pool_retires_and_comes_back);
     tcase_add_test(tests, nesting_may_outgrow_one_stack);
     tcase_add_test(tests, task_does_not_run_on_an_opener_s_small_stack);
-    tcase_add_test(tests, jobs_taken_together_do_not_wait_for_each_other);
+    tcase_add_loop_test(tests, blocked_follower_holds_up_no_other_job, 0, 2);
 }
