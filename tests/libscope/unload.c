@@ -5,6 +5,9 @@
 #include <pthread.h>
 #include <scope.h>
 
+/* Callbacks have fixed signatures. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
 enum { TASKS = 8 };
 
 static __typeof__(scope_run) *run;
