@@ -1,5 +1,7 @@
 #include "analysis/subjects.h"
 
+#include <ucontext.h>
+
 const char *sentence(const char *format, ...)
 {
     va_list arguments;
@@ -123,6 +125,18 @@ static void add_records(struct process *process)
             add_finished(process, descriptor->address, NULL);
 }
 
+/* Such a frame is the C library's, but it holds every register of the code that was interrupted.
+ * Its size spares most frames the second look. */
+static bool returns_from_signal(const struct process *process, const struct subject *subject,
+                                size_t depth)
+{
+    const struct call *frame = &subject->trace.calls[depth];
+    struct registers caller;
+    return depth + 1 < subject->trace.count && frame[1].sp - frame->sp >= sizeof(mcontext_t) &&
+           unwind_registers(process->unwinder, &subject->thread.registers, depth + 1, &caller) &&
+           caller.known == CPU_ALL_KNOWN;
+}
+
 static void unwind_subject(struct process *process, struct subject *subject)
 {
     if (subject->record)
@@ -135,8 +149,10 @@ static void unwind_subject(struct process *process, struct subject *subject)
     const struct trace *trace = &subject->trace;
     if (subject->thread.registers.known)
         subject->trace = unwind_thread(process->unwinder, &subject->thread.registers);
+    /* A handler that ends in a tail call leaves no frame between the wait and the signal's. */
     while (subject->runtime_frames < trace->count &&
-           is_runtime_code(process, trace->calls[subject->runtime_frames].pc))
+           is_runtime_code(process, trace->calls[subject->runtime_frames].pc) &&
+           !returns_from_signal(process, subject, subject->runtime_frames))
         subject->runtime_frames++;
 
     /* A routine that ended in a tail call has left no frame. */
