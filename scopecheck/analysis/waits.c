@@ -171,7 +171,7 @@ static bool find_interruptions(const struct classifier *classifier, struct subje
             ? UINT64_MAX
             : classifier->first_blocks | classifier->process->snapshot->timer_signals;
     subject->runs_handlers = handled & received;
-    return !pthread && subject->runs_handlers;
+    return handler_ends_wait && subject->runs_handlers;
 }
 
 static void classify(struct classifier *classifier, struct subject *subject)
@@ -212,9 +212,11 @@ void waits_classify(struct process *process)
     if (process->snapshot->caught_signals == UINT64_MAX) /* unknown, as in a core */
         classifier.cancels = program_imports(process, "pthread_cancel");
     if (classifier.signals) {
-        classifier.jumps = program_imports(process, "pthread_exit") ||
-                           program_imports(process, "siglongjmp") ||
-                           program_imports(process, "__longjmp_chk");
+        static const char *const jumps[] = {"pthread_exit", "thrd_exit",  "longjmp",
+                                            "_longjmp",     "siglongjmp", "__longjmp_chk",
+                                            "setcontext"};
+        for (size_t i = 0; !classifier.jumps && i < G_N_ELEMENTS(jumps); i++)
+            classifier.jumps = program_imports(process, jumps[i]);
         classifier.kills_by_id = program_imports(process, "tgkill");
         classifier.kills = program_imports(process, "pthread_kill") ||
                            program_imports(process, "pthread_sigqueue");

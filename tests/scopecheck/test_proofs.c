@@ -32,6 +32,8 @@ static const struct {
     {"System V messages", FIXTURE("proofs-SENDS_MESSAGES"), "handler-elsewhere", 0, 1, "wait",
      "sem_wait"},
     {"a handler that returns", PLAIN, "signalled-condition", 1, 0, "reason", "unreachable"},
+    {"a recipient whose handler may jump", FIXTURE("proofs-JUMPS"), "recipients-condition", 0, 1,
+     "wait", "pthread_cond_wait"},
     {"a handler that may not", FIXTURE("proofs-JUMPS"), "signalled-condition", 0, 1, "wait",
      "pthread_cond_wait"},
 };
