@@ -1,5 +1,7 @@
 #include "target/layout.h"
 
+#include "target/each.h"
+
 #include <string.h>
 
 enum { MAX_BUILD_ID = 64 };
@@ -55,21 +57,26 @@ static bool measure_extent(struct layout *layout)
     return layout->extent.start < layout->extent.end;
 }
 
-bool layout_from_bytes(struct layout *layout, const uint8_t *bytes, size_t size)
+/* Returns the size of the table of segments, or 0. */
+static size_t read_header(struct layout *layout, const uint8_t *bytes, size_t size, uint64_t *table)
 {
     Elf64_Ehdr header;
     if (size < sizeof header)
-        return false;
+        return 0;
     memcpy(&header, bytes, sizeof header);
-    size_t table_size = header.e_phnum * sizeof(Elf64_Phdr);
     if (memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64 ||
         header.e_machine != EM_X86_64 || (header.e_type != ET_EXEC && header.e_type != ET_DYN) ||
-        header.e_phnum > LAYOUT_MAX_SEGMENTS || header.e_phoff > size ||
-        table_size > size - header.e_phoff)
-        return false;
-    memcpy(layout->segments, bytes + header.e_phoff, table_size);
+        header.e_phnum > LAYOUT_MAX_SEGMENTS)
+        return 0;
     layout->count = header.e_phnum;
     layout->entry = header.e_entry;
+    *table = header.e_phoff;
+    return header.e_phnum * sizeof(Elf64_Phdr);
+}
+
+/* `bytes` are the file's first. */
+static bool read_segments(struct layout *layout, const uint8_t *bytes, size_t size)
+{
     layout->build_id = NULL;
     for (size_t i = 0; i < layout->count && !layout->build_id; i++) {
         const Elf64_Phdr *at = &layout->segments[i];
@@ -80,10 +87,40 @@ bool layout_from_bytes(struct layout *layout, const uint8_t *bytes, size_t size)
     return measure_extent(layout);
 }
 
+bool layout_from_bytes(struct layout *layout, const uint8_t *bytes, size_t size)
+{
+    uint64_t table;
+    size_t table_size = read_header(layout, bytes, size, &table);
+    if (!table_size || table > size || table_size > size - table)
+        return false;
+    memcpy(layout->segments, bytes + table, table_size);
+    return read_segments(layout, bytes, size);
+}
+
+/* Where a byte is of the file whose start is mapped at `address`, or 0. BOLT and patchelf move the
+ * table of segments far from the first page. */
+static uint64_t locate(const struct memory *memory, uint64_t address, uint64_t offset)
+{
+    const struct mapping *first = memory_mapping_at(memory, address);
+    if (offset < CPU_PAGE)
+        return address + offset;
+    FOR_EACH_ELEMENT (const struct mapping, at, memory_mappings(memory))
+        if (first && at->range.start >= address && at->path == first->path && at->readable &&
+            offset - at->offset < at->range.end - at->range.start)
+            return at->range.start + offset - at->offset;
+    return 0;
+}
+
 bool layout_from_memory(struct layout *layout, const struct memory *memory, uint64_t address)
 {
     uint8_t page[CPU_PAGE];
-    if (!layout_from_bytes(layout, page, memory_read(memory, address, page, sizeof page)))
+    uint64_t table;
+    size_t page_size = memory_read(memory, address, page, sizeof page);
+    size_t table_size = read_header(layout, page, page_size, &table);
+    if (!table_size ||
+        memory_read(memory, locate(memory, address, table), layout->segments, table_size) !=
+            table_size ||
+        !read_segments(layout, page, page_size))
         return false;
     /* patchelf, for one, moves the notes off the first page. */
     for (size_t i = 0; i < layout->count && !layout->build_id; i++) {

@@ -1,6 +1,9 @@
 /* Each rule of docs/proof.md that the corpus and the random graphs do not reach. */
 #include "support/findings.h"
 
+#include <elf.h>
+#include <sys/stat.h>
+
 #define PLAIN FIXTURE("proofs")
 
 static const struct {
@@ -46,8 +49,32 @@ START_TEST(the_rule_holds)
 }
 END_TEST
 
+/* As BOLT and patchelf leave them. A module that went unseen would seem to import nothing. */
+START_TEST(program_headers_may_lie_beyond_the_first_page)
+{
+    static const char mark[] = "room for program headers";
+    size_t size;
+    g_autofree char *file = read_file(FIXTURE("proofs-SENDS_BY_ID"), &size);
+    Elf64_Ehdr *header = (void *)file;
+    Elf64_Phdr *table = memmem(file, size, mark, sizeof mark);
+    ck_assert_ptr_nonnull(table);
+    memcpy(table, file + header->e_phoff, header->e_phnum * sizeof *table);
+    ck_assert_uint_eq(table->p_type, PT_PHDR);
+    uint64_t distance = (char *)table - file - header->e_phoff;
+    header->e_phoff += distance;
+    table->p_offset += distance;
+    table->p_vaddr += distance;
+    ck_assert(g_file_set_contents("moved", file, (gssize)size, NULL) && !chmod("moved", 0755));
+
+    struct run *run = RUN(ARGS("./moved", "handler-elsewhere"));
+    expect_counts(run, .outlived = 1);
+    expect_text(run, "start_waiter");
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     use_scratch_folders(tests);
     ADD_ROWS(tests, the_rule_holds, rules);
+    tcase_add_test(tests, program_headers_may_lie_beyond_the_first_page);
 }

@@ -35,6 +35,7 @@ static const struct program {
     {"Python", NULL, ARGS("python3", SCRIPT("pool.py")), 0},
     {"node", NULL, ARGS("node", SCRIPT("pool.js")), 0},
     {"Java", NULL, ARGS("java", SCRIPT("Pool.java")), 0},
+    {"rustc", "echo 'fn main() {}' >main.rs", ARGS("rustc", "main.rs"), 0},
     {"OpenMP", NULL, ARGS(FIXTURE("openmp")), 0},
     {"libuv", NULL, ARGS(FIXTURE("libuv")), 0},
     {"xz", LINES, ARGS("xz", "-T2", "-1", "--block-size=1MiB", "-c", "lines"), 2},
