@@ -128,8 +128,6 @@ static struct record *look_up(pthread_t handle)
 
 struct record *record_find(pthread_t handle)
 {
-    if (!ledger_is_ours())
-        return NULL;
     lock(&records.lock);
     struct record *record = look_up(handle);
     if (record && record->thread.flags & LEDGER_DETACHED)

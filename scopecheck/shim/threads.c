@@ -26,6 +26,7 @@ static THREAD_LOCAL struct {
     struct record *record;
     uintptr_t stack_low, stack_high;
     bool stack_has_holes;
+    bool first; /* known to be the process's first thread */
 } self;
 
 static atomic_bool threaded;
@@ -146,7 +147,8 @@ record_creation(pthread_t *handle, const pthread_attr_t *attributes, void *routi
     thread->copy_size = size;
     thread->flags = size == RECORD_MAX_COPY ? LEDGER_STACK_CUT : 0;
     thread->flags |= context_is_pooling() ? LEDGER_POOLED : 0;
-    thread->creator = self.record ? self.record->thread.number : own_tid() == scopecheck_ledger.pid;
+    self.first = self.first || (!self.record && own_tid() == scopecheck_ledger.pid);
+    thread->creator = self.record ? self.record->thread.number : self.first;
     thread->routine = (uintptr_t)routine;
     thread->argument = (uintptr_t)argument;
     read_attributes(thread, attributes);
