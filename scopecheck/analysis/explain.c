@@ -172,6 +172,8 @@ const char *explain_waker(const struct process *process, const struct subject *s
                    : NULL;
     if (waker->kind == WAKER_SAID)
         return g_intern_string(waker->text);
+    if (sentences_are_spent())
+        return g_intern_static_string("something that can run leads to it");
     return sentence(waker->by_handle
                         ? "it could be cancelled or signalled: %s leads to its pthread_t"
                         : "%s leads to what it waits on",

@@ -244,10 +244,9 @@ static const char *solve_by_marking(struct proof *proof)
     FOR_EACH (const struct subject, subject, process->subjects)
         if (!obstacle && subject->can_run && subject->thread.registers.known != CPU_ALL_KNOWN &&
             proof->stuck > proof->hopeless)
-            obstacle =
-                sentence("stopping thread %d in %s would have disturbed it, so its registers "
-                         "are unknown",
-                         subject->thread.tid, subject->wait_name);
+            obstacle = sentence("stopping a thread in %s would have disturbed it, so its registers "
+                                "are unknown",
+                                subject->wait_name);
     return obstacle;
 }
 

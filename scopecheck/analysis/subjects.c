@@ -1,6 +1,16 @@
 #include "analysis/subjects.h"
 
+#include <string.h>
 #include <ucontext.h>
+
+enum { SENTENCE_BUDGET = 16 << 20, SENTENCE_OVERHEAD = 48 };
+
+static size_t sentence_bytes;
+
+bool sentences_are_spent(void)
+{
+    return sentence_bytes > SENTENCE_BUDGET;
+}
 
 const char *sentence(const char *format, ...)
 {
@@ -8,6 +18,8 @@ const char *sentence(const char *format, ...)
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
+    if (!g_quark_try_string(text))
+        sentence_bytes += strlen(text) + SENTENCE_OVERHEAD;
     return g_intern_string(text);
 }
 

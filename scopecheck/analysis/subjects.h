@@ -112,3 +112,7 @@ void note_limit(struct process *process, const char *cause);
 
 /* An interned printf. */
 const char *sentence(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* Sentences are never freed, and a watched server has new threads for ever. Once this is true, what
+ * is not a finding must do without their names. */
+bool sentences_are_spent(void);
