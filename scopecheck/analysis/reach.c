@@ -274,8 +274,7 @@ void reach_from_thread(struct reach *reach, const struct subject *subject)
             reach_from_word(reach, registers.value[i], root);
 
     size_t size = 0;
-    GBytes *vectors =
-        subject->caller && !subject->interrupted ? NULL : subject->thread.vector_registers;
+    GBytes *vectors = stacks_live_vectors(subject);
     const uint8_t *bytes = vectors ? g_bytes_get_data(vectors, &size) : NULL;
     for (size_t at = 0; at + sizeof(uint64_t) <= size; at += sizeof(uint64_t))
         reach_from_word(reach, pointer_at(bytes + at, at), root);

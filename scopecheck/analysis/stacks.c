@@ -18,11 +18,18 @@ static bool is_bare_wait(const char *function)
 static size_t spent_frames(const struct subject *subject)
 {
     bool in_request = subject->caller && !subject->interrupted;
-    bool in_wait = subject->thread.syscall != NO_SYSCALL && is_bare_wait(subject->called);
+    /* Asleep or not, or a verdict would depend on whether its timer had just fired. */
+    bool in_wait = is_bare_wait(subject->called);
     if (!subject->trace.complete || subject->thread.registers.known != CPU_ALL_KNOWN ||
         !(in_request || (in_wait && subject->runtime_frames < subject->trace.count)))
         return 0;
     return MIN(subject->runtime_frames, subject->trace.count - 1);
+}
+
+GBytes *stacks_live_vectors(const struct subject *subject)
+{
+    bool in_request = subject->caller && !subject->interrupted;
+    return in_request || spent_frames(subject) ? NULL : subject->thread.vector_registers;
 }
 
 struct registers stacks_live_registers(const struct process *process, const struct subject *subject)

@@ -9,6 +9,7 @@ void stacks_add_areas(const struct process *process, GArray *areas);
 /* The registers that the thread's code can still use. */
 struct registers stacks_live_registers(const struct process *process,
                                        const struct subject *subject);
+GBytes *stacks_live_vectors(const struct subject *subject); /* or NULL */
 
 /* Whether the word was in a register before the thread's routine began: left by its creator, and
  * carried along only because the ABI says to preserve it. */
