@@ -66,20 +66,13 @@ enum receipt { NOTHING_YET, REJECTED, RECEIVED };
 static enum receipt receive(const struct server *server, int connection, struct call_in *call)
 {
     *call = (struct call_in){.connection = connection, .attached = -1};
-    union {
-        struct cmsghdr header;
-        char bytes[CMSG_LEN(sizeof call->attached)];
-    } control;
-    struct iovec body = {&call->message, sizeof call->message};
-    struct msghdr packet = {.msg_iov = &body,
-                            .msg_iovlen = 1,
-                            .msg_control = &control,
-                            .msg_controllen = CMSG_LEN(sizeof call->attached)};
-    ssize_t size = recvmsg(connection, &packet, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    struct packet packet;
+    packet_init(&packet, &call->message, sizeof call->message, false, -1);
+    ssize_t size = recvmsg(connection, &packet.header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
     if (size < 0 && errno == EAGAIN)
         return NOTHING_YET;
-    if (size >= 0 && CMSG_FIRSTHDR(&packet) && control.header.cmsg_type == SCM_RIGHTS)
-        memcpy(&call->attached, CMSG_DATA(&control.header), sizeof call->attached);
+    if (size >= 0)
+        call->attached = packet_attached(&packet);
 
     struct ucred peer;
     if (size != sizeof call->message || !is_genuine(server, &call->message) ||
