@@ -94,6 +94,17 @@ static bool add_unread(GArray *words, int copy, ssize_t (*peek)(int, char *, int
     return seen;
 }
 
+/* A terminal's input cannot be peeked at. */
+static bool terminal_is_drained(pid_t pid, int fd)
+{
+    int copy = descriptor_borrow(pid, fd), size = 0;
+    if (copy >= 0) {
+        ioctl(copy, FIONREAD, &size);
+        close(copy);
+    }
+    return size < (int)sizeof(uint64_t);
+}
+
 /* Returns false if the descriptor may hold pointers that we cannot see. */
 static bool add_descriptor(GArray *words, pid_t pid, int fd)
 {
@@ -110,6 +121,8 @@ static bool add_descriptor(GArray *words, pid_t pid, int fd)
         return add_fdinfo(words, pid, fd, "eventfd-count:", "an eventfd's counter");
     if (strcmp(link, "anon_inode:[io_uring]") == 0)
         return false;
+    if (g_str_has_prefix(link, "/dev/pts/") || strcmp(link, "/dev/ptmx") == 0)
+        return terminal_is_drained(pid, fd);
     if (S_ISSOCK(file.st_mode))
         return add_unread(words, descriptor_borrow(pid, fd), peek_socket, fd);
     /* The link's mode is the descriptor's. What the process cannot read, it cannot get back. */

@@ -10,6 +10,7 @@
 #include "target/tracer.h"
 
 #include <elf.h>
+#include <linux/kcmp.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -212,6 +213,26 @@ static bool check_access(struct visit *visit, struct snapshot *snapshot)
     return false;
 }
 
+/* A child from clone(CLONE_VM) is no thread, yet it can wake one. Few programs could have made one.
+ */
+static bool shares_memory_with_child(const struct visit *visit, const struct snapshot *snapshot)
+{
+    bool clones = false;
+    for (size_t i = 0; i < modules_count(snapshot->modules); i++) {
+        const struct module *module = modules_nth(snapshot->modules, i);
+        clones |= module_imports(module, "clone");
+    }
+    for (guint i = 0; clones && i < snapshot->threads->len; i++) {
+        pid_t tid = g_array_index(snapshot->threads, struct thread, i).tid;
+        g_autofree char *children = procfs_read(snapshot->pid, "task/%d/children", tid);
+        long child;
+        for (char *at = children; at && (child = strtol(at, &at, 10)) > 0;)
+            if (syscall(SYS_kcmp, visit->live_tid, child, KCMP_VM, 0L, 0L) == 0)
+                return true;
+    }
+    return false;
+}
+
 static bool fill_snapshot(struct visit *visit, struct snapshot *snapshot)
 {
     GPtrArray *tracees = visit->tracer->tracees;
@@ -237,6 +258,8 @@ static bool fill_snapshot(struct visit *visit, struct snapshot *snapshot)
     snapshot->source = visit;
     for (guint i = 0; i < live->len; i++)
         add_thread(visit, snapshot, live->pdata[i]);
+    if (shares_memory_with_child(visit, snapshot))
+        snapshot->unsteady = "a child process shares its memory";
     return true;
 }
 

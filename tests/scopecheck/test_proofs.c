@@ -24,6 +24,8 @@ static const struct {
     {"a pointer in a connection not yet accepted", PLAIN, "backlog", 0, 1, "wait", "sem_wait"},
     {"a pointer in a handler's thread-local", PLAIN, "handlers-storage", 0, 2, "wait", "sem_wait"},
     {"a pointer in an interrupted register", PLAIN, "interrupted-register", 0, 2, "wait", "pause"},
+    {"a pointer in a terminal", PLAIN, "terminal", 0, 1, "wait", "sem_wait"},
+    {"a child that shares memory", FIXTURE("proofs-CLONES"), "clone", 0, 1, "wait", "sem_wait"},
     {"a pointer in an eventfd", PLAIN, "eventfd", 0, 1, "wait", "sem_wait"},
     {"a pointer in a timer", PLAIN, "timer", 0, 1, "wait", "sem_wait"},
     {"a pointer in a pending signal", PLAIN, "pending-signal", 0, 1, "wait", "sem_wait"},
