@@ -27,8 +27,7 @@ struct service {
 static bool has_preloaded_ancestor(pid_t pid)
 {
     for (;;) {
-        g_autofree char *status = procfs_read(pid, "status");
-        pid = status ? (pid_t)strtol(procfs_field(status, "PPid"), NULL, 10) : 0;
+        pid = task_status_id(pid, "PPid");
         if (pid <= 0)
             return false;
         g_autofree char *maps = procfs_read(pid, "maps");
