@@ -52,9 +52,12 @@ bool other_threads_exist(void)
 bool other_threads_remain(void)
 {
     KEEP_ERRNO;
-    for (int i = 0; threaded && i < LINGER_LOOKS && other_threads_exist(); i++)
+    for (int looks = 0; other_threads_exist(); looks++) {
+        if (!threaded || looks == LINGER_LOOKS)
+            return true;
         kernel(SYS_nanosleep, &(struct timespec){.tv_nsec = LINGER_NANOSECONDS}, NULL);
-    return other_threads_exist();
+    }
+    return false;
 }
 
 void threads_reset(void)
