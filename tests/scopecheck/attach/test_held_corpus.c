@@ -104,8 +104,11 @@ START_TEST(held)
     int proven = summary_count(dump, "leaked");
     expect(dump, dump->json && proven >= by_ownership && proven <= leaks, "%d proven, not %d to %d",
            proven, by_ownership, leaks);
+    /* The line names its threads when those of a group differ, as when one's word has changed. */
+    const char *unproven = "^not proven( \\([^)]+\\))?: a core ";
     if (count_with(live, "reason", ARGS("unreachable")))
-        expect_text(dump, "not proven: ");
+        expect(dump, g_regex_match_simple(unproven, dump->err, G_REGEX_MULTILINE, 0),
+               "no thread is unproven for being in a core");
     expect_creators(dump, setting->shim);
 }
 END_TEST
