@@ -53,15 +53,15 @@ static void park_crashing_threads(void)
     }
 }
 
-static int status_when_unreachable(int status)
+static int status_when_unreachable(void)
 {
     /* A launcher that hears nothing draws its own conclusion. */
     if (client_has_launcher())
-        return status;
+        return 0;
     static const char text[] = "scopecheck: not checked: the analyser could not be started, or "
                                "ended without an answer\n";
     kernel(SYS_write, STDERR_FILENO, text, sizeof text - 1);
-    return (status & 0xff) || scopecheck_ledger.generation ? status : STATUS_UNCHECKED;
+    return scopecheck_ledger.generation ? 0 : STATUS_UNCHECKED;
 }
 
 /* Returns only if there is nothing to check, or the ledger is not this process's. */
@@ -87,8 +87,10 @@ static void check_at_exit(int status, bool flush)
     park_crashing_threads();
     struct reply reply;
     bool answered = client_request_blocked(REQUEST_EXIT, (uint32_t)status, blocked, &reply);
-    /* The other threads are still stopped, and may hold any lock. */
-    next()->syscall(SYS_exit_group, answered ? reply.status : status_when_unreachable(status));
+    int ours = answered ? reply.status : status_when_unreachable();
+    /* The program's own failure stands, whatever became of the check. The other threads are still
+     * stopped, and may hold any lock. */
+    next()->syscall(SYS_exit_group, status & 0xff ? status : ours);
 }
 
 static void in_exit(int status, void *unused)

@@ -10,6 +10,7 @@ scopecheck_libscopecheck_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fasynchro
 scopecheck_libscopecheck_la_LDFLAGS = -shared -version-info 0:0:0 -no-undefined \
 	-Wl,-z,initfirst,-z,nodelete,-z,now,-z,noseparate-code -Wl,-Bsymbolic-functions
 scopecheck_libscopecheck_la_SOURCES = scopecheck/channel.h scopecheck/ledger.h
+include scopecheck/shim/descendants.mk
 scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/analyser.c
 scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/analyser.h
 scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/arenas.h

@@ -20,6 +20,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <threads.h>
 #include <unistd.h>
 
@@ -45,7 +46,7 @@ void __cxa_finalize(void *module);
     X(_exit) X(quick_exit) X(execve) X(execvpe) X(execveat) X(fexecve) X(posix_spawn) \
     X(posix_spawnp) X(dlclose) X(__cxa_finalize) X(close) X(fclose) X(sigaction) X(signal) \
     X(__sysv_signal) X(closefrom) X(close_range) X(prctl) X(syscall) X(unshare) X(setns) \
-    X(chroot) X(mprotect) X(sigset)
+    X(chroot) X(mprotect) X(sigset) X(system) X(popen) X(alarm) X(ualarm) X(setitimer)
 // clang-format on
 
 /* The definitions that ours hide, some of which are deprecated. */

@@ -4,6 +4,11 @@ include tests/scopecheck/corpus/local.mk
 include tests/scopecheck/fixtures/local.mk
 include tests/scopecheck/scopes/local.mk
 include tests/scopecheck/attach/local.mk
+include tests/scopecheck/glibc/local.mk
+include tests/scopecheck/confined/local.mk
+include tests/scopecheck/shim/local.mk
+include tests/scopecheck/launcher/local.mk
+include tests/platforms/local.mk
 
 check_PROGRAMS += tests/scopecheck/graphs/graphs
 tests_scopecheck_graphs_graphs_CPPFLAGS = $(TEST_CPPFLAGS)

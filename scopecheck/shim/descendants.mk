@@ -1,0 +1,1 @@
+# The parts of the shim that follow a program into its descendants, and through its timers.

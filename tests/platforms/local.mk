@@ -1,0 +1,1 @@
+# Tests of other C libraries and kernels.

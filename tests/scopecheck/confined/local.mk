@@ -1,0 +1,1 @@
+# Tests of checks in containers and sandboxes, where some looks are refused.

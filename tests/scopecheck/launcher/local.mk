@@ -1,0 +1,1 @@
+# Tests of signals, descendants and statuses under the launcher.

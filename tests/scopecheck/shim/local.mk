@@ -1,0 +1,1 @@
+# Tests of what the shim must leave as it is.
