@@ -38,6 +38,7 @@ enum message_kind {
     NOTICE_EXEC,     /* text: the program */
     NOTICE_SPAWNED,  /* subject: the child; text: the program */
     NOTICE_LEFT,     /* is exiting, with nothing to check */
+    NOTICE_FOREIGN,  /* after exec, in place of NOTICE_STARTED; text: why the shim cannot work */
 
     /* Requests. */
     REQUEST_EXIT,        /* subject: the status */

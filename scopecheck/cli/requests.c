@@ -171,6 +171,10 @@ void requests_handle(struct session *session, struct call_in *call, exit_policy 
     case NOTICE_SPAWNED:
         note_spawned(session, call);
         break;
+    case NOTICE_FOREIGN:
+        member->state = MEMBER_CHECKED;
+        session_mark_unchecked(session, member, message->text);
+        break;
     case NOTICE_LEFT:
         session_add(session, member, NULL);
         member->state = MEMBER_CHECKED;
