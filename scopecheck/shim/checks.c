@@ -54,6 +54,12 @@ static int fail(struct scopecheck_findings *findings, const char *why)
     return -1;
 }
 
+static int fail_as_foreign(struct scopecheck_findings *findings)
+{
+    libc_explain(stpcpy(findings->text, NOT_CHECKED));
+    return -1;
+}
+
 /* Keeps whole lines, and closes `fd`. */
 static void read_text(int fd, struct scopecheck_findings *findings)
 {
@@ -117,6 +123,8 @@ void scopecheck_rename(struct scopecheck_region *region, const char *name)
 
 static int end_region(struct region *region, struct scopecheck_findings *findings)
 {
+    if (libc_is_foreign())
+        return fail_as_foreign(findings);
     if (!process_sees_threads())
         return fail(findings, too_late);
     if (!context_has_open(region))
@@ -145,7 +153,7 @@ void scopecheck_deliberate(pthread_t thread)
 {
     KEEP_ERRNO;
     process_adopt();
-    if (!records_excuse(thread))
+    if (!libc_is_foreign() && !records_excuse(thread))
         excuse_unrecorded(thread);
 }
 
@@ -177,6 +185,8 @@ static int write_profile(int fd, enum scopecheck_format format, struct scopechec
 {
     if ((unsigned)format > SCOPECHECK_HTML)
         return fail(buffer, "scopecheck: cannot write the profile: no such format");
+    if (libc_is_foreign())
+        return fail_as_foreign(buffer);
     process_adopt();
     struct reply reply;
     int text = ask(REQUEST_PROFILE, format, &reply);

@@ -1,9 +1,7 @@
 #include "shim/excused.h"
 
 #include "shim/arenas.h"
-
-#include <dirent.h>
-#include <fcntl.h>
+#include "shim/proc.h"
 
 static void excuse(long tid)
 {
@@ -25,17 +23,15 @@ void excuse_unrecorded(pthread_t thread)
         excuse(~(clock >> 3));
 }
 
+static bool excuse_unless_first(pid_t tid, void *unused)
+{
+    (void)unused;
+    if (tid != own_pid())
+        excuse(tid);
+    return false;
+}
+
 void excuse_all_unrecorded(void)
 {
-    long fd = kernel(SYS_openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return;
-    _Alignas(struct dirent64) char entries[1024];
-    for (long size; (size = kernel(SYS_getdents64, fd, entries, sizeof entries)) > 0;)
-        for (long at = 0; at < size; at += ((struct dirent64 *)(entries + at))->d_reclen) {
-            long tid = strtol(((struct dirent64 *)(entries + at))->d_name, NULL, 10);
-            if (tid != own_tid() && tid != own_pid())
-                excuse(tid);
-        }
-    kernel(SYS_close, fd);
+    proc_find_thread(excuse_unless_first, NULL);
 }

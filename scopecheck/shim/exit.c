@@ -2,6 +2,7 @@
 
 #include "shim/client.h"
 #include "shim/cpu.h"
+#include "shim/foreign.h"
 #include "shim/process.h"
 #include "shim/threads.h"
 
@@ -53,15 +54,24 @@ static void park_crashing_threads(void)
     }
 }
 
-static int status_when_unreachable(void)
+int exit_status_unchecked(int status, const char *cause)
+{
+    static const char prefix[] = "scopecheck: not checked: ";
+    struct iovec line[] = {
+        {(char *)prefix, sizeof prefix - 1}, {(char *)cause, strlen(cause)}, {(char *)"\n", 1}};
+    kernel(SYS_writev, STDERR_FILENO, line, 3);
+    /* A descendant's status is its parent's business. */
+    bool stands = status & 0xff || scopecheck_ledger.generation || proc_ancestor_has_shim();
+    return stands ? status : STATUS_UNCHECKED;
+}
+
+static int status_when_unreachable(int status)
 {
     /* A launcher that hears nothing draws its own conclusion. */
     if (client_has_launcher())
-        return 0;
-    static const char text[] = "scopecheck: not checked: the analyser could not be started, or "
-                               "ended without an answer\n";
-    kernel(SYS_write, STDERR_FILENO, text, sizeof text - 1);
-    return scopecheck_ledger.generation ? 0 : STATUS_UNCHECKED;
+        return status;
+    return exit_status_unchecked(status,
+                                 "the analyser could not be started, or ended without an answer");
 }
 
 /* Returns only if there is nothing to check, or the ledger is not this process's. */
@@ -87,7 +97,7 @@ static void check_at_exit(int status, bool flush)
     park_crashing_threads();
     struct reply reply;
     bool answered = client_request_blocked(REQUEST_EXIT, (uint32_t)status, blocked, &reply);
-    int ours = answered ? reply.status : status_when_unreachable();
+    int ours = answered ? reply.status : status_when_unreachable(status);
     /* The program's own failure stands, whatever became of the check. The other threads are still
      * stopped, and may hold any lock. */
     next()->syscall(SYS_exit_group, status & 0xff ? status : ours);
@@ -130,7 +140,7 @@ void exit_init(void)
     if (loaded_late)
         return;
     register_handlers();
-    at_quick_exit(in_quick_exit);
+    __cxa_at_quick_exit(in_quick_exit, NULL);
 }
 
 /* After dlopen the program has older handlers, which ours must not cut off. Destructors run from
@@ -141,22 +151,22 @@ __attribute__((destructor)) static void register_late(void)
         register_handlers();
 }
 
-void exit_check_now(int status)
+int exit_check_now(int status)
 {
     check_at_exit(status, false);
+    return foreign_exit_status(status);
 }
 
 EXPORT void quick_exit(int status)
 {
     quick_status = status;
-    next()->quick_exit(status);
+    next()->quick_exit(foreign_exit_status(status));
     __builtin_unreachable();
 }
 
 EXPORT void _exit(int status)
 {
-    check_at_exit(status, false);
-    next()->_exit(status);
+    next()->_exit(exit_check_now(status));
     __builtin_unreachable();
 }
 
@@ -168,6 +178,8 @@ EXPORT void _Exit(int status)
 /* The C library's own leaves through an _exit that no wrapper sees. */
 EXPORT int daemon(int keep_directory, int keep_streams)
 {
+    if (libc_is_foreign())
+        return next()->daemon(keep_directory, keep_streams);
     pid_t child = fork();
     if (child > 0)
         _exit(EXIT_SUCCESS);

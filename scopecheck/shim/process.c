@@ -4,9 +4,8 @@
 #include "shim/client.h"
 #include "shim/context.h"
 #include "shim/exit.h"
+#include "shim/foreign.h"
 #include "shim/threads.h"
-
-#include <link.h>
 
 static THREAD_LOCAL pid_t forking_tid;
 
@@ -24,6 +23,8 @@ static void after_fork(pid_t forker)
     ledger->generation++;
     ledger->pid = own_pid();
     ledger->deliberate_tids = 0;
+    if (libc_is_foreign())
+        return;
     records_reset();
     context_reset();
     checks_reset();
@@ -42,7 +43,7 @@ void process_adopt(void)
 {
     if (!scopecheck_ledger.pid)
         scopecheck_ledger.pid = own_pid();
-    else if (!ledger_is_ours())
+    else if (!memory_is_ours())
         after_fork(0);
 }
 
@@ -51,7 +52,9 @@ void process_adopt(void)
 bool process_sees_threads(void)
 {
     static atomic_int known; /* 1 for yes, -1 for no */
-    for (const struct link_map *module = _r_debug.r_map; !known && module; module = module->l_next)
+    if (libc_is_foreign())
+        return false;
+    for (const struct link_map *module = first_module(); !known && module; module = module->l_next)
         if (module->l_addr == (uintptr_t)&__ehdr_start)
             known = 1;
         else if (strstr(module->l_name, "/libc.so."))
@@ -67,9 +70,16 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
     KEEP_ERRNO;
     next();
     process_adopt();
+    if (__register_atfork)
+        __register_atfork(before_fork, NULL, in_fork_child, NULL);
+    else if (pthread_atfork)
+        pthread_atfork(before_fork, NULL, in_fork_child);
+    if (libc_is_foreign()) {
+        foreign_start(environment);
+        return;
+    }
     client_init(environment);
     exit_init();
-    pthread_atfork(before_fork, NULL, in_fork_child);
     client_notify(NOTICE_STARTED, 0, NULL);
 }
 

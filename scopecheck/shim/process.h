@@ -7,5 +7,6 @@
  * fork. Not for a vfork child. */
 void process_adopt(void);
 
-/* False if the shim was loaded after the C library, as by dlopen, so that no call reaches it. */
+/* False on a foreign C library, and if the shim was loaded after the C library, as by dlopen, so
+ * that no call reaches it. */
 bool process_sees_threads(void);

@@ -44,9 +44,9 @@ static void before_call(long number, long first_argument)
 static long confine(long number, const long *arguments, bool strict,
                     const struct sock_fprog *program)
 {
-    bool ours = ledger_is_ours(); /* a vfork child's filter is not its parent's */
+    bool ours = memory_is_ours(); /* a vfork child's filter is not its parent's */
     struct kernel_filter *room = ours && program && !strict ? kernel_filter_prepare() : NULL;
-    if (room)
+    if (room && ledger_is_ours())
         client_open_line();
     long result = next()->syscall(number, arguments[0], arguments[1], arguments[2], arguments[3],
                                   arguments[4]);
@@ -105,7 +105,7 @@ EXPORT long syscall(long number, ...)
         return confine(number, arguments, (unsigned)arguments[0] == SECCOMP_SET_MODE_STRICT,
                        (void *)arguments[2]);
     if (number == SYS_exit_group)
-        exit_check_now((int)arguments[0]);
+        arguments[0] = exit_check_now((int)arguments[0]);
     before_call(number, arguments[0]);
     return next()->syscall(number, arguments[0], arguments[1], arguments[2], arguments[3],
                            arguments[4], arguments[5]);

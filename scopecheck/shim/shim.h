@@ -6,6 +6,7 @@
 
 #include "ledger.h"
 #include "shim/kernel.h"
+#include "shim/libc.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -46,7 +47,8 @@ void __cxa_finalize(void *module);
     X(_exit) X(quick_exit) X(execve) X(execvpe) X(execveat) X(fexecve) X(posix_spawn) \
     X(posix_spawnp) X(dlclose) X(__cxa_finalize) X(close) X(fclose) X(sigaction) X(signal) \
     X(__sysv_signal) X(closefrom) X(close_range) X(prctl) X(syscall) X(unshare) X(setns) \
-    X(chroot) X(mprotect) X(sigset) X(system) X(popen) X(alarm) X(ualarm) X(setitimer)
+    X(chroot) X(daemon) X(mprotect) X(sigset) X(system) X(popen) X(alarm) X(ualarm) X(setitimer) \
+    X(fork) X(kill)
 // clang-format on
 
 /* The definitions that ours hide, some of which are deprecated. */
@@ -79,9 +81,23 @@ static inline pid_t own_tid(void)
 }
 
 /* False in a vfork child, which must leave its parent's memory alone. */
-static inline bool ledger_is_ours(void)
+static inline bool memory_is_ours(void)
 {
     return scopecheck_ledger.pid == own_pid();
+}
+
+/* Whether this process can be checked. If not, a wrapper only passes its call on. */
+static inline bool ledger_is_ours(void)
+{
+    return !libc_is_foreign() && memory_is_ours();
+}
+
+/* In nanoseconds, or 0 if the clock cannot be read. */
+static inline uint64_t cpu_time(clockid_t clock)
+{
+    struct timespec time = {0};
+    kernel(SYS_clock_gettime, clock, &time);
+    return (uint64_t)time.tv_sec * 1000000000 + time.tv_nsec;
 }
 
 /* Returns the mask to give back to restore_signals. */

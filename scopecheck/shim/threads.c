@@ -3,15 +3,11 @@
 #include "shim/client.h"
 #include "shim/context.h"
 #include "shim/cpu.h"
+#include "shim/foreign.h"
 #include "shim/interrupt.h"
 #include "shim/process.h"
 
-#include <fcntl.h>
-#include <sys/single_threaded.h>
-#include <sys/stat.h>
 #include <sys/uio.h>
-
-extern void *__libc_stack_end;
 
 enum {
     /* The kernel leaves at least this gap under the first thread's stack. */
@@ -38,17 +34,7 @@ struct record *own_record(void)
     return self.record;
 }
 
-/* The kernel is asked because timers, AIO and raw clones start threads that no wrapper sees. */
-bool other_threads_exist(void)
-{
-    KEEP_ERRNO;
-    struct stat tasks;
-    if (kernel(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &tasks, 0) != 0)
-        return !__libc_single_threaded;
-    return tasks.st_nlink != 3; /* ".", ".." and the caller */
-}
-
-/* A thread lingers in /proc for a moment after it has been joined. */
+/* A detached thread takes a moment to go after its routine has ended. */
 bool other_threads_remain(void)
 {
     KEEP_ERRNO;
@@ -94,7 +80,7 @@ static size_t live_stack_size(uintptr_t sp)
 /* A coroutine's stack may be an array in a frame of the thread's own, with a guard page above. */
 EXPORT int mprotect(void *address, size_t size, int protection)
 {
-    if (!(protection & PROT_READ) &&
+    if (!(protection & PROT_READ) && !libc_is_foreign() &&
         (live_stack_size((uintptr_t)address) || live_stack_size((uintptr_t)address + size - 1)))
         self.stack_has_holes = true;
     return next()->mprotect(address, size, protection);
@@ -129,6 +115,10 @@ static void read_attributes(struct ledger_thread *thread, const pthread_attr_t *
 __attribute__((noinline)) static struct record *
 record_creation(pthread_t *handle, const pthread_attr_t *attributes, void *routine, void *argument)
 {
+    if (libc_is_foreign()) {
+        foreign_note_thread();
+        return NULL;
+    }
     process_adopt();
     if (!atomic_load_explicit(&threaded, memory_order_acquire))
         before_first_thread();

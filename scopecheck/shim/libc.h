@@ -1,0 +1,59 @@
+/* The C library and the loader that the shim finds itself with.
+ *
+ * LD_PRELOAD is inherited by programs on musl and on any old glibc, and all of them must start. So
+ * the shim's imports have no versions (see local.mk), and those that a C library may lack are weak.
+ * On a foreign library, which is any but glibc 2.34 or later, the weak ones may be NULL. */
+#pragma once
+
+#include <dlfcn.h>
+#include <gnu/libc-version.h>
+#include <link.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/single_threaded.h>
+
+/* What pthread_atfork and at_quick_exit stand for: those are in glibc's static part. */
+int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
+                      void *module);
+int __cxa_at_quick_exit(void (*handler)(void), void *module);
+
+extern void *__libc_stack_end;
+
+#pragma weak __clone
+#pragma weak __cxa_at_quick_exit
+#pragma weak __libc_single_threaded
+#pragma weak __libc_stack_end
+#pragma weak __register_atfork
+#pragma weak _r_debug
+#pragma weak dlsym
+#pragma weak dlvsym
+#pragma weak fcloseall
+#pragma weak gnu_get_libc_version
+#pragma weak on_exit
+#pragma weak pthread_atfork
+#pragma weak pthread_attr_getstacksize
+#pragma weak pthread_getcpuclockid
+#pragma weak pthread_key_create
+#pragma weak pthread_setspecific
+
+/* All of these are safe at any time. */
+
+bool libc_is_foreign(void);
+
+enum { LIBC_CAUSE_SIZE = 96 };
+
+/* Writes why a process on this foreign library cannot be checked. */
+void libc_explain(char cause[LIBC_CAUSE_SIZE]);
+
+/* The start of the loader's list, which is in the order that symbols are searched for. */
+const struct link_map *first_module(void);
+
+/* The shim's own entry in that list, and the name that it was loaded by. */
+const struct link_map *shim_module(void);
+const char *shim_path(void);
+
+/* The first function of that name in a module after the shim, or NULL. Unlike dlsym, it needs no
+ * libdl, and sees into libraries that were opened with RTLD_LOCAL. */
+void *function_after_shim(const char *name);

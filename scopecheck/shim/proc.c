@@ -1,0 +1,129 @@
+#include "shim/proc.h"
+
+#include "shim/digits.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define TASKS "/proc/self/task/"
+
+/* Fields of a stat file, counted from the one after the name; and two of the kernel's flags. */
+enum { STAT_PARENT = 1, STAT_FLAGS = 6, STAT_SIZE = 192 };
+enum { PF_EXITING = 0x4, PF_IO_WORKER = 0x10 };
+
+int proc_find_thread(bool (*accepts)(pid_t tid, void *data), void *data)
+{
+    long fd = kernel(SYS_openat, AT_FDCWD, TASKS, O_RDONLY | O_CLOEXEC), size = 0;
+    if (fd < 0)
+        return -1;
+    pid_t caller = own_tid();
+    bool found = false, lists_caller = false;
+    _Alignas(struct dirent64) char entries[1024];
+    while (!found && (size = kernel(SYS_getdents64, fd, entries, sizeof entries)) > 0)
+        for (long at = 0; !found && at < size;
+             at += ((struct dirent64 *)(entries + at))->d_reclen) {
+            const char *name = ((struct dirent64 *)(entries + at))->d_name;
+            pid_t tid = (pid_t)read_digits(&name, 10);
+            lists_caller |= tid == caller;
+            found = tid && tid != caller && accepts(tid, data);
+        }
+    kernel(SYS_close, fd);
+    /* The /proc of another PID namespace has other ids. */
+    return found ? 1 : size == 0 && lists_caller ? 0 : -1;
+}
+
+static long open_file(const char *folder, pid_t id, const char *file)
+{
+    char path[64];
+    stpcpy(stpcpy(write_digits(stpcpy(path, folder), id), "/"), file);
+    return kernel(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+}
+
+static bool read_file(const char *folder, pid_t id, const char *file, char *text, size_t size)
+{
+    long fd = open_file(folder, id, file);
+    if (fd < 0)
+        return false;
+    long length = kernel(SYS_read, fd, text, size - 1);
+    text[length > 0 ? length : 0] = '\0';
+    KEEP_ERRNO;
+    kernel(SYS_close, fd);
+    return length > 0;
+}
+
+bool proc_read_thread(pid_t tid, const char *file, char *text, size_t size)
+{
+    return read_file(TASKS, tid, file, text, size);
+}
+
+static uint64_t stat_field(const char *stat, int field)
+{
+    const char *at = strrchr(stat, ')');
+    for (int spaces = 0; at && *at && spaces <= field; at++)
+        spaces += *at == ' ';
+    return at ? read_digits(&at, 10) : 0;
+}
+
+bool proc_thread_runs_program(pid_t tid)
+{
+    char stat[STAT_SIZE];
+    errno = 0;
+    if (!proc_read_thread(tid, "stat", stat, sizeof stat))
+        return errno != ENOENT && errno != ESRCH;
+    return !(stat_field(stat, STAT_FLAGS) & (PF_EXITING | PF_IO_WORKER));
+}
+
+static bool runs_program(pid_t tid, void *unused)
+{
+    (void)unused;
+    return proc_thread_runs_program(tid);
+}
+
+/* The C library knows nothing of a raw clone, but the process's CPU time includes it. */
+static bool ever_had_other_threads(void)
+{
+    uint64_t process = cpu_time(CLOCK_PROCESS_CPUTIME_ID);
+    uint64_t caller = cpu_time(CLOCK_THREAD_CPUTIME_ID);
+    return !__libc_single_threaded || (caller && process > caller);
+}
+
+/* The kernel is asked because timers, AIO and raw clones start threads that no wrapper sees. */
+bool other_threads_exist(void)
+{
+    enum { LINKS_OF_ONE_THREAD = 3 }; /* ".", ".." and the caller */
+    KEEP_ERRNO;
+    struct stat tasks;
+    if (kernel(SYS_newfstatat, AT_FDCWD, TASKS, &tasks, 0) == 0 &&
+        tasks.st_nlink == LINKS_OF_ONE_THREAD)
+        return false;
+    int found = proc_find_thread(runs_program, NULL);
+    return found < 0 ? ever_had_other_threads() : found;
+}
+
+static bool maps_shim(pid_t pid)
+{
+    static const char name[] = "/libscopecheck.so";
+    long fd = open_file("/proc/", pid, "maps");
+    if (fd < 0)
+        return false;
+    size_t matched = 0;
+    char text[512];
+    for (long size; name[matched] && (size = kernel(SYS_read, fd, text, sizeof text)) > 0;)
+        for (long i = 0; name[matched] && i < size; i++)
+            matched = text[i] == name[matched] ? matched + 1 : text[i] == name[0];
+    kernel(SYS_close, fd);
+    return !name[matched];
+}
+
+bool proc_ancestor_has_shim(void)
+{
+    char stat[STAT_SIZE];
+    pid_t pid = (pid_t)kernel(SYS_getppid);
+    while (pid > 0 && !maps_shim(pid))
+        pid = read_file("/proc/", pid, "stat", stat, sizeof stat)
+                  ? (pid_t)stat_field(stat, STAT_PARENT)
+                  : 0;
+    return pid > 0;
+}

@@ -1,0 +1,20 @@
+/* What the shim reads in /proc. Nothing here keeps errno. */
+#pragma once
+
+#include "shim/shim.h"
+
+/* Calls `accepts` for each thread but the caller, until it returns true. Returns 1 if it did, 0 if
+ * it never did, and -1 if the threads could not be listed. */
+int proc_find_thread(bool (*accepts)(pid_t tid, void *data), void *data);
+
+/* Reads the start of one of a thread's files, and terminates it. Returns false on failure. */
+bool proc_read_thread(pid_t tid, const char *file, char *text, size_t size);
+
+/* False only if the thread is known to have ended, or to be one of the kernel's own. */
+bool proc_thread_runs_program(pid_t tid);
+
+/* Whether the process has a thread besides the caller, or may have. Keeps errno. */
+bool other_threads_exist(void);
+
+/* Whether the shim is known to be loaded in an ancestor of this process. */
+bool proc_ancestor_has_shim(void);
