@@ -124,6 +124,29 @@ static bool parse_term(GArray *terms, const struct rule_type *type, const char *
     return term.pattern != NULL;
 }
 
+/* A thread may be called "worker #2", and a folder "build #2". No function has a space before a
+ * '#', as "{lambda()#1}" shows. */
+static bool is_number_sign(const char *line, const char *sign)
+{
+    const char *term = g_strrstr_len(line, sign - line, " && ");
+    term = term ? term + strlen(" && ") : strchr(line, ':');
+    if (!term || term > sign)
+        return false;
+    size_t number = strspn(sign + 1, "0123456789*$");
+    bool in_name = g_str_has_prefix(term + strspn(term, ": "), field_prefixes[FIELD_NAME]);
+    return number && (in_name || sign[1 + number] == '/');
+}
+
+static char *without_comment(char *line)
+{
+    for (char *sign = line; (sign = strchr(sign, '#')); sign++)
+        if (sign == line || (sign[-1] == ' ' && !is_number_sign(line, sign))) {
+            *sign = '\0';
+            break;
+        }
+    return g_strchomp(line);
+}
+
 static bool parse_rule(struct suppressions *suppressions, char *line, GError **error)
 {
     char *colon = strchr(line, ':');
@@ -187,8 +210,8 @@ bool suppressions_parse(struct suppressions *suppressions, const char *file, con
         /* On any line, since files get joined with cat and rules pasted from web pages. */
         g_string_replace(line, BYTE_ORDER_MARK, "", 1);
         g_string_replace(line, NO_BREAK_SPACE, " ", 0);
-        char *rule = g_strstrip(g_strdelimit(line->str, "\t", ' '));
-        if (*rule && *rule != '#' && !parse_rule(suppressions, rule, error)) {
+        char *rule = without_comment(g_strchug(g_strdelimit(line->str, "\t", ' ')));
+        if (*rule && !parse_rule(suppressions, rule, error)) {
             g_prefix_error(error, "%s:%zu: ", file, number);
             return false;
         }

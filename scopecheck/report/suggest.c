@@ -14,9 +14,9 @@ static void append_term(GString *rule, const char *prefix, const char *text)
         g_string_append(rule, " && ");
     g_string_append(rule, prefix);
     while (*text) {
-        size_t length = strchr("&|", *text) || g_str_has_prefix(text, NO_BREAK_SPACE)
-                            ? 0
-                            : harmless_length(text);
+        bool syntax = strchr("&|", *text) || g_str_has_prefix(text, NO_BREAK_SPACE) ||
+                      (*text == '#' && rule->str[rule->len - 1] == ' ');
+        size_t length = syntax ? 0 : harmless_length(text);
         if (length)
             g_string_append_len(rule, text, (gssize)length);
         else if (rule->str[rule->len - 1] != '*')

@@ -39,6 +39,11 @@ static const struct {
     {"thread:wait=sem_", 2},
     {"thread:operator||", 0},
     {"race:main\nrace_top:main\nmutex:main\ndeadlock:main\nsignal:main\ncalled_from_lib:server", 0},
+    {"leaked:lookup_task  # known", 2},
+    {"leaked:lookup_task$\t#123 && nothing", 2},
+    {"thread:name=^upload$ #known: see #12", 1},
+    {"thread:name=^upload$ && main #12", 1},
+    {"  # thread:*", 0},
     {"# old Mac\routlived:upload$\r", 1},
     {"\xef\xbb\xbfleaked:task$\n\xef\xbb\xbfoutlived :\xc2\xa0upload$\t&&\tmain", 3},
 };
@@ -51,6 +56,30 @@ START_TEST(a_rule_matches_what_it_says)
 }
 END_TEST
 
+static const char *const number_signs[] = {
+    "thread:^run::{lambda()#1}$",
+    "thread:lambda()#1 # the first",
+    "thread:name=^worker #2$ # idle",
+    "thread:run && name=worker #*",
+    "thread:/build #7/",
+};
+
+START_TEST(a_number_sign_can_be_part_of_a_pattern)
+{
+    struct report *report = report_new();
+    struct process_report *process = sample_process(report, "./server");
+    struct frame frames[] = {{.function = "run::{lambda()#1}", .module = "/build #7/server"},
+                             {.function = "run::{lambda()#2}", .module = "/build #8/server"}};
+    for (int i = 0; i < 2; i++) {
+        struct finding *finding = sample_thread(process, VERDICT_LEAKED, "futex", "", "");
+        finding->stack = stack_intern(&frames[i], 1, false);
+        finding->name = i ? "worker" : "worker #2";
+    }
+    apply(number_signs[_i], report);
+    ck_assert(THREAD(report, 0)->suppressed && !THREAD(report, 1)->suppressed);
+}
+END_TEST
+
 static const struct {
     const char *name, *text, *message;
 } mistakes[] = {
@@ -58,6 +87,7 @@ static const struct {
     {"misspelt type", "thred:worker", "rules:1: unknown type 'thred'"},
     {"Valgrind's", "\n{\n name\n}", "rules:2: Valgrind's syntax"},
     {"no pattern", "thread: ", "rules:1: a pattern is empty"},
+    {"only a comment", "thread: # later", "rules:1: a pattern is empty"},
     {"no second term", "thread:a &&", "rules:1: a pattern is empty"},
     {"no alternative", "thread:a |", "rules:1: a pattern is empty"},
     {"no value", "thread:name=", "rules:1: a pattern is empty"},
@@ -122,7 +152,7 @@ static struct report *sample_awkward(void)
     sample_thread(process, VERDICT_OUTLIVED, "read", "@libfoo.so", "@libfoo.so");
     sample_thread(process, VERDICT_UNJOINED, "finished", "", "");
     sample_thread(process, VERDICT_LEAKED, "futex", "^name=a$:1", "operator*:2");
-    struct frame frame = {.function = g_intern_string(" f<a && b | c>\xc2\xa0x\xef\xbb\xbf ")};
+    struct frame frame = {.function = g_intern_string(" f<a && b | c> # d\xc2\xa0x\xef\xbb\xbf ")};
     sample_thread(process, VERDICT_LEAKED, "futex", "", "")->stack = stack_intern(&frame, 1, false);
     return report;
 }
@@ -158,6 +188,8 @@ void add_tests(TCase *tests)
     use_scratch_folders(tests);
     for (int row = 0; row < (int)G_N_ELEMENTS(rules); row++)
         add_row(tests, a_rule_matches_what_it_says, row, "%d", row);
+    tcase_add_loop_test(tests, a_number_sign_can_be_part_of_a_pattern, 0,
+                        G_N_ELEMENTS(number_signs));
     ADD_ROWS(tests, a_mistake_is_named_with_its_line, mistakes);
     tcase_add_test(tests, what_is_no_text_file_is_refused);
     tcase_add_test(tests, a_background_rule_needs_the_whole_stack_and_excuses_no_proof);
