@@ -7,6 +7,7 @@
 #include "analysis/regions.h"
 #include "analysis/task_waits.h"
 #include "analysis/waits.h"
+#include "target/futex.h"
 
 struct analysis {
     struct question question;
@@ -70,6 +71,8 @@ static bool judge(const struct analysis *analysis, const struct subject *subject
 
     const struct module *library =
         ending == ENDING_LIBRARIES ? outlived_library(analysis, subject) : NULL;
+    finding->settled = ending == ENDING_PROCESS;
+    finding->deliberate = subject->deliberate;
     finding->scope_kind = library ? SCOPE_KIND_LIBRARY : SCOPE_KIND_PROCESS;
     finding->scope.name = library ? library->path : g_intern_string(analysis->report->command[0]);
     bool region_ended = region.found && ending != ENDING_LIBRARIES && !is_leaving(subject);
@@ -98,6 +101,7 @@ struct analysis *analysis_new(const struct snapshot *snapshot, const struct ques
     analysis->question = *question;
     analysis->report = process_report_new(snapshot->pid, snapshot->command);
     analysis->report->occasion = question->occasion;
+    analysis->report->lists_all_threads = question_covers_all_threads(question);
     analysis->reported = g_ptr_array_new();
 
     process_read(process, snapshot, question->caller);
@@ -113,8 +117,8 @@ struct analysis *analysis_new(const struct snapshot *snapshot, const struct ques
     if (question->functions && question->functions->len && question_covers_all_threads(question))
         analysis->calls = calls_new(process, question->functions);
     if (question->region && !process->records.current)
-        analysis->report->unchecked =
-            g_intern_string(process->records.problem ?: "the shim has missed a fork");
+        process_report_mark_unchecked(analysis->report,
+                                      process->records.problem ?: "the shim has missed a fork");
 
     FOR_EACH (struct subject, subject, process->subjects) {
         struct finding *finding = finding_new();
@@ -187,6 +191,10 @@ static void describe(const struct process *process, const struct subject *subjec
     finding->created = frames_of_creation(process, &subject->created);
     finding->stack_bytes = subject->finished ? stack_bytes(subject) : 0;
 
+    if (in_futex_wait(&subject->thread)) {
+        finding->position.futex = futex_address(&subject->thread);
+        finding->position.stack_pointer = subject->thread.registers.value[CPU_SP];
+    }
     finding->reason = subject->reason;
     finding->depth = subject->depth;
     finding->waits_for = subject->wait.owner ? subject->wait.owner->thread.tid : 0;
@@ -211,10 +219,10 @@ struct process_report *analysis_finish(struct analysis *analysis)
     }
     calls_free(analysis->calls);
 
-    g_ptr_array_extend(report->notes, process->notes, NULL, NULL);
+    FOR_EACH (const char, note, process->notes)
+        process_report_note(report, "%s", note);
     if (process->records.problem)
-        g_ptr_array_add(report->notes, (char *)sentence("creation stacks are missing: %s",
-                                                        process->records.problem));
+        process_report_note(report, "creation stacks are missing: %s", process->records.problem);
     process_clear(process);
     g_ptr_array_unref(analysis->reported);
     g_free(analysis);

@@ -1,5 +1,9 @@
 #include "analysis/findings.h"
 
+#include "target/each.h"
+
+#include <inttypes.h>
+
 struct finding *finding_new(void)
 {
     struct finding *finding = g_new0(struct finding, 1);
@@ -23,6 +27,7 @@ struct process_report *process_report_new(pid_t pid, char *const *command)
     process->command = g_strdupv((char **)command);
     process->findings = g_ptr_array_new_with_free_func((GDestroyNotify)finding_free);
     process->notes = g_ptr_array_new();
+    process->texts = g_ptr_array_new_with_free_func(g_free);
     return process;
 }
 
@@ -33,7 +38,36 @@ void process_report_free(struct process_report *process)
     g_strfreev(process->command);
     g_ptr_array_unref(process->findings);
     g_ptr_array_unref(process->notes);
+    g_ptr_array_unref(process->texts);
     g_free(process);
+}
+
+void process_report_note(struct process_report *process, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *note = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    if (g_ptr_array_find_with_equal_func(process->notes, note, g_str_equal, NULL))
+        return;
+    g_ptr_array_add(process->notes, note);
+    g_ptr_array_add(process->texts, g_steal_pointer(&note));
+}
+
+void process_report_clear_notes(struct process_report *process)
+{
+    FOR_EACH (char, note, process->notes)
+        g_ptr_array_remove_fast(process->texts, note);
+    g_ptr_array_set_size(process->notes, 0);
+}
+
+void process_report_mark_unchecked(struct process_report *process, const char *why)
+{
+    if (process->unchecked)
+        return;
+    char *copy = g_strdup(why);
+    g_ptr_array_add(process->texts, copy);
+    process->unchecked = copy;
 }
 
 /* A thread's id is reused once it has ended; with its number it is not. */
@@ -46,6 +80,65 @@ static gboolean same_thread(const void *left, const void *right)
 {
     const struct finding *a = left, *b = right;
     return a->tid == b->tid && a->number == b->number;
+}
+
+/* `now` is what `later` says of the same thread, or NULL. */
+static bool has_moved_on(const struct finding *finding, const struct finding *now,
+                         const struct process_report *later)
+{
+    if (finding->verdict != VERDICT_LEAKED || finding->settled)
+        return false;
+    if (!now)
+        return !later || later->lists_all_threads;
+    return now->position.futex != finding->position.futex ||
+           now->position.stack_pointer != finding->position.stack_pointer;
+}
+
+static char *phrase_withdrawal(const struct finding *finding, bool stays)
+{
+    g_autofree char *who = finding->number ? g_strdup_printf("thread %" PRIu64, finding->number)
+                                           : g_strdup_printf("tid %d", finding->tid);
+    return g_strdup_printf("withdrawn: %s was reported as leaked in %s, but has moved on%s", who,
+                           finding->wait, stays ? "; it still outlived its scope" : "");
+}
+
+static void drop_proof(struct finding *finding)
+{
+    finding->verdict = VERDICT_OUTLIVED;
+    finding->suppressed = false;
+    finding->reason = REASON_NONE;
+    finding->why = NULL;
+    finding->waits_for = 0;
+    finding->owner_created = NULL;
+    finding->depth = 0;
+}
+
+GStrv process_report_withdraw(struct process_report *process, const struct process_report *later)
+{
+    g_autoptr(GStrvBuilder) lines = g_strv_builder_new();
+    g_autoptr(GHashTable) present = g_hash_table_new(hash_thread, same_thread);
+    for (guint i = 0; later && i < later->findings->len; i++)
+        g_hash_table_add(present, later->findings->pdata[i]);
+
+    size_t count = 0;
+    g_autofree struct finding **findings =
+        process ? (struct finding **)g_ptr_array_steal(process->findings, &count) : NULL;
+    for (size_t i = 0; i < count; i++) {
+        struct finding *finding = findings[i];
+        bool stays = true;
+        if (has_moved_on(finding, g_hash_table_lookup(present, finding), later)) {
+            stays = finding->scope_kind != SCOPE_KIND_PROCESS && !finding->deliberate;
+            g_autofree char *line = phrase_withdrawal(finding, stays);
+            if (!finding->suppressed)
+                g_strv_builder_add(lines, line);
+            drop_proof(finding);
+        }
+        if (stays)
+            g_ptr_array_add(process->findings, finding);
+        else
+            finding_free(finding);
+    }
+    return g_strv_builder_end(lines);
 }
 
 static bool supersedes(const struct finding *later, const struct finding *earlier)
@@ -84,13 +177,19 @@ void process_report_merge(struct process_report *process, struct process_report 
             struct finding replaced = *earlier;
             *earlier = *finding;
             *finding = replaced;
+            if (earlier->scope_kind == SCOPE_KIND_PROCESS) {
+                earlier->scope_kind = replaced.scope_kind;
+                earlier->scope = replaced.scope;
+            }
         }
+        earlier->settled |= finding->settled;
         finding_free(finding);
     }
 
-    for (guint i = 0; i < later->notes->len; i++)
-        if (!g_ptr_array_find(process->notes, later->notes->pdata[i], NULL))
-            g_ptr_array_add(process->notes, later->notes->pdata[i]);
+    FOR_EACH (const char, note, later->notes)
+        process_report_note(process, "%s", note);
+    if (later->unchecked)
+        process_report_mark_unchecked(process, later->unchecked);
     process->occasion = later->occasion;
     process_report_free(later);
 }

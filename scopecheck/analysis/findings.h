@@ -81,6 +81,14 @@ struct finding {
     unsigned depth;                    /* 0 for a root cause, else 1 more than what it is behind */
     const char *unproven;              /* for a blocked thread: what could still wake it */
 
+    /* While these stay the same, it has not left its wait. */
+    struct {
+        uint64_t futex, stack_pointer;
+    } position;
+    bool settled;    /* found as its process ended, so it can never move on */
+    bool deliberate; /* the program has said that it may live on */
+    bool announced;  /* by --every */
+
     /* The libscope task that it runs, and the scopes above that, innermost first. */
     bool in_task;
     struct site task;
@@ -105,6 +113,8 @@ struct process_report {
     GPtrArray *findings;    /* struct finding, owned */
     GPtrArray *notes;       /* sentences, such as "proofs were limited: ..." */
     const char *unchecked;  /* why it was not checked, or NULL */
+    bool lists_all_threads; /* so a thread that is not in it has ended */
+    GPtrArray *texts;       /* the copies behind `notes` and `unchecked` */
 };
 
 /* How many threads from one creation site were alive at one check. */
@@ -130,6 +140,19 @@ void finding_free(struct finding *finding);
 
 struct process_report *process_report_new(pid_t pid, char *const *command);
 void process_report_free(struct process_report *process);
+
+/* Adds a note, unless the report has it already. */
+void process_report_note(struct process_report *process, const char *format, ...)
+    G_GNUC_PRINTF(2, 3);
+void process_report_clear_notes(struct process_report *process);
+
+/* Copies `why`. The first cause stands. */
+void process_report_mark_unchecked(struct process_report *process, const char *why);
+
+/* Takes back the verdict `leaked` from each thread that a `later` check found ended or elsewhere;
+ * NULL stands for a process that has no thread left. One that outlived a scope stays a finding for
+ * that. Returns a sentence for each, to be freed. `process` may be NULL. */
+GStrv process_report_withdraw(struct process_report *process, const struct process_report *later);
 
 /* Adds a later check of the same process to `process`, and frees it. A thread counts once, under
  * its strongest verdict; the live threads of the earlier check are dropped. */

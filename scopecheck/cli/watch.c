@@ -74,7 +74,7 @@ void watch_end(struct watch *watch)
             g_hash_table_lookup(watch->session->members, GINT_TO_POINTER(growth->pid));
         g_autofree char *note = phrase_growth(growth);
         if (member && member->report)
-            g_ptr_array_add(member->report->notes, (char *)g_intern_string(note));
+            process_report_note(member->report, "%s", note);
     }
     census_free(watch->census);
     g_hash_table_unref(watch->told);
@@ -111,15 +111,18 @@ static void drop_known_kinds(const struct watch *watch, GPtrArray *fresh)
         g_hash_table_add(watch->told, kind_of(finding));
 }
 
-/* A report keeps its faults in the order in which they were found. */
 static void show_new_faults(const struct watch *watch, struct member *member)
 {
     g_autoptr(GPtrArray) fresh = g_ptr_array_new();
     size_t faults = 0;
-    FOR_EACH (struct finding, finding, member->report->findings)
-        if (finding_is_fault(finding) && ++faults > member->faults_shown)
+    FOR_EACH (struct finding, finding, member->report->findings) {
+        if (!finding_is_fault(finding))
+            continue;
+        faults++;
+        if (!finding->announced)
             g_ptr_array_add(fresh, finding);
-    member->faults_shown = faults;
+        finding->announced = true;
+    }
     if (!fresh->len)
         return;
 
@@ -153,7 +156,7 @@ static bool check_member(struct watch *watch, struct member *member, struct insp
                                  found->findings->len == 1 ? "" : "s"));
     /* What limited one check says nothing of the next. */
     if (member->report && member->report->occasion == OCCASION_REQUEST)
-        g_ptr_array_set_size(member->report->notes, 0);
+        process_report_clear_notes(member->report);
     /* A server's passing children would otherwise fill the report. */
     if (root || member->report || process_faults(found))
         session_add(session, member, found);

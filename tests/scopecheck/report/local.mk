@@ -38,6 +38,11 @@ TESTS += tests/scopecheck/report/test_text
 tests_scopecheck_report_test_text_CPPFLAGS = $(REPORT_TEST_CPPFLAGS)
 tests_scopecheck_report_test_text_LDADD = $(REPORT_TEST_LIBS)
 
+check_PROGRAMS += tests/scopecheck/report/test_withdrawal
+TESTS += tests/scopecheck/report/test_withdrawal
+tests_scopecheck_report_test_withdrawal_CPPFLAGS = $(REPORT_TEST_CPPFLAGS)
+tests_scopecheck_report_test_withdrawal_LDADD = $(REPORT_TEST_LIBS)
+
 # This one compiles its own programs, so that a missing runtime is skipped.
 EXTRA_DIST += $(wildcard $(srcdir)/tests/scopecheck/report/runtimes/*)
 check_PROGRAMS += tests/scopecheck/report/test_background
