@@ -15,9 +15,25 @@ struct finding *finding_new(void)
 
 void finding_free(struct finding *finding)
 {
-    if (finding && finding->scopes)
-        g_array_unref(finding->scopes);
+    if (!finding)
+        return;
+    g_clear_pointer(&finding->scopes, g_array_unref);
+    g_slist_free_full(finding->texts, g_free);
     g_free(finding);
+}
+
+const char *finding_keep(struct finding *finding, const char *text)
+{
+    if (!text)
+        return NULL;
+    finding->texts = g_slist_prepend(finding->texts, g_strdup(text));
+    return finding->texts->data;
+}
+
+struct site finding_keep_site(struct finding *finding, struct site site)
+{
+    return (struct site){finding_keep(finding, site.name), finding_keep(finding, site.file),
+                         site.line};
 }
 
 struct process_report *process_report_new(pid_t pid, char *const *command)
@@ -102,9 +118,11 @@ static char *phrase_withdrawal(const struct finding *finding, bool stays)
                            finding->wait, stays ? "; it still outlived its scope" : "");
 }
 
-static void drop_proof(struct finding *finding)
+void finding_unprove(struct finding *finding, const char *unproven)
 {
-    finding->verdict = VERDICT_OUTLIVED;
+    bool outlived = finding->scope_kind != SCOPE_KIND_PROCESS && !finding->deliberate;
+    finding->verdict = outlived ? VERDICT_OUTLIVED : VERDICT_LIVE;
+    finding->unproven = finding_keep(finding, unproven);
     finding->suppressed = false;
     finding->reason = REASON_NONE;
     finding->why = NULL;
@@ -127,11 +145,12 @@ GStrv process_report_withdraw(struct process_report *process, const struct proce
         struct finding *finding = findings[i];
         bool stays = true;
         if (has_moved_on(finding, g_hash_table_lookup(present, finding), later)) {
-            stays = finding->scope_kind != SCOPE_KIND_PROCESS && !finding->deliberate;
+            bool was_reported = !finding->suppressed;
+            finding_unprove(finding, NULL);
+            stays = finding->verdict != VERDICT_LIVE;
             g_autofree char *line = phrase_withdrawal(finding, stays);
-            if (!finding->suppressed)
+            if (was_reported)
                 g_strv_builder_add(lines, line);
-            drop_proof(finding);
         }
         if (stays)
             g_ptr_array_add(process->findings, finding);
@@ -179,7 +198,7 @@ void process_report_merge(struct process_report *process, struct process_report 
             *finding = replaced;
             if (earlier->scope_kind == SCOPE_KIND_PROCESS) {
                 earlier->scope_kind = replaced.scope_kind;
-                earlier->scope = replaced.scope;
+                earlier->scope = finding_keep_site(earlier, replaced.scope);
             }
         }
         earlier->settled |= finding->settled;

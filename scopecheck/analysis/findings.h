@@ -93,6 +93,8 @@ struct finding {
     bool in_task;
     struct site task;
     GArray *scopes; /* struct site; or NULL */
+
+    GSList *texts; /* from finding_keep */
 };
 
 /* What prompted a check. */
@@ -138,6 +140,10 @@ struct summary {
 struct finding *finding_new(void);
 void finding_free(struct finding *finding);
 
+/* A copy of `text` that lasts as long as the finding. NULL stays NULL. */
+const char *finding_keep(struct finding *finding, const char *text);
+struct site finding_keep_site(struct finding *finding, struct site site);
+
 struct process_report *process_report_new(pid_t pid, char *const *command);
 void process_report_free(struct process_report *process);
 
@@ -148,6 +154,10 @@ void process_report_clear_notes(struct process_report *process);
 
 /* Copies `why`. The first cause stands. */
 void process_report_mark_unchecked(struct process_report *process, const char *why);
+
+/* Takes the proof from a leaked thread, which is then live unless it has outlived a scope. Copies
+ * `unproven`, which says what could still wake it and may be NULL. */
+void finding_unprove(struct finding *finding, const char *unproven);
 
 /* Takes back the verdict `leaked` from each thread that a `later` check found ended or elsewhere;
  * NULL stands for a process that has no thread left. One that outlived a scope stays a finding for

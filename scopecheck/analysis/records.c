@@ -8,7 +8,7 @@ static const struct module *find_shim(const struct modules *modules)
 {
     for (size_t i = 0; i < modules_count(modules); i++) {
         const struct module *module = modules_nth(modules, i);
-        if (!module->unloaded && g_str_has_prefix(module->soname, "libscopecheck.so"))
+        if (module_is_shim(module))
             return module;
     }
     return NULL;

@@ -165,6 +165,12 @@ static bool check_member(struct watch *watch, struct member *member, struct insp
     return true;
 }
 
+static bool may_have_threads(const struct member *member)
+{
+    struct task_stat stat = task_stat(member->pid, member->pid);
+    return stat.letter == LETTER_HIDDEN ? member->threaded : stat.threads > 1;
+}
+
 static bool check_members(struct watch *watch, struct inspection inspection, GError **error)
 {
     struct session *session = watch->session;
@@ -177,8 +183,8 @@ static bool check_members(struct watch *watch, struct inspection inspection, GEr
             continue;
         if (member->pid == session->root)
             root_checked = check_member(watch, member, inspection, error);
-        else if (task_stat(member->pid, member->pid).threads > 1 &&
-                 !check_member(watch, member, inspection, &failure) && failure->code != ERROR_GONE)
+        else if (may_have_threads(member) && !check_member(watch, member, inspection, &failure) &&
+                 failure->code != ERROR_GONE)
             session_fail(session, member, failure);
     }
     return root_checked;

@@ -2,6 +2,8 @@
 
 #include "target/procfs.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <netdb.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -25,10 +27,33 @@ int descriptor_borrow(pid_t pid, int fd)
     return copy;
 }
 
+int descriptor_borrow_or_open(pid_t pid, int fd)
+{
+    int copy = descriptor_borrow(pid, fd);
+    g_autofree char *path = descriptor_path(pid, fd);
+    return copy >= 0 ? copy : open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+}
+
+char *descriptor_path(pid_t pid, int fd)
+{
+    return g_strdup_printf("/proc/%d/fd/%d", pid, fd);
+}
+
+/* Not g_file_read_link: callers need errno. */
 char *descriptor_link(pid_t pid, int fd)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", pid, fd);
-    return g_file_read_link(path, NULL);
+    g_autofree char *path = descriptor_path(pid, fd);
+    char link[PATH_MAX];
+    ssize_t length = readlink(path, link, sizeof link);
+    return length < 0 ? NULL : g_strndup(link, length);
+}
+
+int descriptor_of_shim(const struct modules *modules, const struct thread *thread)
+{
+    const struct module *module = modules && thread->syscall == SYS_recvmsg
+                                      ? modules_at(modules, thread->registers.value[CPU_PC])
+                                      : NULL;
+    return module && module_is_shim(module) ? (int)thread->arguments[0] : -1;
 }
 
 int descriptor_awaited(const struct thread *thread)
@@ -87,7 +112,8 @@ static void append_socket(GString *text, pid_t pid, int fd)
     close(copy);
 }
 
-char *descriptor_describe(pid_t pid, struct memory *memory, const struct thread *thread)
+char *descriptor_describe(pid_t pid, struct memory *memory, const struct thread *thread,
+                          GHashTable *shim_fds)
 {
     bool polling =
         (thread->syscall == SYS_poll || thread->syscall == SYS_ppoll) && thread->arguments[1] > 0;
@@ -96,10 +122,14 @@ char *descriptor_describe(pid_t pid, struct memory *memory, const struct thread 
         return NULL;
 
     GString *text = g_string_new(NULL);
-    g_autofree char *link = descriptor_link(pid, fd);
     g_string_printf(text, "fd %d: ", fd);
-    if (!link)
+    g_autofree char *link = descriptor_link(pid, fd);
+    bool is_only = !polling || thread->arguments[1] == 1;
+    if ((!link && errno == ENOENT) || (thread->waits_on_closed_fd && is_only) ||
+        g_hash_table_contains(shim_fds, GINT_TO_POINTER(fd)))
         g_string_append(text, "closed");
+    else if (!link)
+        g_string_append(text, "unknown");
     else if (g_str_has_prefix(link, "socket:"))
         append_socket(text, pid, fd);
     else if (g_str_has_prefix(link, "pipe:"))
@@ -108,7 +138,7 @@ char *descriptor_describe(pid_t pid, struct memory *memory, const struct thread 
         g_string_append(text, g_strstrip(g_strdelimit(link + strlen("anon_inode:"), "[]", ' ')));
     else
         g_string_append(text, link);
-    if (polling && thread->arguments[1] > 1)
+    if (!is_only)
         g_string_append_printf(text, ", and %u more", (unsigned)thread->arguments[1] - 1);
     return g_string_free(text, FALSE);
 }

@@ -2,11 +2,13 @@
 
 #include "target/descriptors.h"
 #include "target/futex.h"
+#include "target/procfs.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/uio.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -16,9 +18,7 @@ enum { ERESTARTNOHAND = 514 };
 static bool futex_word_changed(const struct thread *thread)
 {
     uint32_t word;
-    struct iovec local = {&word, sizeof word},
-                 remote = {(void *)futex_address(thread), sizeof word};
-    return process_vm_readv(thread->tid, &local, 1, &remote, 1, 0) != sizeof word ||
+    return !procfs_peek(thread->tid, futex_address(thread), &word, sizeof word) ||
            word != futex_expected(thread);
 }
 
@@ -26,9 +26,9 @@ static enum fragility socket_fragility(int fd, int timeout_option)
 {
     int low_water = 1;
     struct timeval timeout = {0};
-    getsockopt(fd, SOL_SOCKET, timeout_option, &timeout, &(socklen_t){sizeof timeout});
-    getsockopt(fd, SOL_SOCKET, SO_RCVLOWAT, &low_water, &(socklen_t){sizeof low_water});
-    if (low_water > 1)
+    if (getsockopt(fd, SOL_SOCKET, timeout_option, &timeout, &(socklen_t){sizeof timeout}) != 0 ||
+        getsockopt(fd, SOL_SOCKET, SO_RCVLOWAT, &low_water, &(socklen_t){sizeof low_water}) != 0 ||
+        low_water > 1)
         return FRAGILE_TRANSFER;
     return timeout.tv_sec || timeout.tv_usec ? FRAGILE_TIMEOUT : STURDY;
 }
@@ -36,11 +36,20 @@ static enum fragility socket_fragility(int fd, int timeout_option)
 static enum fragility terminal_fragility(int fd)
 {
     struct termios settings;
-    if (tcgetattr(fd, &settings) != 0 || settings.c_lflag & ICANON)
+    if (tcgetattr(fd, &settings) != 0)
+        return FRAGILE_TIMEOUT;
+    if (settings.c_lflag & ICANON)
         return STURDY;
     if (settings.c_cc[VMIN] > 1)
         return FRAGILE_TRANSFER;
     return settings.c_cc[VTIME] ? FRAGILE_TIMEOUT : STURDY;
+}
+
+/* O_NONBLOCK may have been set since the call began, or belong to another file with its number. */
+static bool still_blocks(pid_t tid, int fd)
+{
+    g_autofree char *information = procfs_read(tid, "fdinfo/%d", fd);
+    return information && !(strtol(procfs_field(information, "flags"), NULL, 8) & O_NONBLOCK);
 }
 
 /* Nothing else is borrowed: closing a copy of a file on NFS or FUSE would flush it. */
@@ -49,13 +58,15 @@ static enum fragility descriptor_fragility(pid_t pid, const struct thread *threa
 {
     int fd = descriptor_awaited(thread);
     g_autofree char *link = descriptor_link(thread->tid, fd);
-    bool is_socket = link && g_str_has_prefix(link, "socket:");
-    if (!is_socket &&
-        !(link && (g_str_has_prefix(link, "/dev/tty") || g_str_has_prefix(link, "/dev/pts/"))))
+    if (!link || !still_blocks(thread->tid, fd))
+        return FRAGILE_FD;
+    bool is_socket = g_str_has_prefix(link, "socket:");
+    bool is_slave = g_str_has_prefix(link, "/dev/pts/") && !g_str_has_suffix(link, "ptmx");
+    if (!is_socket && !is_slave && !g_str_has_prefix(link, "/dev/tty"))
         return STURDY;
-    int copy = descriptor_borrow(pid, fd);
-    if (copy < 0) /* containers often forbid borrowing, and any socket may have a timeout */
-        return is_socket ? FRAGILE_TIMEOUT : STURDY;
+    int copy = is_slave ? descriptor_borrow_or_open(pid, fd) : descriptor_borrow(pid, fd);
+    if (copy < 0) /* containers often forbid borrowing, and it may have a timeout */
+        return FRAGILE_TIMEOUT;
     enum fragility fragility =
         is_socket ? socket_fragility(copy, timeout_option) : terminal_fragility(copy);
     close(copy);
@@ -74,6 +85,8 @@ static bool can_keep_deadline(const struct modules *modules, uint64_t pc)
 enum fragility fragility_of(pid_t pid, const struct modules *modules, const struct thread *thread)
 {
     const uint64_t *argument = thread->arguments;
+    if (thread->waits_on_closed_fd)
+        return FRAGILE_FD;
     switch (thread->syscall) {
     case SYS_futex:
         return in_futex_wait(thread) && !futex_inherits_priority(thread) &&

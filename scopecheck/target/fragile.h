@@ -8,6 +8,7 @@ enum fragility {
     FRAGILE_TRANSFER, /* a stop would cut it short */
     FRAGILE_TIMEOUT,  /* a restart would begin its timeout again, so checks could starve it */
     FRAGILE_FUTEX,    /* its word has changed, so a restart would return */
+    FRAGILE_FD,       /* its descriptor is closed, or no longer blocks */
 };
 
 /* `modules` tell whose code made the call; NULL if they are unknown. */

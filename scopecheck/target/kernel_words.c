@@ -1,9 +1,12 @@
 #include "target/kernel_words.h"
 
 #include "target/descriptors.h"
+#include "target/each.h"
 #include "target/procfs.h"
+#include "target/socket_queues.h"
 #include "target/task.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -67,7 +70,7 @@ static int socket_option(int fd, int name)
     return value;
 }
 
-/* Only the first of several datagrams can be seen, and a peek offset would move. */
+/* Only the first of several packets can be seen, and a peek offset would move. */
 static ssize_t peek_socket(int fd, char *bytes, int size)
 {
     if (socket_option(fd, SO_TYPE) != SOCK_STREAM || socket_option(fd, SO_PEEK_OFF) >= 0)
@@ -75,16 +78,22 @@ static ssize_t peek_socket(int fd, char *bytes, int size)
     return recv(fd, bytes, size, MSG_PEEK | MSG_DONTWAIT);
 }
 
+static bool has_input(int fd)
+{
+    return poll(&(struct pollfd){fd, POLLIN, 0}, 1, 0) != 0;
+}
+
+/* Closes `copy`. */
 static bool add_unread(GArray *words, int copy, ssize_t (*peek)(int, char *, int), int fd)
 {
-    if (copy < 0)
-        return false;
     int size = 0;
     bool seen = true;
-    if (socket_option(copy, SO_ACCEPTCONN) > 0) {
-        /* What was sent down a connection cannot be seen until that is accepted. */
-        seen = poll(&(struct pollfd){copy, POLLIN, 0}, 1, 0) == 0;
-    } else if (ioctl(copy, FIONREAD, &size) == 0 && size > 0) {
+    if (socket_option(copy, SO_DOMAIN) == AF_NETLINK) {
+        /* What it receives is the kernel's own. */
+    } else if (socket_option(copy, SO_TYPE) == SOCK_DGRAM || ioctl(copy, FIONREAD, &size) != 0) {
+        /* Datagrams hide behind the first, and a listener's connections hide what they carry. */
+        seen = !has_input(copy);
+    } else if (size > 0) {
         g_autofree char *bytes = g_malloc(size);
         seen = peek(copy, bytes, size) == size;
         if (seen)
@@ -94,21 +103,22 @@ static bool add_unread(GArray *words, int copy, ssize_t (*peek)(int, char *, int
     return seen;
 }
 
-/* A terminal's input cannot be peeked at. */
-static bool terminal_is_drained(pid_t pid, int fd)
+/* A terminal's input cannot be peeked at. Only a process that has the master can have written to
+ * the slave, so where neither can be looked at it is the master that counts. */
+static bool terminal_is_drained(pid_t pid, int fd, bool master)
 {
     int copy = descriptor_borrow(pid, fd), size = 0;
-    if (copy >= 0) {
-        ioctl(copy, FIONREAD, &size);
-        close(copy);
-    }
-    return size < (int)sizeof(uint64_t);
+    if (copy < 0)
+        return !master;
+    bool known = ioctl(copy, FIONREAD, &size) == 0 || errno == EIO; /* after a hang-up */
+    close(copy);
+    return known && size < (int)sizeof(uint64_t);
 }
 
 /* Returns false if the descriptor may hold pointers that we cannot see. */
-static bool add_descriptor(GArray *words, pid_t pid, int fd)
+static bool add_descriptor(GArray *words, pid_t pid, int fd, struct socket_queues *queues)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", pid, fd);
+    g_autofree char *path = descriptor_path(pid, fd);
     g_autofree char *link = descriptor_link(pid, fd);
     struct stat file, access;
     struct statfs filesystem;
@@ -122,40 +132,42 @@ static bool add_descriptor(GArray *words, pid_t pid, int fd)
     if (strcmp(link, "anon_inode:[io_uring]") == 0)
         return false;
     if (g_str_has_prefix(link, "/dev/pts/") || strcmp(link, "/dev/ptmx") == 0)
-        return terminal_is_drained(pid, fd);
-    if (S_ISSOCK(file.st_mode))
-        return add_unread(words, descriptor_borrow(pid, fd), peek_socket, fd);
+        return terminal_is_drained(pid, fd, g_str_has_suffix(link, "ptmx"));
+    if (S_ISSOCK(file.st_mode)) {
+        int copy = descriptor_borrow(pid, fd);
+        return copy < 0 ? socket_is_drained(queues, path, file.st_ino)
+                        : add_unread(words, copy, peek_socket, fd);
+    }
     /* The link's mode is the descriptor's. What the process cannot read, it cannot get back. */
     if (S_ISFIFO(file.st_mode) && access.st_mode & S_IRUSR) {
-        int copy = descriptor_borrow(pid, fd);
-        if (copy < 0) /* containers often forbid borrowing */
-            copy = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-        return add_unread(words, copy, peek_pipe, fd);
+        int copy = descriptor_borrow_or_open(pid, fd);
+        return copy >= 0 && add_unread(words, copy, peek_pipe, fd);
     }
-    return !S_ISREG(file.st_mode) || statfs(path, &filesystem) != 0 ||
-           filesystem.f_type != MQUEUE_MAGIC;
+    return !S_ISREG(file.st_mode) ||
+           (statfs(path, &filesystem) == 0 && filesystem.f_type != MQUEUE_MAGIC);
 }
 
-const char *kernel_words_find(pid_t pid, const struct memory *memory, GArray *words)
+const char *kernel_words_find(pid_t pid, const struct memory *memory, GHashTable *shim_fds,
+                              GArray *words)
 {
-    const GArray *mappings = memory_mappings(memory);
-    for (guint i = 0; i < mappings->len; i++) {
-        const char *path = g_array_index(mappings, struct mapping, i).path;
-        if (g_str_has_prefix(path, "/[aio]") || strcmp(path, "anon_inode:[io_uring]") == 0)
+    FOR_EACH_ELEMENT (const struct mapping, mapping, memory_mappings(memory))
+        if (g_str_has_prefix(mapping->path, "/[aio]") ||
+            strcmp(mapping->path, "anon_inode:[io_uring]") == 0)
             return "the kernel may hold pointers for asynchronous I/O";
-    }
 
-    process_timers(pid, words);
+    if (process_timers(pid, words) == UINT64_MAX)
+        return "its timers cannot be listed, and one may hold a pointer";
     g_autoptr(GArray) descriptors = procfs_list(pid, "fd");
     if (!descriptors)
         return "its file descriptors cannot be listed";
-    for (guint i = 0; i < descriptors->len; i++) {
+    struct socket_queues *queues = socket_queues_new(pid);
+    g_autofree char *why = NULL;
+    for (guint i = 0; !why && i < descriptors->len; i++) {
         int fd = g_array_index(descriptors, int, i);
-        if (!add_descriptor(words, pid, fd)) {
-            g_autofree char *why =
-                g_strdup_printf("fd %d may hold pointers that cannot be read", fd);
-            return g_intern_string(why);
-        }
+        if (!g_hash_table_contains(shim_fds, GINT_TO_POINTER(fd)) &&
+            !add_descriptor(words, pid, fd, queues))
+            why = g_strdup_printf("fd %d may hold pointers that cannot be read", fd);
     }
-    return NULL;
+    socket_queues_free(queues);
+    return g_intern_string(why);
 }

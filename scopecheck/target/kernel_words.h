@@ -3,5 +3,7 @@
 
 #include "target/snapshot.h"
 
-/* As struct snapshot's kernel_words, but for pending signals. `pid` is any live thread. */
-const char *kernel_words_find(pid_t pid, const struct memory *memory, GArray *words);
+/* As struct snapshot's kernel_words, but for pending signals. `pid` is any live thread. The set
+ * `shim_fds` is passed over. */
+const char *kernel_words_find(pid_t pid, const struct memory *memory, GHashTable *shim_fds,
+                              GArray *words);

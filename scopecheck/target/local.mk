@@ -1,3 +1,9 @@
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/closed_waits.c
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/closed_waits.h
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/sharers.c
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/sharers.h
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/socket_queues.c
+scopecheck_libanalyser_la_SOURCES += scopecheck/target/socket_queues.h
 scopecheck_libanalyser_la_SOURCES += scopecheck/target/descriptors.c
 scopecheck_libanalyser_la_SOURCES += scopecheck/target/descriptors.h
 scopecheck_libanalyser_la_SOURCES += scopecheck/target/each.h

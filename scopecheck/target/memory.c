@@ -36,6 +36,11 @@ void memory_free(struct memory *memory)
     g_free(memory);
 }
 
+void *memory_context(const struct memory *memory)
+{
+    return memory->context;
+}
+
 const GArray *memory_mappings(const struct memory *memory)
 {
     return memory->mappings;

@@ -63,6 +63,7 @@ struct memory;
 struct memory *memory_new(const struct memory_source *source, void *context, GArray *mappings);
 void memory_free(struct memory *memory);
 
+void *memory_context(const struct memory *memory);
 const GArray *memory_mappings(const struct memory *memory);
 const struct mapping *memory_mapping_at(const struct memory *memory, uint64_t address);
 bool memory_written(const struct memory *memory, const struct mapping *mapping, struct range part,

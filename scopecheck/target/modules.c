@@ -158,6 +158,11 @@ bool module_is_libc(const struct module *module)
     return g_strv_contains(parts, module->soname);
 }
 
+bool module_is_shim(const struct module *module)
+{
+    return !module->unloaded && g_str_has_prefix(module->soname, "libscopecheck.so");
+}
+
 size_t module_tls_size(const struct module *module)
 {
     const Elf64_Phdr *segment = layout_segment(&module->image->layout, PT_TLS);

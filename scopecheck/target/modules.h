@@ -35,6 +35,8 @@ GData **modules_caches(struct modules *modules);
 /* Whether it is part of the C library: libc, the loader, or an older glibc's libpthread. */
 bool module_is_libc(const struct module *module);
 
+bool module_is_shim(const struct module *module);
+
 /* The rest reads the dynamic symbol table alone, so it is quick and the same with or without
  * debug information. */
 

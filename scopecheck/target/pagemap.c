@@ -4,6 +4,7 @@
 #include "target/each.h"
 #include "target/procfs.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -141,9 +142,12 @@ static bool find_shared(struct pagemap *pagemap, const struct mapping *mapping, 
     uint64_t page = part.start;
     FOR_EACH_ELEMENT (const struct range, range, present) {
         /* Unlike process_vm_readv, the file never waits for a userfaultfd. */
-        for (char byte; page < range->start; page += CPU_PAGE)
+        for (char byte; page < range->start; page += CPU_PAGE) {
             if (pread(pagemap->mem, &byte, 1, (off_t)page) == 1)
                 ranges_append(ranges, (struct range){page, page + CPU_PAGE});
+            else if (errno != EIO)
+                return false;
+        }
         ranges_append(ranges, *range);
         page = range->end;
     }

@@ -5,12 +5,12 @@
 #include "target/futex.h"
 #include "target/kernel_words.h"
 #include "target/procfs.h"
+#include "target/sharers.h"
 #include "target/signal_set.h"
 #include "target/task.h"
 #include "target/tracer.h"
 
 #include <elf.h>
-#include <linux/kcmp.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -36,12 +36,15 @@ struct visit {
     pid_t live_tid; /* the first thread may have ended, and /proc shows nothing through it then */
     uint64_t shared_signals; /* pending for the whole process */
     GArray *signal_values;   /* struct kernel_word */
-    bool signal_values_missing, same_namespace;
+    bool signal_values_missing, vectors_missing, same_namespace;
 };
 
-static uint64_t mask_field(const char *status, const char *key)
+static uint64_t mask_field(struct snapshot *snapshot, const char *status, const char *key)
 {
-    return strtoull(procfs_field(status, key), NULL, 16);
+    const char *digits = procfs_field(status, key);
+    if (!*digits)
+        snapshot->unsteady = "this kernel's /proc does not show signals";
+    return strtoull(digits, NULL, 16);
 }
 
 /* The field lists the id in each namespace, from ours inwards. */
@@ -65,7 +68,7 @@ static const char *keep_text(const struct visit *visit, const char *text)
     return g_intern_string(text);
 }
 
-/* Returns the signals that are in the queue. */
+/* Returns the signals that are in the queue; UINT64_MAX if it cannot be read. */
 static uint64_t read_signal_queue(struct visit *visit, const struct tracee *tracee, unsigned queue)
 {
     siginfo_t queued[32];
@@ -80,7 +83,7 @@ static uint64_t read_signal_queue(struct visit *visit, const struct tracee *trac
             signals |= SIGNAL_BIT(queued[i].si_signo);
         }
     visit->signal_values_missing |= count < 0;
-    return signals;
+    return count < 0 ? UINT64_MAX : signals;
 }
 
 static void note_pending(struct visit *visit, struct tracee *tracee, uint64_t own)
@@ -102,19 +105,19 @@ static bool read_status(struct visit *visit, struct snapshot *snapshot, struct t
     g_autofree char *name = g_strcompress(line);
     g_strlcpy(tracee->stat.name, name, sizeof tracee->stat.name);
     thread->inner_tid = innermost_id(status, "NSpid", thread->tid);
-    thread->blocked_signals = mask_field(status, "SigBlk");
+    thread->blocked_signals = mask_field(snapshot, status, "SigBlk");
 
     if (!visit->live_tid) {
         visit->live_tid = thread->tid;
-        visit->shared_signals = mask_field(status, "ShdPnd");
+        visit->shared_signals = mask_field(snapshot, status, "ShdPnd");
         const char *ids = procfs_field(status, "NSpid");
         visit->same_namespace = ids[strcspn(ids, "\t\n")] != '\t';
         snapshot->inner_pid = innermost_id(status, "NStgid", snapshot->pid);
-        snapshot->caught_signals = mask_field(status, "SigCgt");
+        snapshot->caught_signals = mask_field(snapshot, status, "SigCgt");
         if (visit->shared_signals)
             read_signal_queue(visit, tracee, PTRACE_PEEKSIGINFO_SHARED);
     }
-    uint64_t own = mask_field(status, "SigPnd");
+    uint64_t own = mask_field(snapshot, status, "SigPnd");
     if (own)
         read_signal_queue(visit, tracee, 0);
     note_pending(visit, tracee, own);
@@ -140,7 +143,9 @@ static const char *find_kernel_words(const struct snapshot *snapshot, GArray *wo
     g_array_append_vals(words, visit->signal_values->data, visit->signal_values->len);
     if (visit->signal_values_missing)
         return "a pending signal may carry a pointer";
-    return kernel_words_find(visit->live_tid, snapshot->memory, words);
+    if (visit->vectors_missing)
+        return "a thread's vector registers cannot be read";
+    return kernel_words_find(visit->live_tid, snapshot->memory, visit->tracer->shim_fds, words);
 }
 
 static GBytes *read_vector_registers(pid_t tid)
@@ -159,8 +164,10 @@ static void add_thread(struct visit *visit, struct snapshot *snapshot, struct tr
         /* In a call to the C library, vector registers hold nothing but stale pointers. */
         uint64_t pc = thread.registers.value[CPU_PC];
         const struct module *module = modules_at(snapshot->modules, pc);
-        if (thread.syscall == NO_SYSCALL || !module || strcmp(module->soname, "libc.so.6") != 0)
+        if (thread.syscall == NO_SYSCALL || !module || strcmp(module->soname, "libc.so.6") != 0) {
             thread.vector_registers = read_vector_registers(thread.tid);
+            visit->vectors_missing |= !thread.vector_registers;
+        }
     }
     if (thread.inner_tid == visit->inspection->caller) {
         visit->caller = tracee;
@@ -169,7 +176,10 @@ static void add_thread(struct visit *visit, struct snapshot *snapshot, struct tr
         if (visit->inspection->caller_context)
             cpu_load_interrupted_wait(&thread, snapshot->memory, visit->inspection->caller_context);
     }
-    g_autofree char *descriptor = descriptor_describe(visit->live_tid, snapshot->memory, &thread);
+    g_autofree char *descriptor = descriptor_of_shim(snapshot->modules, &thread) >= 0
+                                      ? NULL
+                                      : descriptor_describe(visit->live_tid, snapshot->memory,
+                                                            &thread, visit->tracer->shim_fds);
     thread.descriptor = keep_text(visit, descriptor);
     thread.name = keep_text(visit, tracee->stat.name);
     g_array_append_val(snapshot->threads, thread);
@@ -193,42 +203,22 @@ static bool check_access(struct visit *visit, struct snapshot *snapshot)
     pid_t pid = snapshot->pid,
           rival = visit->tracer->refused ? other_tracer(visit->tracer->refused) : 0;
     bool denied = visit->tracer->refused && !rival && visit->inspection->fail_if_denied;
-    if (!visit->live_tid)
+    if (visit->tracer->blindness)
+        g_propagate_error(visit->error, g_steal_pointer(&visit->tracer->blindness));
+    else if (!visit->live_tid)
         g_set_error(visit->error, SCOPECHECK_ERROR, ERROR_GONE, "process %d has exited", pid);
     else if (rival == getpid()) /* a thread that we hold has taken the first one's id */
         lose(visit);
     else if (rival && visit->inspection->fail_if_taken)
         g_set_error(visit->error, SCOPECHECK_ERROR, ERROR_FAILED,
                     "process %d is already traced by process %d", pid, rival);
-    else if (visit->tracer->hidden || denied)
+    else if (denied)
         g_set_error(visit->error, SCOPECHECK_ERROR, ERROR_DENIED,
-                    "not permitted to trace process %d: run as its user or as root; under Yama set "
-                    "kernel.yama.ptrace_scope to 0, and in a container add SYS_PTRACE",
-                    pid);
+                    "not permitted to trace process %d: " HOW_TO_PERMIT, pid);
     else {
         if (visit->tracer->refused)
             snapshot->unsteady = rival ? "a debugger is attached" : "ptrace is not permitted";
         return true;
-    }
-    return false;
-}
-
-/* A child from clone(CLONE_VM) is no thread, yet it can wake one. Few programs could have made one.
- */
-static bool shares_memory_with_child(const struct visit *visit, const struct snapshot *snapshot)
-{
-    bool clones = false;
-    for (size_t i = 0; i < modules_count(snapshot->modules); i++) {
-        const struct module *module = modules_nth(snapshot->modules, i);
-        clones |= module_imports(module, "clone");
-    }
-    for (guint i = 0; clones && i < snapshot->threads->len; i++) {
-        pid_t tid = g_array_index(snapshot->threads, struct thread, i).tid;
-        g_autofree char *children = procfs_read(snapshot->pid, "task/%d/children", tid);
-        long child;
-        for (char *at = children; at && (child = strtol(at, &at, 10)) > 0;)
-            if (syscall(SYS_kcmp, visit->live_tid, child, KCMP_VM, 0L, 0L) == 0)
-                return true;
     }
     return false;
 }
@@ -243,7 +233,8 @@ static bool fill_snapshot(struct visit *visit, struct snapshot *snapshot)
             continue;
         if (ask_sleeper(visit, tracee) || read_status(visit, snapshot, tracee))
             g_ptr_array_add(live, tracee);
-        else /* it was not held, and may have started others that we have not seen */
+        /* It was not held, and may have started others that we have not seen. */
+        else if (tracer_note_unread(visit->tracer, tracee->thread.tid, "status"))
             snapshot->unsteady = "a thread ended during the check";
     }
     if (!check_access(visit, snapshot) ||
@@ -252,14 +243,15 @@ static bool fill_snapshot(struct visit *visit, struct snapshot *snapshot)
 
     snapshot->modules = modules_new(snapshot->memory, visit->live_tid, visit->inspection->earlier);
     snapshot->command = procfs_command(visit->live_tid);
-    snapshot->forked = task_flags(snapshot->pid, snapshot->pid) & TASK_FORKED;
+    struct task_stat first = task_stat(snapshot->pid, snapshot->pid);
+    snapshot->forked = first.flags & TASK_FORKED || first.letter == LETTER_HIDDEN;
     snapshot->timer_signals = process_timers(visit->live_tid, NULL);
     snapshot->kernel_words = find_kernel_words;
     snapshot->source = visit;
+    tracer_find_shim_fds(visit->tracer, snapshot->modules);
     for (guint i = 0; i < live->len; i++)
         add_thread(visit, snapshot, live->pdata[i]);
-    if (shares_memory_with_child(visit, snapshot))
-        snapshot->unsteady = "a child process shares its memory";
+    snapshot->unsteady = snapshot->unsteady ?: sharers_find(snapshot, visit->live_tid);
     return true;
 }
 
@@ -280,9 +272,13 @@ static bool examine(struct visit *visit, struct snapshot *snapshot)
         return false;
     visit->function(snapshot, visit->data);
     /* Memory that vanished while it was read seems to refer to nothing. */
-    if (tracer_still_holds(visit->tracer))
+    int failure = procfs_memory_failure(snapshot->memory);
+    if (!tracer_still_holds(visit->tracer))
+        lose(visit);
+    else if (failure)
+        procfs_set_error(visit->error, snapshot->pid, "mem", failure);
+    else
         return true;
-    lose(visit);
     return false;
 }
 

@@ -1,11 +1,13 @@
 #include "target/procfs.h"
 
+#include "target/cpu.h"
 #include "target/error.h"
 #include "target/pagemap.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/sysmacros.h>
@@ -14,11 +16,16 @@
 
 enum { PATH_SIZE = 96 };
 
+static const char *entry_path(char path[PATH_SIZE], pid_t pid, const char *name)
+{
+    g_snprintf(path, PATH_SIZE, "/proc/%d/%s", pid, name);
+    return path;
+}
+
 static int open_entry(pid_t pid, const char *name)
 {
     char path[PATH_SIZE];
-    g_snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
-    return open(path, O_RDONLY | O_CLOEXEC);
+    return open(entry_path(path, pid, name), O_RDONLY | O_CLOEXEC);
 }
 
 /* Not g_file_get_contents: callers need errno, and this runs several times for each thread. */
@@ -54,18 +61,52 @@ char *procfs_read(pid_t pid, const char *name_format, ...)
 
 GArray *procfs_list(pid_t pid, const char *name)
 {
-    int fd = open_entry(pid, name);
-    DIR *directory = fd < 0 ? NULL : fdopendir(fd);
+    char path[PATH_SIZE];
+    DIR *directory = opendir(entry_path(path, pid, name));
     if (!directory)
         return NULL;
     GArray *numbers = g_array_new(FALSE, FALSE, sizeof(int));
-    for (const struct dirent *entry; (entry = readdir(directory));) {
+    for (const struct dirent *entry; errno = 0, (entry = readdir(directory));) {
         int number = (int)strtol(entry->d_name, NULL, 10);
         if (g_ascii_isdigit(entry->d_name[0]))
             g_array_append_val(numbers, number);
     }
+    int cause = errno;
     closedir(directory);
+    if (cause)
+        g_clear_pointer(&numbers, g_array_unref);
+    errno = cause;
     return numbers;
+}
+
+bool procfs_exists(pid_t pid)
+{
+    int cause = errno;
+    bool exists = kill(pid, 0) == 0 || errno != ESRCH;
+    errno = cause;
+    return exists;
+}
+
+void procfs_set_error(GError **error, pid_t pid, const char *name, int cause)
+{
+    char path[PATH_SIZE];
+    bool hidden = cause == ENOENT && access(entry_path(path, pid, "stat"), F_OK) != 0;
+    if (cause == ESRCH || !procfs_exists(pid))
+        g_set_error(error, SCOPECHECK_ERROR, ERROR_GONE, "process %d has exited", pid);
+    else if (hidden)
+        g_set_error(
+            error, SCOPECHECK_ERROR, ERROR_DENIED,
+            "not permitted to see process %d, which /proc hides: run as its user or as root", pid);
+    else if (cause == EACCES || cause == EPERM)
+        g_set_error(error, SCOPECHECK_ERROR, ERROR_DENIED,
+                    "not permitted to trace process %d: " HOW_TO_PERMIT, pid);
+    else if (cause == ENOENT)
+        g_set_error(error, SCOPECHECK_ERROR, ERROR_FAILED,
+                    "cannot check process %d: this kernel's /proc has no file '%s'%s", pid, name,
+                    strcmp(name, "syscall") == 0 ? ", as under gVisor" : "");
+    else
+        g_set_error(error, SCOPECHECK_ERROR, ERROR_FAILED, "cannot read /proc/%d/%s: %s", pid, name,
+                    g_strerror(cause));
 }
 
 const char *procfs_field(const char *contents, const char *key)
@@ -92,19 +133,45 @@ struct live_memory {
     pid_t pid;
     int mem;
     struct pagemap *pagemap;
+    _Atomic int failure;
 };
+
+static size_t read_directly(pid_t pid, uint64_t address, void *buffer, size_t size)
+{
+    struct iovec local = {buffer, size}, remote = {(void *)address, size};
+    ssize_t count = process_vm_readv(pid, &local, 1, &remote, 1, 0);
+    return count > 0 ? (size_t)count : 0;
+}
 
 static size_t read_live(void *context, uint64_t address, void *buffer, size_t size)
 {
-    const struct live_memory *live = context;
-    struct iovec local = {buffer, size}, remote = {(void *)address, size};
-    ssize_t count = process_vm_readv(live->pid, &local, 1, &remote, 1, 0);
-    size_t done = count > 0 ? (size_t)count : 0;
+    struct live_memory *live = context;
+    size_t done = read_directly(live->pid, address, buffer, size);
     if (done == size)
         return done;
-    /* The file is slower, but it also reads pages that the program has made unreadable. */
-    count = pread(live->mem, (char *)buffer + done, size - done, (off_t)(address + done));
+    /* The file is slower, but it also reads pages that the program has made unreadable, and is
+     * there when a sandbox refuses the call. */
+    ssize_t count = pread(live->mem, (char *)buffer + done, size - done, (off_t)(address + done));
+    if (count < 0 && errno != EIO && address >> CPU_ADDRESS_BITS == 0)
+        live->failure = errno;
     return done + (count > 0 ? (size_t)count : 0);
+}
+
+int procfs_memory_failure(const struct memory *memory)
+{
+    return ((const struct live_memory *)memory_context(memory))->failure;
+}
+
+bool procfs_peek(pid_t pid, uint64_t address, void *buffer, size_t size)
+{
+    if (read_directly(pid, address, buffer, size) == size)
+        return true;
+    int mem = open_entry(pid, "mem");
+    if (mem < 0)
+        return false;
+    bool whole = pread(mem, buffer, size, (off_t)address) == (ssize_t)size;
+    close(mem);
+    return whole;
 }
 
 static bool find_written(void *context, const struct mapping *mapping, struct range part,
@@ -145,11 +212,7 @@ struct memory *procfs_memory(pid_t pid, GError **error)
     int mem = open_entry(pid, "mem");
     g_autofree char *maps = mem < 0 ? NULL : procfs_read(pid, "maps");
     if (!maps || !*maps) {
-        bool denied = !maps && (errno == EACCES || errno == EPERM);
-        g_set_error(error, SCOPECHECK_ERROR, denied ? ERROR_DENIED : ERROR_GONE,
-                    denied ? "not permitted to read the memory of process %d"
-                           : "process %d has exited",
-                    pid);
+        procfs_set_error(error, pid, mem < 0 ? "mem" : "maps", maps ? ESRCH : errno);
         if (mem >= 0)
             close(mem);
         return NULL;
@@ -161,6 +224,6 @@ struct memory *procfs_memory(pid_t pid, GError **error)
         struct mapping mapping = parse_mapping(line);
         g_array_append_val(mappings, mapping);
     }
-    struct live_memory live = {pid, mem, pagemap_new(pid, open_entry(pid, "pagemap"), mem)};
+    struct live_memory live = {pid, mem, pagemap_new(pid, open_entry(pid, "pagemap"), mem), 0};
     return memory_new(&source, g_memdup2(&live, sizeof live), mappings);
 }

@@ -9,6 +9,13 @@ char *procfs_read(pid_t pid, const char *name_format, ...) G_GNUC_PRINTF(2, 3);
 /* The numbers that name the entries of /proc/PID/NAME, as an array of int; NULL with errno set. */
 GArray *procfs_list(pid_t pid, const char *name);
 
+/* Whether the thread or process exists, which /proc does not tell: it can be mounted to hide the
+ * processes that we may not trace. Keeps errno. */
+bool procfs_exists(pid_t pid);
+
+/* Says why /proc/PID/NAME could not be read, given the errno. ERROR_GONE only if the process is. */
+void procfs_set_error(GError **error, pid_t pid, const char *name, int cause);
+
 /* The text after "KEY:" and its blanks in a file such as status; "" if there is no such line. */
 const char *procfs_field(const char *contents, const char *key);
 
@@ -17,3 +24,9 @@ GStrv procfs_command(pid_t pid);
 
 /* The process's address space, with its mappings as they are now. */
 struct memory *procfs_memory(pid_t pid, GError **error);
+
+/* For such a memory: the errno of a read that failed for another reason than its address; or 0. */
+int procfs_memory_failure(const struct memory *memory);
+
+/* One read of the process's memory. All or nothing. */
+bool procfs_peek(pid_t pid, uint64_t address, void *buffer, size_t size);

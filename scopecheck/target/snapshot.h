@@ -21,7 +21,8 @@ struct thread {
 
     long syscall; /* the call that it is blocked in, or NO_SYSCALL */
     uint64_t arguments[SYSCALL_ARGUMENTS];
-    const char *descriptor; /* interned: what the descriptor of that call is; or NULL */
+    const char *descriptor;  /* interned: what the descriptor of that call is; or NULL */
+    bool waits_on_closed_fd; /* one, at least, of those that it waits on */
     /* In a futex wait, and known to sleep on even though the word no longer has the value that
      * it waits on. Without this, such a thread counts as about to wake. */
     bool sleeps_on_changed_word;

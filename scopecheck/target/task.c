@@ -14,7 +14,7 @@
 enum { LINE_SIZE = 1024 };
 
 /* Not procfs_read: these are read for every thread, and one call fetches their only line. */
-static bool read_line(char line[LINE_SIZE], pid_t pid, pid_t tid, const char *name)
+static bool read_line_once(char line[LINE_SIZE], pid_t pid, pid_t tid, const char *name)
 {
     g_snprintf(line, LINE_SIZE, "/proc/%d/task/%d/%s", pid, tid, name);
     int fd = open(line, O_RDONLY | O_CLOEXEC);
@@ -23,7 +23,24 @@ static bool read_line(char line[LINE_SIZE], pid_t pid, pid_t tid, const char *na
     ssize_t count = read(fd, line, LINE_SIZE - 1);
     line[MAX(count, 0)] = '\0';
     close(fd); /* which cannot fail, and so keeps errno */
+    if (count == 0)
+        errno = ESRCH;
     return count > 0;
+}
+
+/* Fails with ESRCH if the thread is gone, and only then. In an exec a thread changes its id, and
+ * for a moment /proc has it under neither. */
+static bool read_line(char line[LINE_SIZE], pid_t pid, pid_t tid, const char *name)
+{
+    for (int tries = 2; tries--;) {
+        if (read_line_once(line, pid, tid, name))
+            return true;
+        if (errno == ESRCH || !procfs_exists(tid)) {
+            errno = ESRCH;
+            break;
+        }
+    }
+    return false;
 }
 
 /* The file holds "running", or "-1 SP PC" outside a system call, or "NUMBER ARGUMENT... SP PC". */
@@ -33,7 +50,7 @@ enum task_state task_peek(pid_t pid, struct thread *thread)
     thread->registers.known = 0;
     char line[LINE_SIZE];
     if (!read_line(line, pid, thread->tid, "syscall"))
-        return errno == EACCES || errno == EPERM ? TASK_HIDDEN : TASK_GONE;
+        return errno == ESRCH ? TASK_GONE : TASK_HIDDEN;
     if (line[0] == 'r')
         return TASK_RUNNING;
 
@@ -64,7 +81,7 @@ struct task_stat task_stat(pid_t pid, pid_t tid)
     char line[LINE_SIZE];
     char *name_end = read_line(line, pid, tid, "stat") ? strrchr(line, ')') : NULL;
     if (!name_end)
-        return (struct task_stat){.letter = 'X'};
+        return (struct task_stat){.letter = errno == ESRCH ? 'X' : LETTER_HIDDEN};
 
     int64_t fields[START + 1];
     char *at = name_end + strlen(") S");
@@ -127,7 +144,7 @@ bool process_alive_since(pid_t pid, int64_t boot_time)
 int64_t task_sleeps(pid_t pid, pid_t tid)
 {
     g_autofree char *status = procfs_read(pid, "task/%d/status", tid);
-    return status ? strtoll(procfs_field(status, "voluntary_ctxt_switches"), NULL, 10) : 0;
+    return status ? strtoll(procfs_field(status, "voluntary_ctxt_switches"), NULL, 10) : -1;
 }
 
 static int64_t read_clock(clockid_t clock)
@@ -159,7 +176,7 @@ int64_t process_cpu_time(pid_t pid)
 uint64_t process_timers(pid_t pid, GArray *words)
 {
     g_autofree char *timers = procfs_read(pid, "timers");
-    uint64_t signals = 0;
+    uint64_t signals = timers ? 0 : UINT64_MAX;
     for (char *at = timers; at && *(at = (char *)procfs_field(at, "signal"));) {
         long number = strtol(at, &at, 10);
         struct kernel_word word = {strtoull(at + 1, &at, 16), "a timer's value"};

@@ -3,7 +3,10 @@
 
 #include "target/snapshot.h"
 
-enum task_state { TASK_RUNNING, TASK_BLOCKED, TASK_GONE, TASK_HIDDEN /* we may not look */ };
+enum task_state { TASK_RUNNING, TASK_BLOCKED, TASK_GONE, TASK_HIDDEN /* errno says why */ };
+
+/* For a thread that exists, but that /proc tells us nothing about. */
+enum { LETTER_HIDDEN = '?' };
 
 /* Fills in a blocked thread's system call, stack pointer and pc. `thread->tid` must be set. */
 enum task_state task_peek(pid_t pid, struct thread *thread);
@@ -13,14 +16,14 @@ bool task_is_passing_through(const struct thread *thread);
 
 struct task_stat {
     char name[64];
-    char letter;    /* that ps shows; 'X' if the thread is gone */
+    char letter;    /* that ps shows; 'X' if the thread is gone; or LETTER_HIDDEN */
     unsigned flags; /* the kernel's PF_ flags */
     long threads;   /* in its process */
     int64_t user_ticks, kernel_ticks, start_ticks;
 };
 struct task_stat task_stat(pid_t pid, pid_t tid);
 
-/* The letter that ps shows; 'X' if the thread is gone. */
+/* As in struct task_stat. */
 char task_letter(pid_t pid, pid_t tid);
 
 /* The kernel's PF_ flags. */
@@ -33,7 +36,7 @@ enum {
 };
 unsigned task_flags(pid_t pid, pid_t tid);
 
-/* An id from the thread's status file, such as "Tgid"; 0 if the thread is gone. */
+/* An id from the thread's status file, such as "Tgid"; 0 if it is gone or hidden. */
 pid_t task_status_id(pid_t tid, const char *key);
 
 /* By job control. */
@@ -42,10 +45,11 @@ bool process_is_stopped(pid_t pid);
 /* Whether /proc is there, and numbers processes as our own system calls do. */
 bool process_ids_agree(void);
 
-/* Whether the process exists and began no later than `boot_time`: ids are reused. */
+/* Whether the process exists and began no later than `boot_time`: ids are reused. One that is
+ * hidden counts as alive. */
 bool process_alive_since(pid_t pid, int64_t boot_time);
 
-/* How often it has gone to sleep. */
+/* How often it has gone to sleep; -1 if that cannot be read. */
 int64_t task_sleeps(pid_t pid, pid_t tid);
 
 /* In microseconds. */
@@ -53,5 +57,6 @@ int64_t boot_time_now(void);
 int64_t task_cpu_time(pid_t pid, pid_t tid);
 int64_t process_cpu_time(pid_t pid);
 
-/* The signals that the process's POSIX timers send. Appends their values to `words`, if given. */
+/* The signals that the process's POSIX timers send; UINT64_MAX if they cannot be listed. Appends
+ * their values to `words`, if given. */
 uint64_t process_timers(pid_t pid, GArray *words);

@@ -2,10 +2,13 @@
  * delivers it even if we are killed; and a launcher's child keeps its exit status. */
 #include "target/tracer.h"
 
+#include "target/closed_waits.h"
+#include "target/descriptors.h"
 #include "target/each.h"
 #include "target/futex.h"
 #include "target/procfs.h"
 
+#include <errno.h>
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
@@ -29,6 +32,7 @@ struct tracer *tracer_new(pid_t pid, bool final, const struct modules *modules)
     tracer->modules = modules;
     tracer->tracees = g_ptr_array_new_with_free_func(g_free);
     tracer->by_tid = g_hash_table_new(NULL, NULL);
+    tracer->shim_fds = g_hash_table_new(NULL, NULL);
     return tracer;
 }
 
@@ -56,6 +60,8 @@ void tracer_free(struct tracer *tracer)
         tracee_release(tracee);
     g_ptr_array_unref(tracer->tracees);
     g_hash_table_unref(tracer->by_tid);
+    g_hash_table_unref(tracer->shim_fds);
+    g_clear_error(&tracer->blindness);
     g_free(tracer);
 }
 
@@ -64,6 +70,8 @@ static bool discover(struct tracer *tracer)
 {
     guint known = tracer->tracees->len;
     g_autoptr(GArray) tids = procfs_list(tracer->pid, "task");
+    if (!tids && !tracer->blindness)
+        procfs_set_error(&tracer->blindness, tracer->pid, "task", errno);
     for (guint i = 0; tids && i < tids->len; i++) {
         pid_t tid = g_array_index(tids, int, i);
         if (!g_hash_table_add(tracer->by_tid, GINT_TO_POINTER(tid)))
@@ -75,24 +83,38 @@ static bool discover(struct tracer *tracer)
     return tracer->tracees->len > known;
 }
 
-static bool has_ended(const struct tracer *tracer, const struct tracee *tracee)
+static bool has_ended(const struct tracer *tracer, pid_t tid)
 {
-    struct task_stat stat = task_stat(tracer->pid, tracee->thread.tid);
+    struct task_stat stat = task_stat(tracer->pid, tid);
     return stat.letter == 'Z' || stat.letter == 'X' || stat.flags & TASK_EXITING;
+}
+
+/* A thread that is ending gives up its memory, and then only root may look at it. */
+bool tracer_note_unread(struct tracer *tracer, pid_t tid, const char *name)
+{
+    int cause = errno;
+    bool ended = cause == ESRCH || has_ended(tracer, tid);
+    if (!ended && !tracer->blindness)
+        procfs_set_error(&tracer->blindness, tracer->pid, name, cause);
+    return ended;
+}
+
+/* io_uring and vhost start threads in the process that never run its code. */
+static bool is_kernels_own(const struct tracer *tracer, pid_t tid)
+{
+    return task_flags(tracer->pid, tid) & (TASK_IO_WORKER | TASK_USER_WORKER);
 }
 
 static enum task_state peek(struct tracer *tracer, struct tracee *tracee)
 {
+    pid_t tid = tracee->thread.tid;
     enum task_state state = task_peek(tracer->pid, &tracee->thread);
+    if ((state == TASK_HIDDEN && tracer_note_unread(tracer, tid, "syscall")) ||
+        (state == TASK_RUNNING && is_kernels_own(tracer, tid)))
+        state = TASK_GONE;
     tracee->peeked = state == TASK_BLOCKED;
-    if (state == TASK_GONE)
-        tracee->hold = HOLD_GONE;
-    /* A thread that is ending gives up its memory, and then only root may look at it. */
-    if (state == TASK_HIDDEN) {
-        bool ending = has_ended(tracer, tracee);
-        tracee->hold = ending ? HOLD_GONE : HOLD_MISSED;
-        tracer->hidden |= !ending;
-    }
+    if (state == TASK_GONE || state == TASK_HIDDEN)
+        tracee->hold = state == TASK_GONE ? HOLD_GONE : HOLD_MISSED;
     return state;
 }
 
@@ -107,10 +129,9 @@ static bool interrupt(pid_t tid)
 static void begin_stop(struct tracer *tracer, struct tracee *tracee)
 {
     pid_t tid = tracee->thread.tid;
-    if (interrupt(tid) || (!has_ended(tracer, tracee) && interrupt(tid))) {
+    if (interrupt(tid) || (!has_ended(tracer, tid) && interrupt(tid))) {
         tracee->hold = HOLD_STOPPING;
-    } else if (has_ended(tracer, tracee) ||
-               task_flags(tracer->pid, tid) & (TASK_IO_WORKER | TASK_USER_WORKER)) {
+    } else if (has_ended(tracer, tid)) {
         tracee->hold = HOLD_GONE;
     } else {
         tracee->hold = HOLD_MISSED;
@@ -171,6 +192,21 @@ static bool has_run_little(const struct tracer *tracer, struct tracee *tracee)
     return now - tracee->first_cpu_time < BUSY_CPU_TIME;
 }
 
+/* Only a thread that is still in its wait shows this. */
+static void note_closed_wait(const struct tracer *tracer, struct tracee *tracee)
+{
+    struct thread *thread = &tracee->thread;
+    thread->waits_on_closed_fd = tracee->peeked &&
+                                 descriptor_of_shim(tracer->modules, thread) < 0 &&
+                                 wait_is_on_closed_fd(thread, tracer->shim_fds);
+}
+
+static void stop_for_good(struct tracer *tracer, struct tracee *tracee)
+{
+    note_closed_wait(tracer, tracee);
+    begin_stop(tracer, tracee);
+}
+
 /* Returns whether any thread deserves more time. */
 static bool settle_once(struct tracer *tracer, bool *any_busy)
 {
@@ -189,7 +225,7 @@ static bool settle_once(struct tracer *tracer, bool *any_busy)
             unsettled = true;
         /* An exiting process would not have lived to see a timer or a descriptor wake a thread. */
         else if (tracer->final && !in_untimed_futex_wait(&tracee->thread))
-            begin_stop(tracer, tracee);
+            stop_for_good(tracer, tracee);
         else
             *any_busy |= runnable;
     }
@@ -233,8 +269,8 @@ static enum fragility fragility(const struct tracer *tracer, const struct tracee
 {
     if (tracee->peeked)
         return fragility_of(tracer->pid, tracer->modules, &tracee->thread);
-    return fragility_of_running(&tracee->stat, task_sleeps(tracer->pid, tracee->thread.tid) !=
-                                                   tracee->first_sleeps);
+    int64_t sleeps = task_sleeps(tracer->pid, tracee->thread.tid);
+    return fragility_of_running(&tracee->stat, sleeps < 0 || sleeps != tracee->first_sleeps);
 }
 
 /* Learns all that it can while nothing is held. */
@@ -268,6 +304,7 @@ static bool stop_unless_fragile(struct tracer *tracer, struct tracee *tracee)
 {
     if (tracee->hold == HOLD_GONE || tracee->hold == HOLD_MISSED)
         return false;
+    note_closed_wait(tracer, tracee);
     enum fragility risk =
         tracer->final && !in_futex_wait(&tracee->thread) ? STURDY : fragility(tracer, tracee);
     tracee->thread.sleeps_on_changed_word = risk == FRAGILE_FUTEX;
@@ -332,7 +369,7 @@ static bool recheck_sleepers(struct tracer *tracer)
 static bool revive_first(struct tracer *tracer)
 {
     struct tracee *first = tracer->tracees->len ? tracer->tracees->pdata[0] : NULL;
-    if (!first || first->hold != HOLD_GONE || has_ended(tracer, first))
+    if (!first || first->hold != HOLD_GONE || has_ended(tracer, first->thread.tid))
         return false;
     first->hold = HOLD_NONE;
     return true;
@@ -347,6 +384,16 @@ static bool holds_every_thread(const struct tracer *tracer)
     return held == task_stat(tracer->pid, tracer->pid).threads;
 }
 
+void tracer_find_shim_fds(struct tracer *tracer, const struct modules *modules)
+{
+    g_hash_table_remove_all(tracer->shim_fds);
+    FOR_EACH (const struct tracee, tracee, tracer->tracees) {
+        int fd = descriptor_of_shim(modules, &tracee->thread);
+        if (fd >= 0)
+            g_hash_table_add(tracer->shim_fds, GINT_TO_POINTER(fd));
+    }
+}
+
 void tracer_stop_all(struct tracer *tracer)
 {
     int64_t deadline = g_get_monotonic_time() + STOP_LIMIT;
@@ -354,14 +401,15 @@ void tracer_stop_all(struct tracer *tracer)
     if (!tracer->final)
         glance(tracer);
     stop_dormant(tracer);
+    tracer_find_shim_fds(tracer, tracer->modules);
 
     bool changed;
     do {
         stop_active(tracer);
         changed = recheck_sleepers(tracer);
         /* Threads that we cannot stop may go on starting others for ever. */
-        changed |=
-            !tracer->refused && !tracer->hidden && !holds_every_thread(tracer) && discover(tracer);
+        changed |= !tracer->refused && !tracer->blindness && !holds_every_thread(tracer) &&
+                   discover(tracer);
         changed |= revive_first(tracer);
     } while (changed && g_get_monotonic_time() < deadline);
 
@@ -387,7 +435,7 @@ bool tracer_still_holds(const struct tracer *tracer)
         if (tracee->hold == HOLD_STOPPED)
             return is_stopped(tracee);
     FOR_EACH (const struct tracee, tracee, tracer->tracees)
-        if (!has_ended(tracer, tracee))
+        if (!has_ended(tracer, tracee->thread.tid))
             return true;
     return false;
 }

@@ -28,7 +28,8 @@ struct tracer {
     GPtrArray *tracees; /* struct tracee, in order of discovery */
     GHashTable *by_tid;
     const struct modules *modules; /* as they were a while ago; or NULL */
-    bool hidden;                   /* the kernel would not even let us look */
+    GHashTable *shim_fds;          /* the sockets on which the shim awaits our answers */
+    GError *blindness;             /* why we could not even look at some thread; or NULL */
     pid_t refused;                 /* a thread that it would not let us attach to; or 0 */
 };
 
@@ -43,6 +44,13 @@ void tracer_settle(struct tracer *tracer);
 
 /* Stops every thread that can be stopped unnoticed, and all of them if the tracer is final. */
 void tracer_stop_all(struct tracer *tracer);
+
+/* Fills in `shim_fds` from what the threads were last seen doing. `modules` may be NULL. */
+void tracer_find_shim_fds(struct tracer *tracer, const struct modules *modules);
+
+/* Records that the thread's file `name` in /proc could not be read, with errno, unless that is
+ * because the thread has ended. Returns whether it has. */
+bool tracer_note_unread(struct tracer *tracer, pid_t tid, const char *name);
 
 /* False if the process has been killed, or has called exit or exec, since it was stopped. */
 bool tracer_still_holds(const struct tracer *tracer);

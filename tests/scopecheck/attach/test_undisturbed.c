@@ -58,6 +58,53 @@ START_TEST(no_transfer_is_cut_short)
 }
 END_TEST
 
+static const struct {
+    const char *name, *call, *successor;
+} closings[] = {
+    {"read", "read", "none"},
+    {"read a socket", "read-socket", "none"},
+    {"poll", "poll", "none"},
+    {"select", "select", "none"},
+    {"epoll_wait", "epoll_wait", "none"},
+    {"read, now a file", "read", "file"},
+    {"read, now an eventfd", "read", "eventfd"},
+    {"read a socket, now a file", "read-socket", "file"},
+    {"epoll_wait, now a file", "epoll_wait", "file"},
+    {"read, now a pipe that does not block", "read", "pipe"},
+};
+
+START_TEST(a_wait_on_a_closed_descriptor_goes_on)
+{
+    struct run *target =
+        target_start(ARGS(TARGET("closed"), closings[_i].call, closings[_i].successor));
+    check_clean(target);
+    check_clean(target);
+    target_finish(target);
+}
+END_TEST
+
+START_TEST(a_closed_descriptor_is_not_described_by_its_successor)
+{
+    struct run *run =
+        RUN(ARGS(TARGET("closed"), closings[_i].call, closings[_i].successor, "exit"));
+    expect_counts(run, .outlived = 1);
+    expect_text(run, ": closed");
+}
+END_TEST
+
+START_TEST(the_kernels_threads_are_not_the_programs)
+{
+    struct run *target = target_start(ARGS(TARGET("ring")));
+    struct run *check = CHECK(target->pid);
+    expect_status(check, 0);
+    expect_no_text(check, "iou-");
+    target_finish(target);
+    write_file("done", "");
+    struct run *run = RUN(ARGS(TARGET("ring")));
+    expect_clean(run);
+}
+END_TEST
+
 START_TEST(each_signal_arrives_once)
 {
     struct run *target = target_start(SERVICE("signals"));
@@ -133,6 +180,16 @@ void add_tests(TCase *tests)
     ADD_ROWS(tests, a_call_neither_fails_nor_starves, calls);
     ADD_ROWS(tests, no_transfer_is_cut_short, streams);
     ADD_ROWS(tests, nothing_stays_held_when_scopecheck_is, blows);
+    ADD_ROWS(tests, a_wait_on_a_closed_descriptor_goes_on, closings);
+    for (int row = 0; row < (int)G_N_ELEMENTS(closings); row++)
+        if (g_str_has_prefix(closings[row].call, "read") &&
+            strcmp(closings[row].successor, "pipe") != 0)
+            add_row(tests, a_closed_descriptor_is_not_described_by_its_successor, row, "%s",
+                    closings[row].name);
+    if (command_works(format("'%s' try", TARGET("ring"))))
+        tcase_add_test(tests, the_kernels_threads_are_not_the_programs);
+    else
+        add_skipped(tests, "the_kernels_threads_are_not_the_programs", "io_uring");
     tcase_add_test(tests, each_signal_arrives_once);
     tcase_add_test(tests, a_sleeper_whose_word_changed_sleeps_on);
     tcase_add_test(tests, a_stopped_process_stays_stopped);

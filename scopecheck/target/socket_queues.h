@@ -1,0 +1,16 @@
+/* Tells whether a socket has anything to read, without a descriptor for it: containers commonly
+ * refuse pidfd_getfd. It goes by the kernel's tables, each read when it is first needed. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct socket_queues;
+
+/* `pid` is any live thread of the process. */
+struct socket_queues *socket_queues_new(pid_t pid);
+void socket_queues_free(struct socket_queues *queues);
+
+/* Whether the socket, at `path` in /proc, is known to have no room for a pointer in what is queued
+ * for it, and no connection waiting. */
+bool socket_is_drained(struct socket_queues *queues, const char *path, ino_t inode);
