@@ -18,6 +18,18 @@
 /* Set by the launcher if it must see every module, as it does to find --scope's functions. */
 #define CHANNEL_MODULES_VARIABLE "SCOPECHECK_MODULES"
 
+/* ASan refuses to start behind another library. The shim says this in __asan_default_options too,
+ * but the program may have its own. */
+#define CHANNEL_ASAN_OPTIONS "verify_asan_link_order=0"
+
+/* A variable named with this and NAME tells the shim to hide both itself and NAME from the program,
+ * whose parent did not mean it to have them. */
+#define CHANNEL_ADDED_PREFIX "SCOPECHECK_ADDED_"
+
+/* An int64_t that the shim exports, because /proc does not show the timer of alarm and setitimer:
+ * when that expires, in monotonic microseconds; 0 if it is not set, and INT64_MAX if it repeats. */
+#define CHANNEL_ALARM_SYMBOL "scopecheck_alarm"
+
 /* Set by the shim for an analyser that it starts, which finds the listening socket at this
  * descriptor. */
 #define CHANNEL_SERVE_VARIABLE "SCOPECHECK_SERVE"
@@ -35,8 +47,8 @@ enum message_kind {
     /* Notices, sent to a launcher only. They get no reply. */
     NOTICE_STARTED,  /* after exec or fork */
     NOTICE_THREADED, /* is starting its first thread */
-    NOTICE_EXEC,     /* text: the program */
-    NOTICE_SPAWNED,  /* subject: the child; text: the program */
+    NOTICE_EXEC,     /* subject: spawn_subject; text: the program */
+    NOTICE_SPAWNED,  /* the same, for a child; the text is empty after a fork */
     NOTICE_LEFT,     /* is exiting, with nothing to check */
     NOTICE_FOREIGN,  /* after exec, in place of NOTICE_STARTED; text: why the shim cannot work */
 
@@ -46,7 +58,8 @@ enum message_kind {
     REQUEST_EXEC_FAILED, /* also takes back NOTICE_EXEC */
     REQUEST_UNLOADING,   /* subject: an address in the module. Stands unless the next follows */
     REQUEST_UNLOADED,
-    REQUEST_INTERRUPT,   /* subject: the ucontext of the thread that SIGINT interrupted */
+    REQUEST_MODULES,     /* one is about to be unloaded: remember them all, and stop nobody */
+    REQUEST_INTERRUPT,   /* subject: the ucontext of the thread that took a fatal signal */
     REQUEST_KEEP_STDERR, /* which is about to be closed */
 
     /* Requests whose reply carries a descriptor: a file with the text of the answer. */
@@ -59,6 +72,12 @@ enum message_kind {
     MESSAGE_KINDS
 };
 
+/* `child` is 0 for the sender itself, and `obstacle` is an enum obstacle. */
+static inline uint64_t spawn_subject(pid_t child, unsigned obstacle)
+{
+    return (uint64_t)obstacle << 32 | (uint32_t)child;
+}
+
 /* To an analyser that the shim started, each request carries the program's stderr. */
 struct message {
     uint32_t version, kind;
@@ -67,6 +86,7 @@ struct message {
     uint32_t generation; /* the ledger's */
     uint32_t last_try;   /* do not answer with `allow` again */
     uint32_t missed;     /* a scope has ended without an answer from the analyser */
+    uint32_t confined;   /* the program has entered a sandbox, which may keep the next from us */
     uint64_t blocked;    /* the signals that the program had blocked in the sender */
     uint64_t subject;
     char text[CHANNEL_TEXT];

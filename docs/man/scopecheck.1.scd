@@ -51,7 +51,7 @@ suffixes s, m, h and d; 0 turns the option off.
 
 *--pid*=_PID_
 	Check a running process, which then goes on. Creation stacks are known
-	only if it has libscopecheck.so loaded.
+	only if it has libscopecheck.so loaded. Give one process at a time.
 
 *--core*=_FILE_
 	Check a core dump from the kernel or from *gcore*(1).
@@ -74,7 +74,9 @@ suffixes s, m, h and d; 0 turns the option off.
 *--on-hang*=*kill*|*report*
 	What to do after reporting that all threads are asleep. By default, the
 	program is ended only if all its threads are proven stuck on a cycle or
-	on a lock whose owner is gone.
+	on a lock whose owner is gone. *kill* also ends a descendant in that
+	state, and any sleeping process once the whole tree sleeps. Nothing is
+	ended while a timer could still run one of its handlers.
 
 The last three are errors where they could do nothing, such as with *--core*.
 
@@ -130,7 +132,8 @@ only written to, and symbolic links are followed.
 
 *--fail-on*=_VERDICTS_
 	The verdicts that fail the run, with commas between, or *none*. The default
-	is *leaked,unjoined,outlived*.
+	is *leaked,unjoined,outlived*. Add *unchecked* to fail, with status 125,
+	if any process could not be checked.
 
 *--error-exitcode*=_N_
 	The exit status for findings, from 0 to 255. The default is 23.
@@ -180,7 +183,9 @@ The program's own if it failed; death by a signal is reproduced. Otherwise:
 	The time limit ended the program, and there were no findings.
 
 *125*
-	The program was not checked, or an option or a file was wrong.
+	The program was not checked; or a descendant that could have had threads
+	was not, and no process with threads was. Also if an option or a file was
+	wrong.
 
 *126*, *127*
 	The program could not be run, or was not found.

@@ -4,6 +4,7 @@
 #include "cli/program.h"
 #include "cli/watch.h"
 #include "target/error.h"
+#include "target/procfs.h"
 #include "target/signal_set.h"
 #include "target/task.h"
 
@@ -22,13 +23,17 @@ static bool find_process(struct session *session, GError **error)
     /* The id of any of its threads will do. */
     pid_t pid = session->root = task_status_id(session->options->pid, "Tgid");
     g_autofree char *program = g_strdup_printf("/proc/%d/exe", pid);
+    if (!pid && procfs_exists(session->options->pid)) {
+        procfs_set_error(error, session->options->pid, "status", ENOENT);
+        return false;
+    }
     if (!pid)
         return FAIL(error, "no such process: %d", session->options->pid);
     if (pid == getpid())
         return FAIL(error, "process %d is scopecheck itself", pid);
     if (task_flags(pid, pid) & TASK_KERNEL)
         return FAIL(error, "process %d is a thread of the kernel", pid);
-    if (program_is_32_bit(program))
+    if (program_obstacle(program, NULL) == OBSTACLE_32_BIT)
         return FAIL(error, "process %d is a 32-bit program, which is not supported", pid);
     return true;
 }
@@ -77,8 +82,7 @@ static void keep_watching(struct session *session, struct watch *watch, struct p
         last = events[SIGNAL_EVENT].revents || g_get_monotonic_time() >= timeout;
         /* A debugger may come and go, which only limits the proofs meanwhile. */
         g_autoptr(GError) error = NULL;
-        if (!watch_round(watch, (struct inspection){.periodic = !last}, &error) &&
-            error->code != ERROR_GONE)
+        if (!watch_round(watch, (struct inspection){0}, &error) && error->code != ERROR_GONE)
             session_fail(session, session_member(session, session->root), error);
     }
 }

@@ -24,25 +24,33 @@ int child_take_signals(void)
     return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
-/* After the user's own preloads, because ASan insists on being first. */
-static GStrv child_environment(const char *shim, const struct channel *channel)
+/* A program that is given an empty environment must see one, so then the shim hides ours. */
+static GStrv add_variable(GStrv environment, const char *name, const char *value)
+{
+    g_autofree char *mark = g_strconcat(CHANNEL_ADDED_PREFIX, name, NULL);
+    if (!*environ)
+        environment = g_environ_setenv(environment, mark, "1", TRUE);
+    return g_environ_setenv(environment, name, value, TRUE);
+}
+
+/* Ours comes after the user's own preloads, because ASan insists on being first. */
+GStrv child_environment(const char *shim, const struct channel *channel, bool wants_modules)
 {
     const char *theirs = g_getenv("LD_PRELOAD");
     g_autofree char *preload =
         theirs && *theirs ? g_strconcat(theirs, ":", shim, NULL) : g_strdup(shim);
     g_autofree char *address = g_strndup((const char *)channel, sizeof *channel);
-    GStrv environment = g_environ_setenv(g_get_environ(), "LD_PRELOAD", preload, TRUE);
-    /* The shim says the same in __asan_default_options, but the program may have its own. */
-    g_autofree char *asan =
-        g_strjoin(":", "verify_asan_link_order=0", g_getenv("ASAN_OPTIONS"), NULL);
-    environment = g_environ_setenv(environment, "ASAN_OPTIONS", asan, TRUE);
-    return g_environ_setenv(environment, CHANNEL_VARIABLE, address, TRUE);
+    g_autofree char *asan = g_strjoin(":", CHANNEL_ASAN_OPTIONS, g_getenv("ASAN_OPTIONS"), NULL);
+    GStrv environment = add_variable(g_get_environ(), "LD_PRELOAD", preload);
+    environment = add_variable(environment, "ASAN_OPTIONS", asan);
+    if (wants_modules)
+        environment = add_variable(environment, CHANNEL_MODULES_VARIABLE, "1");
+    return add_variable(environment, CHANNEL_VARIABLE, address);
 }
 
 /* Not posix_spawn, which can neither restore an ignored signal nor run a script that lacks "#!". */
-pid_t child_start(char *const *program, const char *shim, const struct channel *channel)
+pid_t child_start(char *const *program, char *const *environment)
 {
-    g_auto(GStrv) environment = child_environment(shim, channel);
     volatile int failure = 0;
     // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
     pid_t pid = vfork();

@@ -9,9 +9,12 @@
 /* Blocks the signals that the launcher handles, and returns a signalfd for them. */
 int child_take_signals(void);
 
+/* Our own environment, and what makes a program load the shim and report to `channel`. */
+GStrv child_environment(const char *shim, const struct channel *channel, bool wants_modules);
+
 /* Starts the program with the signal settings that we were given. Returns its id, or -1 with errno
  * set. */
-pid_t child_start(char *const *program, const char *shim, const struct channel *channel);
+pid_t child_start(char *const *program, char *const *environment);
 
 /* The child has been stopped by `signal`. Stops too, so that the shell sees it, until one of the
  * two is continued. */

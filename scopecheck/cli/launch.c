@@ -5,7 +5,9 @@
 #include "cli/output.h"
 #include "cli/program.h"
 #include "cli/requests.h"
+#include "cli/unchecked.h"
 #include "cli/watch.h"
+#include "cli/witness.h"
 #include "target/each.h"
 #include "target/error.h"
 #include "target/procfs.h"
@@ -17,49 +19,46 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* After Ctrl-C, how long descendants get to ask for their own check, in microseconds. */
-enum { INTERRUPT_GRACE = 100 * 1000 };
+/* How long descendants get to finish once the program has, and how often we look; in microseconds.
+ * A daemon never finishes, and must not hold up whoever started it. */
+enum { STRAGGLER_GRACE = 500 * 1000, STRAGGLER_POLL = 2 * 1000 };
 
 struct launcher {
     struct session *session;
     struct server *server;
-    struct watch *watch; /* or NULL */
+    struct watch *watch;     /* or NULL */
+    struct witness *witness; /* or NULL */
     int signals;
     siginfo_t end;  /* of the child; si_pid is 0 until then */
     bool killed;    /* by us */
     bool postponed; /* the watch's round, until the next tick */
 };
 
-static void handle_call(struct call_in *call, void *session)
+/* The kernel's own signals to us are about us, but for these two. A terminal tells a session's
+ * leader alone that it has hung up, and an alarm that was set before our exec is the program's. */
+static bool is_about_us(const struct signalfd_siginfo *received)
 {
-    requests_handle(session, call, NULL, NULL);
+    if (received->ssi_code > 0)
+        return received->ssi_signo != SIGHUP && received->ssi_signo != SIGALRM;
+    return (pid_t)received->ssi_pid == getpid();
 }
 
-static bool dies_of(pid_t pid, int number)
-{
-    g_autofree char *status = procfs_read(pid, "status");
-    uint64_t survived = 0;
-    for (const char *const *key = (const char *[]){"SigCgt", "SigIgn", "SigBlk", NULL};
-         status && *key; key++)
-        survived |= strtoull(procfs_field(status, *key), NULL, 16);
-    return status && !(survived & SIGNAL_BIT(number));
-}
-
-/* The terminal's signals, and those that the program sends to its group, reach it without us. */
+/* Each signal must arrive once, and where it would have without us in between. */
 static void forward_signal(struct launcher *launcher, const struct signalfd_siginfo *received)
 {
     struct session *session = launcher->session;
     int number = (int)received->ssi_signo;
     pid_t sender = (pid_t)received->ssi_pid;
-    bool hangup_for_leader = number == SIGHUP && getsid(0) == getpid();
-    /* An alarm that was set before our exec was meant for the program. */
-    bool ours_alone = hangup_for_leader || number == SIGALRM;
-    if ((received->ssi_code > 0 && !ours_alone) || sender == getpid() ||
-        g_hash_table_contains(session->members, GINT_TO_POINTER(sender)))
+    bool for_group = witness_saw(launcher->witness, received);
+    bool from_tree = g_hash_table_contains(session->members, GINT_TO_POINTER(sender));
+    session->signalled |= !from_tree && (number == SIGHUP || number == SIGINT ||
+                                         number == SIGQUIT || number == SIGTERM);
+    /* A server may tell its parent that it is ready. */
+    if (sender == session->root && !for_group)
+        kill(getppid(), number);
+    if (is_about_us(received) || from_tree || launcher->end.si_pid ||
+        (for_group && getpgid(session->root) == getpgrp()))
         return;
-    struct member *root = session_member(session, session->root);
-    if ((number == SIGTERM || number == SIGINT) && root->threaded && dies_of(root->pid, number))
-        session_check_running(session, root, OCCASION_INTERRUPT);
     if (number == SIGCONT)
         child_continue(session->root);
     else if (received->ssi_code == SI_QUEUE)
@@ -74,6 +73,8 @@ static void handle_signals(struct launcher *launcher)
     while (read(launcher->signals, &received, sizeof received) == sizeof received)
         if (received.ssi_signo != SIGCHLD)
             forward_signal(launcher, &received);
+    if (launcher->end.si_pid)
+        return;
 
     siginfo_t change = {0};
     waitid(P_PID, launcher->session->root, &change, WEXITED | WSTOPPED | WNOHANG);
@@ -83,12 +84,23 @@ static void handle_signals(struct launcher *launcher)
         launcher->end = change;
 }
 
+static void handle_call(struct call_in *call, void *data)
+{
+    struct launcher *launcher = data;
+    /* The signal that is ending the caller may have been for the whole group. */
+    if (call->message.kind == REQUEST_INTERRUPT)
+        handle_signals(launcher);
+    requests_handle(launcher->session, call, NULL, NULL);
+}
+
 static void end_tree(struct launcher *launcher, enum occasion occasion)
 {
     struct session *session = launcher->session;
     g_autoptr(GPtrArray) members = session_live_members(session);
-    FOR_EACH (struct member, member, members)
-        session_check_running(session, member, occasion);
+    FOR_EACH (struct member, member, members) {
+        struct check check = {.question.occasion = occasion};
+        session_add(session, member, session_try_check(session, member, &check));
+    }
     FOR_EACH (struct member, member, members) {
         member->state = MEMBER_CHECKED;
         kill(member->pid, SIGKILL);
@@ -106,8 +118,7 @@ static void watch_if_due(struct launcher *launcher)
         return;
     launcher->postponed = late < HANG_NOTICED_WITHIN && hang_suspected(session);
     g_autoptr(GError) error = NULL;
-    if (!launcher->postponed &&
-        !watch_round(launcher->watch, (struct inspection){.periodic = true}, &error) &&
+    if (!launcher->postponed && !watch_round(launcher->watch, (struct inspection){0}, &error) &&
         error->code != ERROR_GONE)
         session_fail(session, session_member(session, session->root), error);
 }
@@ -121,7 +132,7 @@ static void supervise(struct launcher *launcher)
     while (!launcher->end.si_pid) {
         int64_t round = launcher->postponed ? tick : watch_due(launcher->watch);
         int64_t deadline = launcher->killed ? -1 : MIN(MIN(tick, timeout), round);
-        if (server_wait(launcher->server, launcher->signals, deadline, handle_call, session))
+        if (server_wait(launcher->server, launcher->signals, deadline, handle_call, launcher))
             handle_signals(launcher);
         now = g_get_monotonic_time();
         if (launcher->end.si_pid || launcher->killed)
@@ -136,40 +147,30 @@ static void supervise(struct launcher *launcher)
         if (!launcher->killed)
             watch_if_due(launcher);
     }
-
-    bool interrupted = launcher->end.si_code != CLD_EXITED && launcher->end.si_status == SIGINT;
-    int64_t deadline =
-        interrupted && g_hash_table_size(session->members) > 1 ? now + INTERRUPT_GRACE : 0;
-    do
-        server_wait(launcher->server, -1, deadline, handle_call, session);
-    while (g_get_monotonic_time() < deadline);
 }
 
-/* NULL for a process that had no threads, and so had nothing to check. */
-static const char *why_unchecked(const struct launcher *launcher, const struct member *member,
-                                 bool alive)
+static bool has_live_members(struct session *session)
 {
-    bool root = member->pid == launcher->session->root;
-    if (member->state == MEMBER_EXECUTING) {
-        const char *obstacle = program_obstacle(member->program);
-        if (obstacle || !alive)
-            return obstacle ? obstacle
-                            : "the shim was not loaded, or could not reach scopecheck: was the "
-                              "environment cleared, or the network namespace changed?";
+    g_autoptr(GPtrArray) members = session_live_members(session);
+    return members->len;
+}
+
+/* A process that has gone may have left a message, which may name another that has not. */
+static void await_stragglers(struct launcher *launcher)
+{
+    int64_t end = g_get_monotonic_time() + (launcher->killed ? 0 : STRAGGLER_GRACE), deadline = 0;
+    for (bool had_live = true, has_live = true; had_live || has_live;) {
+        server_wait(launcher->server, -1, deadline, handle_call, launcher);
+        int64_t now = g_get_monotonic_time();
+        had_live = has_live;
+        has_live = now < end && has_live_members(launcher->session);
+        deadline = has_live ? now + STRAGGLER_POLL : 0;
     }
-    if (alive)
-        return "it was still running when the program ended";
-    if (root && launcher->end.si_code == CLD_EXITED)
-        return "it left without telling the shim, as through a raw exit_group";
-    if (!member->threaded || member->looked_at)
-        return NULL;
-    return root ? "a signal ended it" : "a signal or a raw exit_group ended it";
 }
 
 static void list_unchecked(struct launcher *launcher)
 {
     struct session *session = launcher->session;
-    g_ptr_array_unref(session_live_members(session)); /* which notes those that have died */
     g_autoptr(GList) members = g_hash_table_get_values(session->members);
     for (GList *at = members; at; at = at->next) {
         struct member *member = at->data;
@@ -178,12 +179,8 @@ static void list_unchecked(struct launcher *launcher)
         if (launcher->watch && member->state == MEMBER_CHECKED && member->report &&
             member->report->occasion == OCCASION_REQUEST)
             session_add(session, member, process_report_new(member->pid, member->report->command));
-        const char *why = member->state == MEMBER_CHECKED
-                              ? NULL
-                              : why_unchecked(launcher, member, member->known_since);
-        if (why)
-            session_mark_unchecked(session, member, why);
-        session->failed |= why && member->pid == session->root;
+        unchecked_account_for(session, member,
+                              member->pid == session->root && launcher->end.si_code == CLD_EXITED);
     }
     struct member *root = session_member(session, session->root);
     if (!root->report)
@@ -221,21 +218,22 @@ static void let_go_of_inherited(const struct options *options)
 static int start(struct launcher *launcher, GError **error)
 {
     struct session *session = launcher->session;
-    const char *name = session->options->program[0], *obstacle = program_obstacle(name);
+    const char *name = session->options->program[0];
     struct channel channel;
     g_autofree char *shim = program_find_shim(error);
     if (!shim || !output_prepare(session->options, getpid(), error) ||
         !(launcher->server = server_listen(&channel, error)))
         return STATUS_UNCHECKED;
-    if (obstacle) {
-        output_message(STDERR_FILENO, "cannot check %s: %s", name, obstacle);
-        return STATUS_UNCHECKED;
-    }
 
-    if (session->options->scopes->len)
-        g_setenv(CHANNEL_MODULES_VARIABLE, "1", TRUE);
+    /* A static program ignores the shim, but passes it on to its descendants. */
+    g_autofree char *file = NULL;
+    enum obstacle obstacle = program_obstacle(name, &file);
+    bool unchanged = obstacle_upsets_loader(obstacle) || (obstacle > OBSTACLE_MISSING && !*environ);
+    g_auto(GStrv) environment =
+        unchanged ? g_get_environ()
+                  : child_environment(shim, &channel, session->options->scopes->len);
     launcher->signals = child_take_signals();
-    session->root = child_start(session->options->program, shim, &channel);
+    session->root = child_start(session->options->program, environment);
     if (session->root < 0) {
         int cause = errno;
         output_message(STDERR_FILENO, "cannot run %s: %s", name, g_strerror(cause));
@@ -243,7 +241,9 @@ static int start(struct launcher *launcher, GError **error)
     }
     struct member *root = session_member(session, session->root);
     root->state = MEMBER_EXECUTING;
-    root->program = g_intern_string(name);
+    root->program = g_steal_pointer(&file);
+    root->obstacle = obstacle;
+    launcher->witness = witness_start(session->root);
     let_go_of_inherited(session->options);
     return 0;
 }
@@ -252,6 +252,8 @@ static int run(struct launcher *launcher)
 {
     launcher->watch = watch_new(launcher->session);
     supervise(launcher);
+    g_clear_pointer(&launcher->witness, witness_dismiss);
+    await_stragglers(launcher);
     g_clear_pointer(&launcher->server, server_free);
     list_unchecked(launcher);
     watch_end(launcher->watch);

@@ -51,11 +51,15 @@ static const char *parse_file(const char *value, char **result)
 
 static const char *set_pid(struct options *options, const char *value)
 {
+    if (options->pid)
+        return "only one --pid: run scopecheck once for each process";
     return parse_int(value, 1, G_MAXINT, &options->pid) ? NULL : "one process id";
 }
 
 static const char *set_core(struct options *options, const char *value)
 {
+    if (options->core)
+        return "only one --core: run scopecheck once for each core";
     return parse_file(value, &options->core);
 }
 
@@ -171,15 +175,20 @@ static const char *set_gen_suppressions(struct options *options, const char *val
 static const char *set_fail_on(struct options *options, const char *value)
 {
     options->fail_on = 0;
+    options->fail_on_unchecked = false;
     if (strcmp(value, "none") == 0)
         return NULL;
     g_auto(GStrv) words = g_strsplit(value, ",", -1);
     for (char **word = words; *word; word++) {
+        if (strcmp(g_strstrip(*word), "unchecked") == 0) {
+            options->fail_on_unchecked = true;
+            continue;
+        }
         enum verdict verdict = 0;
-        while (verdict < VERDICTS && strcmp(g_strstrip(*word), verdict_name(verdict)) != 0)
+        while (verdict < VERDICTS && strcmp(*word, verdict_name(verdict)) != 0)
             verdict++;
         if (!(FAIL_ON_ALL & 1U << verdict))
-            return "none, or some of leaked, unjoined and outlived with commas between";
+            return "none, or some of leaked, unjoined, outlived and unchecked with commas between";
         options->fail_on |= 1U << verdict;
     }
     return NULL;
@@ -240,7 +249,7 @@ const struct option_spec option_table[] = {
      .heading = "What fails the run"},
     {"gen-suppressions", NULL, "print a suppression for each finding", set_gen_suppressions,
      .implied = "yes"},
-    {"fail-on", "VERDICTS", "which count (leaked,unjoined,outlived), or none", .set = set_fail_on},
+    {"fail-on", "VERDICTS", "(leaked,unjoined,outlived), unchecked, or none", .set = set_fail_on},
     {"error-exitcode", "N", "the exit status for findings (23)", .set = set_error_exitcode},
 
     {"help", NULL, "show this help", show_help, "yes", 'h', OPTION_COMMAND_LINE_ONLY, "Help"},

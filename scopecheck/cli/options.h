@@ -31,6 +31,7 @@ struct options {
     GPtrArray *suppressions; /* file names */
     GPtrArray *scopes;       /* function names */
     unsigned fail_on;        /* one bit a verdict */
+    bool fail_on_unchecked;
     int error_exitcode;
     bool error_exitcode_set;
     double timeout, every; /* seconds; 0 for none */

@@ -1,73 +1,131 @@
 #include "cli/program.h"
 
 #include "target/error.h"
+#include "target/modules.h"
+#include "target/procfs.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <gelf.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/statvfs.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
-/* The loader ignores LD_PRELOAD for a program that gains privileges. */
-static const char *privilege_obstacle(const char *path)
+static long call_kernel(long number, const long arguments[6])
 {
-    struct stat file;
-    struct statvfs filesystem;
-    if (stat(path, &file) != 0 || statvfs(path, &filesystem) != 0 || filesystem.f_flag & ST_NOSUID)
-        return NULL;
-    if (file.st_mode & S_ISUID && file.st_uid != getuid())
-        return "it is setuid, so the shim cannot be preloaded";
-    if (file.st_mode & S_ISGID && file.st_mode & S_IXGRP && file.st_gid != getgid())
-        return "it is setgid, so the shim cannot be preloaded";
-    if (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0)
-        return "it has file capabilities, so the shim cannot be preloaded";
-    return NULL;
+    return syscall(number, arguments[0], arguments[1], arguments[2], arguments[3], arguments[4],
+                   arguments[5]);
 }
 
-bool program_is_32_bit(const char *path)
+enum obstacle program_obstacle(const char *name, char **file)
 {
-    char identity[EI_NIDENT];
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    char found[PATH_MAX];
+    struct executable program = {AT_FDCWD, name, g_getenv("PATH") ?: OBSTACLE_DEFAULT_PATH};
+    enum obstacle obstacle = obstacle_find(call_kernel, program, found, sizeof found);
+    if (file)
+        *file = g_strdup(*found ? found : name);
+    return obstacle;
+}
+
+const char *program_obstacle_phrase(enum obstacle obstacle)
+{
+#define SO_NO_SHIM ", so the shim cannot be preloaded"
+    static const char *const phrases[OBSTACLES] = {
+        [OBSTACLE_STATIC] = "it is statically linked" SO_NO_SHIM,
+        [OBSTACLE_SETUID] = "it is setuid" SO_NO_SHIM,
+        [OBSTACLE_SETGID] = "it is setgid" SO_NO_SHIM,
+        [OBSTACLE_CAPABILITIES] = "it has file capabilities" SO_NO_SHIM,
+        [OBSTACLE_32_BIT] = "it is a 32-bit program" SO_NO_SHIM,
+        [OBSTACLE_OTHER_CPU] = "it is for another kind of processor" SO_NO_SHIM,
+        [OBSTACLE_SHIM_UNREADABLE] = "the shim's file is out of reach of its user or root folder",
+    };
+    return phrases[obstacle];
+}
+
+/* The functions of a C library, and of Go's runtime, through which a thread can come about. */
+static const char *const thread_starters[] = {"pthread_create",
+                                              "thrd_create",
+                                              "clone",
+                                              "runtime.clone",
+                                              "timer_create",
+                                              "mq_notify",
+                                              "getaddrinfo_a",
+                                              "aio_read",
+                                              "aio_write",
+                                              "lio_listio",
+                                              NULL};
+
+static bool is_part_of_libc(const char *library)
+{
+    return library && (g_str_has_prefix(library, "libc.") || g_str_has_prefix(library, "libm.") ||
+                       g_str_has_prefix(library, "ld-"));
+}
+
+static bool section_may_start_threads(Elf *elf, Elf_Scn *section, const GElf_Shdr *header)
+{
+    Elf_Data *data = elf_getdata(section, NULL);
+    GElf_Sym symbol;
+    GElf_Dyn entry;
+    for (int i = 0; header->sh_type == SHT_DYNAMIC && gelf_getdyn(data, i, &entry); i++)
+        if (entry.d_tag == DT_NEEDED &&
+            !is_part_of_libc(elf_strptr(elf, header->sh_link, entry.d_un.d_val)))
+            return true;
+    for (int i = 0; header->sh_type != SHT_DYNAMIC && gelf_getsym(data, i, &symbol); i++) {
+        const char *name = elf_strptr(elf, header->sh_link, symbol.st_name) ?: "";
+        if (g_strv_contains(thread_starters, name) ||
+            (symbol.st_shndx == SHN_UNDEF && strcmp(name, "dlopen") == 0))
+            return true;
+    }
+    return false;
+}
+
+static bool elf_may_start_threads(Elf *elf)
+{
+    bool has_names = false, is_dynamic = false;
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        if (!gelf_getshdr(section, &header))
+            return true;
+        if ((header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM ||
+             header.sh_type == SHT_DYNAMIC) &&
+            section_may_start_threads(elf, section, &header))
+            return true;
+        has_names |= header.sh_type == SHT_SYMTAB;
+        /* A static program may have this table too, with nothing but its null entry. */
+        is_dynamic |= header.sh_type == SHT_DYNSYM && header.sh_size > header.sh_entsize;
+    }
+    return !has_names && !is_dynamic;
+}
+
+bool program_may_start_threads(const char *path)
+{
+    int fd = path && *path == '/' ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
     if (fd < 0)
-        return false;
-    bool whole = read(fd, identity, sizeof identity) == sizeof identity;
-    close(fd);
-    return whole && memcmp(identity, ELFMAG, SELFMAG) == 0 && identity[EI_CLASS] == ELFCLASS32;
-}
-
-static const char *elf_obstacle(Elf *elf, const char *path)
-{
-    GElf_Ehdr header;
-    GElf_Phdr segment;
-    if (!gelf_getehdr(elf, &header))
-        return NULL; /* a script */
-    if (program_is_32_bit(path))
-        return "it is a 32-bit program, so the shim cannot be preloaded";
-    bool dynamic = strstr(path, "/ld-linux"); /* the loader itself, run as a program */
-    for (int i = 0; i < header.e_phnum; i++)
-        dynamic |= gelf_getphdr(elf, i, &segment) && segment.p_type == PT_INTERP;
-    return dynamic ? privilege_obstacle(path)
-                   : "it is statically linked, so the shim cannot be preloaded";
-}
-
-const char *program_obstacle(const char *name)
-{
-    g_autofree char *path = g_find_program_in_path(name);
-    if (!path)
-        return NULL;
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0)
-        return privilege_obstacle(path);
+        return true;
     elf_version(EV_CURRENT);
-    Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
-    const char *obstacle = elf_obstacle(elf, path);
+    Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    bool may = elf_may_start_threads(elf);
     elf_end(elf);
     close(fd);
-    return obstacle;
+    return may;
+}
+
+bool process_may_start_threads(pid_t pid)
+{
+    struct memory *memory = procfs_memory(pid, NULL);
+    if (!memory)
+        return true;
+    struct modules *modules = modules_new(memory, pid, NULL);
+    bool may = false;
+    for (size_t i = 0; i < modules_count(modules); i++) {
+        const struct module *module = modules_nth(modules, i);
+        bool ours = g_str_has_prefix(module->soname, "libscopecheck.so");
+        for (const char *const *name = thread_starters; *name && !ours; name++)
+            may |= module_imports(module, *name);
+    }
+    modules_unref(modules);
+    memory_free(memory);
+    return may;
 }
 
 /* LD_PRELOAD is split at these. */

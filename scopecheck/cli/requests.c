@@ -1,8 +1,12 @@
 #include "cli/requests.h"
 
 #include "cli/answers.h"
+#include "cli/hang.h"
+#include "cli/unchecked.h"
 #include "target/each.h"
 #include "target/error.h"
+#include "target/procfs.h"
+#include "target/task.h"
 
 #include <unistd.h>
 
@@ -70,6 +74,20 @@ static struct check check_for(struct request *request)
     return check;
 }
 
+/* A harness may end its servers by a signal as a matter of course. Their live threads are of
+ * interest only if the whole run is being interrupted. */
+static void keep_last_words(struct request *request, struct process_report *found)
+{
+    struct session *session = request->session;
+    bool launched = !request->policy;
+    if (launched && (request->member->pid == session->root || session->signalled)) {
+        session_add(session, request->member, found);
+        return;
+    }
+    hang_excuse_parking(found);
+    session_add_if_faulty(session, request->member, found);
+}
+
 static void keep(struct request *request, struct process_report *found)
 {
     struct member *member = request->member;
@@ -77,7 +95,12 @@ static void keep(struct request *request, struct process_report *found)
     if (kind == REQUEST_UNLOADED)
         g_clear_pointer(&member->provisional, process_report_free);
 
-    if (kind != REQUEST_INTERRUPT && !has_findings(found)) {
+    if (kind == REQUEST_INTERRUPT) {
+        keep_last_words(request, found);
+        member->state = MEMBER_CHECKED;
+        if (request->policy)
+            request->policy(request->session, &request->call->message, request->data);
+    } else if (!has_findings(found)) {
         process_report_free(found);
     } else if (kind == REQUEST_UNLOADING && member->provisional) {
         process_report_merge(member->provisional, found);
@@ -104,7 +127,9 @@ static void run_check(struct request *request)
         keep(request, found);
     } else if (error->code == ERROR_DENIED && !message->last_try) {
         reply.allow = getpid();
-    } else if (error->code != ERROR_GONE) {
+    } else if (error->code != ERROR_GONE || (request->policy && check.conclude)) {
+        /* A launcher learns later whether it was really gone. Without one, this is the last word.
+         */
         session_fail(request->session, request->member, error);
         if (check.conclude) {
             conclude_exit(NULL, request);
@@ -114,32 +139,83 @@ static void run_check(struct request *request)
     server_reply(request->call, reply);
 }
 
-static void note_started(struct session *session, struct member *member,
-                         const struct message *message)
+/* A library is about to go, whose names a later report may need. */
+static void remember_modules(struct session *session, struct member *member, struct call_in *call)
 {
-    bool after_exec =
-        !message->generation && member->state != MEMBER_CHECKED && member->known_since;
+    g_autoptr(GError) error = NULL;
+    /* The first thread may have ended. The sender's id is of use if it numbers threads as we do. */
+    pid_t tid = call->message.pid == call->pid ? call->message.tid : call->pid;
+    struct memory *memory = procfs_memory(tid, &error);
+    if (memory) {
+        struct modules *earlier = member->modules;
+        member->modules = modules_new(memory, tid, earlier);
+        modules_unref(earlier);
+        memory_free(memory);
+        session_match_functions(session, member->modules);
+    }
+    server_reply(call, (struct reply){.allow = memory || call->message.last_try ? 0 : getpid()});
+}
+
+/* For a new process with an id that was used before. */
+static struct member *start_afresh(struct session *session, struct member *member)
+{
+    member->known_since = 0;
+    unchecked_account_for(session, member, false);
+    return session_replace_member(session, member->pid);
+}
+
+/* Whether a process that has just started is the one that we know by its id. It may have ended by
+ * the time that we read its message. */
+static bool is_same_process(const struct member *member, const struct message *started)
+{
+    if (member->state == MEMBER_CHECKED)
+        return false;
+    /* Of a fork child, we have at most been told by its parent. */
+    if (started->generation)
+        return member->state == MEMBER_RUNNING && !member->threaded && !member->foreign;
+    return member->known_since ||
+           (member->state == MEMBER_EXECUTING && member->obstacle <= OBSTACLE_MISSING);
+}
+
+static struct member *note_started(struct session *session, struct member *member,
+                                   const struct message *message)
+{
     session_add(session, member, NULL);
-    if (!after_exec)
-        member = session_replace_member(session, member->pid);
+    if (!is_same_process(member, message))
+        member = start_afresh(session, member);
+    member->known_since = boot_time_now();
     member->state = MEMBER_RUNNING;
     member->threaded = member->looked_at = false;
     member->hang.reported = false;
     g_clear_pointer(&member->modules, modules_unref);
+    g_clear_pointer(&member->foreign, g_free);
+    return member;
+}
+
+static void note_exec(struct member *member, const struct message *message)
+{
+    uint64_t obstacle = message->subject >> 32;
+    member->state = MEMBER_EXECUTING;
+    member->obstacle = obstacle < OBSTACLES ? obstacle : OBSTACLE_NONE;
+    member->confined = message->confined;
+    g_free(member->program);
+    member->program = g_strdup(message->text);
 }
 
 /* The child may have been heard from already, and may even have left. */
-static void note_spawned(struct session *session, const struct call_in *call)
+static void note_spawned(struct session *session, const struct member *parent,
+                         const struct call_in *call)
 {
-    pid_t pid = (pid_t)call->message.subject;
-    if (call->message.pid != call->pid || !session_covers(session, pid))
+    const struct message *message = &call->message;
+    pid_t pid = (pid_t)message->subject;
+    if (message->pid != call->pid || !session_covers(session, pid))
         return; /* its id belongs to another namespace */
     bool known = g_hash_table_contains(session->members, GINT_TO_POINTER(pid));
     struct member *child = session_member(session, pid);
-    if (!known)
-        child->state = MEMBER_EXECUTING;
-    if (!child->program)
-        child->program = g_intern_string(call->message.text);
+    if (!known && *message->text)
+        note_exec(child, message);
+    else if (!child->program)
+        child->program = g_strdup(*message->text ? message->text : parent->program);
 }
 
 void requests_handle(struct session *session, struct call_in *call, exit_policy *policy, void *data)
@@ -164,20 +240,23 @@ void requests_handle(struct session *session, struct call_in *call, exit_policy 
         break;
     case NOTICE_EXEC:
         if (member->state == MEMBER_CHECKED) /* a vfork child, with an id that was used before */
-            member = session_replace_member(session, member->pid);
-        member->state = MEMBER_EXECUTING;
-        member->program = g_intern_string(message->text);
+            member = start_afresh(session, member);
+        if (!member->provisional)
+            session_note_no_threads(session, member);
+        note_exec(member, message);
         break;
     case NOTICE_SPAWNED:
-        note_spawned(session, call);
+        note_spawned(session, member, call);
         break;
     case NOTICE_FOREIGN:
-        member->state = MEMBER_CHECKED;
-        session_mark_unchecked(session, member, message->text);
+        note_started(session, member, message)->foreign = g_strdup(message->text);
         break;
     case NOTICE_LEFT:
-        session_add(session, member, NULL);
+        session_note_no_threads(session, member);
         member->state = MEMBER_CHECKED;
+        break;
+    case REQUEST_MODULES:
+        remember_modules(session, member, call);
         break;
     case REQUEST_EXEC_FAILED:
         member->state = MEMBER_RUNNING;

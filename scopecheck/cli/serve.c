@@ -7,6 +7,7 @@
 #include "target/procfs.h"
 #include "target/task.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -21,7 +22,7 @@ struct service {
     GError *error; /* why there is no session */
     int text_fd;
     int64_t lease_end; /* or -1 */
-    bool descendant, stderr_closed, executing, exiting;
+    bool descendant, stderr_closed, executing, finished;
 };
 
 static bool has_preloaded_ancestor(pid_t pid)
@@ -84,6 +85,7 @@ static int decide_status(struct session *session, const struct message *message,
     struct service *service = data;
     int status =
         !service->descendant || has_something_to_say(service) ? session_finish(session) : 0;
+    service->finished = true;
     bool ours = !service->descendant || session->options->error_exitcode_set;
     return ours && !(message->subject & 0xff) ? status : (int)message->subject;
 }
@@ -124,7 +126,6 @@ static void handle_call(struct call_in *call, void *data)
         refuse(service, call);
     }
     service->executing = call->message.kind == REQUEST_EXEC;
-    service->exiting |= call->message.kind == REQUEST_EXIT;
     service->lease_end = g_get_monotonic_time() + STDERR_LEASE;
 }
 
@@ -158,8 +159,13 @@ int serve(const char *channel)
     struct server *server = server_adopt(CHANNEL_SERVE_FD, (const struct channel *)channel);
     struct service service = {.pid = peer.pid, .text_fd = -1, .lease_end = -1};
 
-    while (process >= 0 &&
-           !server_wait(server, process, service.lease_end, handle_call, &service)) {
+    /* Where there are no pidfds, as under gVisor, we look now and then. */
+    for (;;) {
+        int64_t deadline =
+            process < 0 ? g_get_monotonic_time() + STDERR_LEASE / 10 : service.lease_end;
+        if (server_wait(server, process, deadline, handle_call, &service) ||
+            (process < 0 && (service.finished || (kill(peer.pid, 0) != 0 && errno == ESRCH))))
+            break;
         if (service.lease_end < 0 || g_get_monotonic_time() < service.lease_end)
             continue;
         if (service.executing) /* it has not come back to say that the exec failed */
@@ -168,7 +174,7 @@ int serve(const char *channel)
     }
 
     /* It has crashed or become another program, after a check that found something. */
-    if (!service.exiting && has_something_to_say(&service)) {
+    if (!service.finished && has_something_to_say(&service)) {
         session_add(service.session, session_member(service.session, service.pid), NULL);
         session_finish(service.session);
     }

@@ -3,6 +3,8 @@
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "cli/rules.h"
+#include "report/escape.h"
+#include "report/groups.h"
 #include "target/core.h"
 #include "target/each.h"
 #include "target/error.h"
@@ -17,6 +19,8 @@ static void free_member(void *pointer)
     struct member *member = pointer;
     process_report_free(member->provisional);
     g_clear_pointer(&member->modules, modules_unref);
+    g_free(member->program);
+    g_free(member->foreign);
     g_free(member);
 }
 
@@ -98,8 +102,11 @@ int64_t session_deadline(const struct session *session)
 /* A server may start processes for ever. News of a spawn can trail the child's exit, though. */
 static bool can_forget(const struct session *session, const struct member *member, int64_t now)
 {
-    return member->state == MEMBER_CHECKED && !member->report && !member->provisional &&
-           member->pid != session->root && now - member->known_since > G_TIME_SPAN_MINUTE;
+    bool died_without_threads =
+        member->state == MEMBER_RUNNING && !member->known_since && !member->threaded;
+    return (member->state == MEMBER_CHECKED || died_without_threads) && !member->report &&
+           !member->provisional && !member->foreign && member->pid != session->root &&
+           now - member->known_since > G_TIME_SPAN_MINUTE;
 }
 
 static int compare_members(const void *left, const void *right)
@@ -213,8 +220,8 @@ static bool add_proofs(GHashTable *proofs, const struct process_report *process)
         void *tid = GINT_TO_POINTER(finding->tid);
         if (finding->reason == REASON_NONE)
             continue;
-        any_new |= g_hash_table_lookup(proofs, tid) != finding->why;
-        g_hash_table_insert(proofs, tid, (void *)finding->why);
+        any_new |= g_strcmp0(g_hash_table_lookup(proofs, tid), finding->why) != 0;
+        g_hash_table_insert(proofs, tid, g_strdup(finding->why));
     }
     return any_new;
 }
@@ -225,7 +232,7 @@ bool session_check(struct session *session, struct member *member, struct check 
                    struct process_report **found, GError **error)
 {
     enum { TRIES = 4 };
-    g_autoptr(GHashTable) proofs = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) proofs = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     if (member->report)
         add_proofs(proofs, member->report);
     for (int try = 1;; try++) {
@@ -236,7 +243,10 @@ bool session_check(struct session *session, struct member *member, struct check 
             break;
         process_report_free(*found);
     }
-    member->looked_at |= question_covers_all_threads(&check->question);
+    if (question_covers_all_threads(&check->question)) {
+        member->looked_at = true;
+        session->checked_threads |= member->threaded;
+    }
     return true;
 }
 
@@ -258,22 +268,36 @@ bool session_check_core(struct session *session, GError **error)
     return true;
 }
 
-bool session_check_running(struct session *session, struct member *member, enum occasion occasion)
+struct process_report *session_try_check(struct session *session, struct member *member,
+                                         struct check *check)
 {
-    struct check check = {.question.occasion = occasion};
     struct process_report *found = NULL;
     g_autoptr(GError) error = NULL;
-    if (session_check(session, member, &check, &found, &error))
-        session_add(session, member, found);
-    else if (error->code != ERROR_GONE)
+    if (!session_check(session, member, check, &found, &error) && error->code != ERROR_GONE)
         session_fail(session, member, error);
-    return !error;
+    return found;
+}
+
+/* `later` is NULL if no thread is left. */
+static void withdraw(struct session *session, struct member *member,
+                     const struct process_report *later)
+{
+    g_auto(GStrv) withdrawals = process_report_withdraw(member->report, later);
+    g_autoptr(GString) lines = g_string_new(NULL);
+    for (char **sentence = withdrawals; sentence && *sentence; sentence++) {
+        escape_printf(lines, ESCAPE_CONTROLS, "scopecheck: pid %d: %s", member->pid, *sentence);
+        g_string_append_c(lines, '\n');
+    }
+    if (lines->len)
+        suppressions_apply(session->rules, member->report);
+    session_log(session, lines);
 }
 
 static void merge(struct session *session, struct member *member, struct process_report *found)
 {
     session->unshown = true;
     if (member->report) {
+        withdraw(session, member, found);
         process_report_merge(member->report, found);
         return;
     }
@@ -289,6 +313,24 @@ void session_add(struct session *session, struct member *member, struct process_
         merge(session, member, found);
 }
 
+void session_add_if_faulty(struct session *session, struct member *member,
+                           struct process_report *found)
+{
+    if (process_faults(found)) {
+        session_add(session, member, found);
+        return;
+    }
+    withdraw(session, member, found);
+    process_report_free(found);
+}
+
+void session_note_no_threads(struct session *session, struct member *member)
+{
+    session_add(session, member, NULL);
+    withdraw(session, member, NULL);
+    session->checked_threads |= member->threaded && !member->foreign;
+}
+
 void session_mark_unchecked(struct session *session, struct member *member, const char *why)
 {
     session_add(session, member, NULL);
@@ -299,8 +341,7 @@ void session_mark_unchecked(struct session *session, struct member *member, cons
         merge(session, member, process_report_new(member->pid, command ? command : (char **)name));
     }
     g_assert(member->report);
-    if (!member->report->unchecked)
-        member->report->unchecked = g_intern_string(why);
+    process_report_mark_unchecked(member->report, why);
     session->unshown = true;
 }
 
@@ -369,5 +410,6 @@ int session_finish(struct session *session)
         failing += session_count_failing(session, process);
     if (failing && options->error_exitcode)
         return options->error_exitcode;
-    return session->failed ? STATUS_UNCHECKED : 0;
+    bool in_vain = session->missed_threads && !session->checked_threads;
+    return session->failed || in_vain ? STATUS_UNCHECKED : 0;
 }

@@ -4,6 +4,7 @@
 #include "analysis/analysis.h"
 #include "analysis/suppressions.h"
 #include "cli/options.h"
+#include "obstacle.h"
 #include "target/process.h"
 
 struct member {
@@ -15,8 +16,13 @@ struct member {
         MEMBER_CHECKED,   /* at its exit, or before we ended it */
     } state;
     bool threaded;
-    bool looked_at;      /* it has had a check of all its threads, at least while it ran */
-    const char *program; /* interned: what it last called exec on; or NULL */
+    bool looked_at; /* it has had a check of all its threads, at least while it ran */
+
+    /* Its latest exec. */
+    char *program; /* or NULL */
+    enum obstacle obstacle;
+    bool confined; /* it was in a sandbox by then */
+    char *foreign; /* why the shim cannot work with the new program's C library; or NULL */
 
     struct process_report *report;      /* in the session's report; or NULL */
     struct process_report *provisional; /* stands unless the program takes it back; or NULL */
@@ -26,7 +32,12 @@ struct member {
     struct {
         int64_t cpu_time;
         unsigned quiet_ticks;
-        guint examined; /* a hash of the waits at the last check */
+        struct sleep {
+            guint waits;     /* a hash; 0 unless all its threads sleep with no timeout */
+            bool in_futexes; /* and only the process itself, or a signal, could wake one */
+            bool with_tree;  /* so do all the other members */
+            enum timer { TIMER_NONE, TIMER_SET, TIMER_HANDLED /* by a handler */ } timer;
+        } sleep, examined; /* now, and at the last check */
         bool reported;
     } hang;
 };
@@ -42,6 +53,10 @@ struct session {
     bool unshown;    /* the report has changed since text was last written */
     bool ended_hang; /* we killed a process, which is a failure even if nothing was proven */
     bool failed;     /* a check could not be made, or a report could not be written */
+    bool signalled;  /* the launcher has had a signal, so the user may want to see every process */
+
+    /* A run in which threads may have been missed, and none were checked, is no pass. */
+    bool missed_threads, checked_threads;
 };
 
 /* Takes over `options`, and refuses those that mean nothing for their target. */
@@ -81,11 +96,20 @@ void session_match_functions(struct session *session, struct modules *modules);
 /* Checks the core that the options name, and adds what it finds. */
 bool session_check_core(struct session *session, GError **error);
 
-/* Checks a process that is running, and adds what it finds. Returns false if it could not. */
-bool session_check_running(struct session *session, struct member *member, enum occasion occasion);
+/* session_check, which records a failure in the session. Returns the findings, or NULL. */
+struct process_report *session_try_check(struct session *session, struct member *member,
+                                         struct check *check);
 
 /* Takes over `found`, which may be NULL, and any provisional findings before it. */
 void session_add(struct session *session, struct member *member, struct process_report *found);
+
+/* The same, but findings with no fault among them only withdraw earlier ones: a large tree would
+ * otherwise fill the report with processes that have nothing to say. */
+void session_add_if_faulty(struct session *session, struct member *member,
+                           struct process_report *found);
+
+/* The member is ending, or calling exec, with no thread left to check. */
+void session_note_no_threads(struct session *session, struct member *member);
 
 void session_mark_unchecked(struct session *session, struct member *member, const char *why);
 

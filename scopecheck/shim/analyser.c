@@ -6,7 +6,6 @@
 
 #include <fcntl.h>
 #include <limits.h>
-#include <link.h>
 #include <linux/futex.h>
 #include <sched.h>
 #include <sys/resource.h>
@@ -15,62 +14,35 @@
 /* The C library's own name for clone, which TSan does not intercept. */
 int __clone(int (*function)(void *), void *stack, int flags, void *argument, ...);
 
-enum { VARIABLE_SIZE = 8192, CLONE_STACK = 16384 };
+enum { CLONE_STACK = 16384 };
 
-static const char *const passed_on[] = {
-    "SCOPECHECK_OPTIONS=", "LD_LIBRARY_PATH=", "NO_COLOR=", "TERM="};
+static const char *const passed_on[] = {"LD_LIBRARY_PATH=", "NO_COLOR=", "TERM="};
 enum { PASSED_ON = sizeof passed_on / sizeof *passed_on };
 
 /* Apart from the buffers, so that a run which needs no analyser touches none of their pages. */
-static bool has_options, has_directory;
+static bool has_directory;
 
-static char options[VARIABLE_SIZE];
 static char directory[PATH_MAX];
 static char library[PATH_MAX];
 
-/* Only the loader's list has the name that we were loaded by, and reading it takes no lock. */
-static const char *own_path(void)
+void analyser_init(void)
 {
-    const struct link_map *module = _r_debug.r_map;
-    while (module && module->l_addr != (uintptr_t)&__ehdr_start)
-        module = module->l_next;
-    return module ? module->l_name : "";
-}
-
-void analyser_init(char *const *environment)
-{
-    const char *value = environment_value(environment, passed_on[0]);
-    has_options = value && *value;
-    if (has_options) {
-        bool fits = strlen(value) + strlen(passed_on[0]) < sizeof options;
-        stpcpy(stpcpy(options, passed_on[0]), fits ? value : "longer-than-8-KiB=1");
-    }
-    if (has_options || own_path()[0] != '/')
+    if (environment_options() || shim_path()[0] != '/')
         has_directory = kernel(SYS_getcwd, directory, sizeof directory) > 0;
-}
-
-bool analyser_has_options(void)
-{
-    return has_options;
-}
-
-bool analyser_has_scope_option(void)
-{
-    return has_options && strstr(options, "scope=");
 }
 
 struct launch {
     int listener;
     bool fostered;       /* the go-between stays as the analyser's parent */
     atomic_int starting; /* cleared when the go-between ends, or begins to foster */
-    char *environment[PASSED_ON + 2];
+    char *environment[PASSED_ON + 3];
     char serve[sizeof CHANNEL_SERVE_VARIABLE "=" + sizeof(struct channel)];
     _Alignas(16) char stacks[2][CLONE_STACK];
 };
 
 static void exec_beside_library(const struct launch *launch, const char *relative)
 {
-    const char *path = own_path(), *slash = strrchr(path, '/');
+    const char *path = shim_path(), *slash = strrchr(path, '/');
     size_t length = slash ? (size_t)(slash + 1 - path) : 0;
     if (length + strlen(relative) >= sizeof library)
         return;
@@ -163,9 +135,9 @@ static void prepare_environment(struct launch *launch, const struct channel *cha
     char **entry = launch->environment;
     memcpy(stpcpy(launch->serve, CHANNEL_SERVE_VARIABLE "="), channel, sizeof *channel);
     *entry++ = launch->serve;
-    if (has_options)
-        *entry++ = options;
-    for (size_t i = 1; i < PASSED_ON; i++) {
+    if (environment_options())
+        *entry++ = (char *)environment_options();
+    for (size_t i = 0; i < PASSED_ON; i++) {
         const char *value = environment_value(environ, passed_on[i]);
         if (value)
             *entry++ = (char *)value - strlen(passed_on[i]);

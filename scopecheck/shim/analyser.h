@@ -4,11 +4,8 @@
 #include "channel.h"
 #include "shim/shim.h"
 
-/* Keeps what the analyser will need, before the program can change its environment or directory. */
-void analyser_init(char *const *environment);
-
-bool analyser_has_options(void);
-bool analyser_has_scope_option(void);
+/* Keeps what the analyser will need, before the program can change its directory. */
+void analyser_init(void);
 
 /* Makes up a channel and starts its server. One caller at a time, with signals blocked. */
 bool analyser_start(struct channel *channel, bool exiting);

@@ -5,7 +5,6 @@
 #include "shim/context.h"
 #include "shim/cpu.h"
 #include "shim/excused.h"
-#include "shim/lock.h"
 #include "shim/process.h"
 #include "shim/threads.h"
 
@@ -24,21 +23,11 @@ static const char too_late[] =
                 "link the program itself with -lscopecheck, or run it under scopecheck";
 static const char no_memory[] = NOT_CHECKED "out of memory";
 
-/* One at a time, or one caller could take back the permission to trace that another just gave. */
-static atomic_int asking;
-
-void checks_reset(void)
-{
-    asking = LOCK_FREE;
-}
-
 /* Returns a descriptor with the answer's text, or -1. */
 static int ask(enum message_kind kind, uint64_t subject, struct reply *reply)
 {
     int text = -1;
-    lock(&asking);
     client_request_text(kind, subject, reply, &text);
-    unlock(&asking);
     return text;
 }
 

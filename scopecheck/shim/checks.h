@@ -5,6 +5,3 @@
 
 /* For a scope of libscope that has returned. What it finds goes into the process's report. */
 void check_scope(struct region *region);
-
-/* In a fork child. */
-void checks_reset(void);

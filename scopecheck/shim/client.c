@@ -4,6 +4,7 @@
 #include "shim/environment.h"
 #include "shim/lock.h"
 #include "shim/socket.h"
+#include "shim/timers.h"
 
 #include <fcntl.h>
 #include <sys/prctl.h>
@@ -11,6 +12,10 @@
 static struct channel channel;
 static bool has_launcher, has_analyser, has_asked, wants_modules, missed_check;
 static atomic_int analyser_lock;
+
+/* Regions are checked one at a time, or one caller could take back the permission to trace that
+ * another has just given. */
+static atomic_int asking;
 
 /* The last descriptor before the kernel must grow its table, and out of most programs' way. */
 enum { LINE_FD = 63 };
@@ -40,16 +45,19 @@ static const char *launcher_in(char *const *environment)
     return value && strlen(value) == sizeof channel ? value : NULL;
 }
 
-void client_init(char *const *environment)
+void client_init(char **environment)
 {
     const char *launcher = launcher_in(environment);
     has_launcher = launcher;
-    if (launcher)
+    wants_modules = launcher && environment_value(environment, CHANNEL_MODULES_VARIABLE "=");
+    environment_init(environment);
+    timers_note();
+    if (launcher) {
         memcpy(&channel, launcher, sizeof channel);
-    else
-        analyser_init(environment);
-    wants_modules = launcher ? environment_value(environment, CHANNEL_MODULES_VARIABLE "=") != NULL
-                             : analyser_has_scope_option();
+    } else {
+        analyser_init();
+        wants_modules = environment_options() && strstr(environment_options(), "scope=");
+    }
 }
 
 void client_reset(void)
@@ -57,7 +65,8 @@ void client_reset(void)
     if (!has_launcher && has_line())
         kernel(SYS_close, line.fd);
     has_analyser = has_asked = missed_check = false;
-    analyser_lock = LOCK_FREE;
+    analyser_lock = asking = LOCK_FREE;
+    timers_reset();
 }
 
 bool client_has_launcher(void)
@@ -85,8 +94,7 @@ bool client_expects_exit(void)
 {
     if (missed_check || client_wants_modules())
         return true;
-    return !has_launcher &&
-           (has_asked || (analyser_has_options() && !scopecheck_ledger.generation));
+    return !has_launcher && (has_asked || (environment_options() && !scopecheck_ledger.generation));
 }
 
 static struct message compose(enum message_kind kind, uint64_t subject, const char *text)
@@ -97,6 +105,7 @@ static struct message compose(enum message_kind kind, uint64_t subject, const ch
                               .tid = own_tid(),
                               .generation = scopecheck_ledger.generation,
                               .missed = missed_check,
+                              .confined = line.cookie != 0,
                               .subject = subject};
     memcpy(message.secret, channel.secret, sizeof message.secret);
     if (text)
@@ -151,10 +160,13 @@ void client_notify(enum message_kind kind, uint64_t subject, const char *text)
     if (!has_launcher)
         return;
     KEEP_ERRNO;
+    /* A handler that jumped out, or a cancellation, would leave our socket in the program. */
+    uint64_t blocked = block_signals();
     struct message message = compose(kind, subject, text);
     int fd = deliver(&message, -1);
     if (fd >= 0)
         kernel(SYS_close, fd);
+    restore_signals(blocked);
 }
 
 static bool exchange(struct message *message, struct reply *reply, int *text)
@@ -235,7 +247,11 @@ bool client_request_text(enum message_kind kind, uint64_t subject, struct reply 
 {
     KEEP_ERRNO;
     uint64_t blocked = block_signals();
+    if (text)
+        lock(&asking);
     bool answered = has_server(kind) && request(compose(kind, subject, NULL), blocked, reply, text);
+    if (text)
+        unlock(&asking);
     restore_signals(blocked);
     return answered;
 }

@@ -4,7 +4,7 @@
 #include "channel.h"
 #include "shim/shim.h"
 
-void client_init(char *const *environment);
+void client_init(char **environment);
 
 /* In a fork child, which needs an analyser of its own unless there is a launcher. */
 void client_reset(void);

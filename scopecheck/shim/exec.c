@@ -1,58 +1,121 @@
-/* Exec ends every other thread, and may start a program that the shim cannot follow into. */
+/* Follows the program into the programs that it starts. An exec also ends every other thread. */
+#include "obstacle.h"
 #include "shim/client.h"
+#include "shim/environment.h"
 #include "shim/threads.h"
 
 #include <alloca.h>
+#include <fcntl.h>
 #include <stdarg.h>
 
-/* Returns whether there is anything to take back if the exec fails. */
-static bool before_exec(const char *program, char *const *environment)
+/* A program that is about to be started. */
+struct start {
+    enum obstacle obstacle;
+    char *const *environment; /* to start it with */
+    const char *name;
+    char file[CHANNEL_TEXT]; /* that has the obstacle */
+    bool announced;          /* so there is something to take back if the exec fails */
+};
+
+/* As after a chroot, or a change to a user who cannot enter the shim's folder. */
+static bool shim_is_unreadable(void)
+{
+    long fd = kernel(SYS_openat, AT_FDCWD, shim_path(), O_RDONLY | O_CLOEXEC);
+    if (fd >= 0)
+        kernel(SYS_close, fd);
+    return fd < 0 && (errno == ENOENT || errno == EACCES);
+}
+
+/* Returns how many pointers of room `adapt` needs. */
+static size_t inspect(struct start *start, struct executable program, char *const *environment)
+{
+    KEEP_ERRNO;
+    start->environment = environment;
+    start->obstacle = obstacle_find(kernel_call, program, start->file, sizeof start->file);
+    start->name = *start->file ? start->file : program.name;
+    /* Without a launcher, the loader's complaint is the only word that the user would get. */
+    if (!start->obstacle && client_has_launcher() && shim_is_unreadable())
+        start->obstacle = OBSTACLE_SHIM_UNREADABLE;
+    /* A missing program may yet be found by a spawn that changes directory. */
+    bool changes = start->obstacle > OBSTACLE_MISSING ? obstacle_upsets_loader(start->obstacle)
+                                                      : environment_lacks_ours(environment);
+    return changes ? environment_room(environment) : 0;
+}
+
+static void adapt(struct start *start, char **room)
+{
+    start->environment = obstacle_upsets_loader(start->obstacle)
+                             ? environment_without_shim(start->environment, room)
+                             : environment_with_shim(start->environment, room);
+}
+
+/* A macro, because the room must be on the caller's stack: it may be a vfork child. */
+#define PREPARE(start, environment, ...)                                               \
+    struct start start;                                                                \
+    size_t room_ = inspect(&(start), (struct executable){__VA_ARGS__}, (environment)); \
+    if (room_)                                                                         \
+    adapt(&(start), alloca(room_ * sizeof(char *)))
+
+static const char *search_path(void)
+{
+    return environment_value(environ, "PATH=") ?: OBSTACLE_DEFAULT_PATH;
+}
+
+static void before_exec(struct start *start)
 {
     struct reply reply;
+    start->announced = false;
+    if (start->obstacle == OBSTACLE_MISSING)
+        return;
     bool checked = ledger_is_ours() &&
                    (records_outstanding() || other_threads_exist() || client_wants_modules()) &&
                    client_request(REQUEST_EXEC, 0, &reply);
     /* The vfork child of a launcher within ours is that launcher's to check. */
-    if (ledger_is_ours() || !client_other_launcher(environment))
-        client_notify(NOTICE_EXEC, 0, program);
-    return checked || client_has_launcher();
+    if (ledger_is_ours() || !client_other_launcher(start->environment))
+        client_notify(NOTICE_EXEC, spawn_subject(0, start->obstacle), start->name);
+    start->announced = checked || client_has_launcher();
 }
 
-static int exec_failed(bool announced)
+static int exec_failed(const struct start *start)
 {
     struct reply reply;
-    if (announced)
+    if (start->announced)
         client_request(REQUEST_EXEC_FAILED, 0, &reply);
     return -1;
 }
 
 EXPORT int execve(const char *path, char *const arguments[], char *const environment[])
 {
-    bool announced = before_exec(path, environment);
-    next()->execve(path, arguments, environment);
-    return exec_failed(announced);
+    PREPARE(start, environment, AT_FDCWD, path, NULL);
+    before_exec(&start);
+    next()->execve(path, arguments, start.environment);
+    return exec_failed(&start);
 }
 
 EXPORT int execvpe(const char *file, char *const arguments[], char *const environment[])
 {
-    bool announced = before_exec(file, environment);
-    next()->execvpe(file, arguments, environment);
-    return exec_failed(announced);
+    PREPARE(start, environment, AT_FDCWD, file, search_path());
+    before_exec(&start);
+    next()->execvpe(file, arguments, start.environment);
+    return exec_failed(&start);
 }
 
 EXPORT int execveat(int directory, const char *path, char *const arguments[],
                     char *const environment[], int flags)
 {
-    bool announced = before_exec(path, environment);
-    next()->execveat(directory, path, arguments, environment, flags);
-    return exec_failed(announced);
+    PREPARE(start, environment, directory, path, NULL);
+    before_exec(&start);
+    next()->execveat(directory, path, arguments, start.environment, flags);
+    return exec_failed(&start);
 }
 
 EXPORT int fexecve(int fd, char *const arguments[], char *const environment[])
 {
-    bool announced = before_exec(arguments[0], environment);
-    next()->fexecve(fd, arguments, environment);
-    return exec_failed(announced);
+    PREPARE(start, environment, fd, "", NULL);
+    start.name = *start.name ? start.name : arguments[0];
+    before_exec(&start);
+    next()->fexecve(fd, arguments, start.environment);
+    return exec_failed(&start);
 }
 
 EXPORT int execv(const char *path, char *const arguments[])
@@ -96,18 +159,29 @@ EXEC_LIST(execl, execve, false)
 EXEC_LIST(execle, execve, true)
 EXEC_LIST(execlp, execvpe, false)
 
-#define SPAWN(name)                                                                             \
-    EXPORT int name(pid_t *pid, const char *program, const posix_spawn_file_actions_t *actions, \
-                    const posix_spawnattr_t *attributes, char *const arguments[],               \
-                    char *const environment[])                                                  \
-    {                                                                                           \
-        pid_t unwanted;                                                                         \
-        pid = pid ? pid : &unwanted;                                                            \
-        int error = next()->name(pid, program, actions, attributes, arguments, environment);    \
-        if (!error && !client_other_launcher(environment))                                      \
-            client_notify(NOTICE_SPAWNED, *pid, program);                                       \
-        return error;                                                                           \
+#define SPAWN(function, search)                                                                  \
+    EXPORT int function(                                                                         \
+        pid_t *pid, const char *program, const posix_spawn_file_actions_t *actions,              \
+        const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[]) \
+    {                                                                                            \
+        PREPARE(start, environment, AT_FDCWD, program, search);                                  \
+        pid_t unwanted;                                                                          \
+        pid = pid ? pid : &unwanted;                                                             \
+        int error =                                                                              \
+            next()->function(pid, program, actions, attributes, arguments, start.environment);   \
+        if (!error && !client_other_launcher(environment))                                       \
+            client_notify(NOTICE_SPAWNED, spawn_subject(*pid, start.obstacle), start.name);      \
+        return error;                                                                            \
     }
 
-SPAWN(posix_spawn)
-SPAWN(posix_spawnp)
+SPAWN(posix_spawn, NULL)
+SPAWN(posix_spawnp, search_path())
+
+/* The child speaks for itself, but may not get to before the parent has ended the run. */
+EXPORT pid_t fork(void)
+{
+    pid_t child = next()->fork();
+    if (child > 0)
+        client_notify(NOTICE_SPAWNED, spawn_subject(child, OBSTACLE_NONE), NULL);
+    return child;
+}

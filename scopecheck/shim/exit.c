@@ -3,6 +3,7 @@
 #include "shim/client.h"
 #include "shim/cpu.h"
 #include "shim/foreign.h"
+#include "shim/interrupt.h"
 #include "shim/process.h"
 #include "shim/threads.h"
 
@@ -79,6 +80,7 @@ static void check_at_exit(int status, bool flush)
 {
     if (left || !ledger_is_ours())
         return;
+    interrupt_yield();
     if (own_record())
         __atomic_fetch_or(&own_record()->thread.flags, LEDGER_EXITING, __ATOMIC_RELAXED);
     if (!records_outstanding() && !client_expects_exit() && !other_threads_remain()) {

@@ -1,7 +1,6 @@
 #include "shim/foreign.h"
 
 #include "shim/client.h"
-#include "shim/environment.h"
 #include "shim/exit.h"
 
 /* The process that has started a thread and not yet said so. A fork child is another. */
@@ -46,8 +45,7 @@ void foreign_start(char **environment)
 {
     /* Only glibc passes arguments to a constructor. */
     environment = gnu_get_libc_version && &_r_debug ? environment : environ;
-    if (environment_value(environment, CHANNEL_VARIABLE "="))
-        client_init(environment);
+    client_init(environment);
     char cause[LIBC_CAUSE_SIZE];
     libc_explain(cause);
     client_notify(NOTICE_FOREIGN, 0, cause);

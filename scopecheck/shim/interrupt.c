@@ -1,47 +1,122 @@
 #include "shim/interrupt.h"
 
 #include "shim/client.h"
+#include "shim/proc.h"
 
-static const uint64_t interrupt_bit = UINT64_C(1) << (SIGINT - 1);
+/* Those by which terminals, runners and harnesses end a process. */
+static const int endings[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+enum { ENDINGS = sizeof endings / sizeof *endings };
 
 /* What the program believes to be installed while our handler is. */
-static struct sigaction disposition;
+static struct sigaction dispositions[SIGTERM + 1];
+
+static _Atomic uint64_t watched;
+static _Atomic pid_t dying; /* a vfork child shares this */
+
+static uint64_t bit_of(int number)
+{
+    return number > 0 && number <= SIGTERM ? UINT64_C(1) << (number - 1) : 0;
+}
+
+static void note_caught(int number, bool by_us)
+{
+    if (by_us)
+        __atomic_fetch_or(&scopecheck_ledger.own_signals, bit_of(number), __ATOMIC_RELAXED);
+    else
+        __atomic_fetch_and(&scopecheck_ledger.own_signals, ~bit_of(number), __ATOMIC_RELAXED);
+}
+
+static uint64_t caught_by_us(void)
+{
+    return __atomic_load_n(&scopecheck_ledger.own_signals, __ATOMIC_RELAXED) & watched;
+}
 
 static void on_interrupt(int number, siginfo_t *information, void *context)
 {
     (void)information;
     struct reply reply;
-    uint64_t blocked = ((ucontext_t *)context)->uc_sigmask.__val[0];
-    /* A signal for the whole group comes again from the launcher, and must not wake another thread.
-     */
-    next()->signal(number, SIG_IGN);
-    if (ledger_is_ours())
-        client_request_blocked(REQUEST_INTERRUPT, (uintptr_t)context, blocked, &reply);
-    /* The signal is blocked until we return, and then does what it would have done. */
+    unsigned long *blocked = &((ucontext_t *)context)->uc_sigmask.__val[0];
+    if (ledger_is_ours()) {
+        dying = scopecheck_ledger.pid;
+        /* timeout(1) sends its signal twice, and the second must not wake another thread. */
+        next()->signal(number, SIG_IGN);
+        if (other_threads_exist())
+            client_request_blocked(REQUEST_INTERRUPT, (uintptr_t)context, *blocked, &reply);
+        else
+            client_notify(NOTICE_LEFT, 0, NULL);
+    }
+    /* The signal is blocked until we return, and then does what it would have done. A call such as
+     * ppoll may have let it in only for a while, and would block it again. */
+    *blocked &= ~bit_of(number);
     next()->signal(number, SIG_DFL);
     kernel(SYS_tgkill, own_pid(), own_tid(), number);
 }
 
-void interrupt_watch(void)
+static void catch_if_default(int number)
 {
     KEEP_ERRNO;
     struct sigaction current;
-    /* The first process of a PID namespace does not die of a signal that it leaves alone. */
-    if (!client_has_launcher() || scopecheck_ledger.pid == 1 || !kernel_allows(SYS_rt_sigaction) ||
-        next()->sigaction(SIGINT, NULL, &current) != 0 || current.sa_handler != SIG_DFL)
+    if (!kernel_allows(SYS_rt_sigaction) || next()->sigaction(number, NULL, &current) != 0 ||
+        current.sa_sigaction == on_interrupt)
+        return;
+    note_caught(number, current.sa_handler == SIG_DFL);
+    if (current.sa_handler != SIG_DFL)
         return;
     struct sigaction action = {.sa_sigaction = on_interrupt,
                                .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
     sigfillset(&action.sa_mask);
-    disposition = current;
-    scopecheck_ledger.own_signals |= interrupt_bit;
-    next()->sigaction(SIGINT, &action, NULL);
+    dispositions[number] = current;
+    next()->sigaction(number, &action, &current);
+    /* Another thread has installed a handler meanwhile. */
+    if (current.sa_handler != SIG_DFL && current.sa_sigaction != on_interrupt) {
+        next()->sigaction(number, &current, NULL);
+        note_caught(number, false);
+    }
 }
 
+void interrupt_watch(void)
+{
+    /* The first process of a PID namespace does not die of a signal that it leaves alone. */
+    for (size_t i = 0; i < ENDINGS && scopecheck_ledger.pid != 1; i++) {
+        watched |= bit_of(endings[i]);
+        catch_if_default(endings[i]);
+    }
+}
+
+void interrupt_yield(void)
+{
+    if (!caught_by_us())
+        return;
+    /* Another thread may have been woken for the signal, and have yet to take it. Unblocking
+     * it makes this thread look for it. */
+    uint64_t mask = block_signals();
+    while (dying == scopecheck_ledger.pid)
+        kernel(SYS_ppoll, NULL, 0L, NULL, NULL, 0L);
+    restore_signals(mask);
+}
+
+/* A handler often cleans up, restores the default, and raises its signal again. */
 static void note_replaced(int number)
 {
-    if (number == SIGINT && ledger_is_ours())
-        scopecheck_ledger.own_signals &= ~interrupt_bit;
+    if (watched & bit_of(number) && ledger_is_ours())
+        catch_if_default(number);
+}
+
+/* A process that signals itself is dead before the call returns, unless the signal is blocked. A
+ * handler of ours on another thread would let the caller run on, so then it steps aside. */
+EXPORT int kill(pid_t pid, int number)
+{
+    if (caught_by_us() & bit_of(number) && ledger_is_ours() &&
+        (pid == own_pid() || pid == 0 || pid == -kernel(SYS_getpgid, 0))) {
+        uint64_t blocked = 0;
+        kernel(SYS_rt_sigprocmask, SIG_BLOCK, NULL, &blocked, sizeof blocked);
+        /* The kernel offers it to the first thread before the others. */
+        if (own_tid() != own_pid() || blocked & bit_of(number)) {
+            next()->sigaction(number, &dispositions[number], NULL);
+            note_caught(number, false);
+        }
+    }
+    return next()->kill(pid, number);
 }
 
 /* Programs install their own handler only if they find none, so ours stays out of sight. */
@@ -49,7 +124,7 @@ EXPORT int sigaction(int number, const struct sigaction *action, struct sigactio
 {
     int result = next()->sigaction(number, action, before);
     if (result == 0 && before && before->sa_sigaction == on_interrupt)
-        *before = disposition;
+        *before = dispositions[number];
     if (result == 0 && action)
         note_replaced(number);
     return result;

@@ -1,6 +1,5 @@
 #include "shim/process.h"
 
-#include "shim/checks.h"
 #include "shim/client.h"
 #include "shim/context.h"
 #include "shim/exit.h"
@@ -27,7 +26,6 @@ static void after_fork(pid_t forker)
         return;
     records_reset();
     context_reset();
-    checks_reset();
     threads_reset();
     exit_reset();
     client_reset();

@@ -4,6 +4,7 @@
  * the shim learns the filter and obeys it. */
 #include "shim/client.h"
 #include "shim/exit.h"
+#include "shim/timers.h"
 
 #include <linux/seccomp.h>
 #include <stdarg.h>
@@ -107,6 +108,9 @@ EXPORT long syscall(long number, ...)
     if (number == SYS_exit_group)
         arguments[0] = exit_check_now((int)arguments[0]);
     before_call(number, arguments[0]);
-    return next()->syscall(number, arguments[0], arguments[1], arguments[2], arguments[3],
-                           arguments[4], arguments[5]);
+    long result = next()->syscall(number, arguments[0], arguments[1], arguments[2], arguments[3],
+                                  arguments[4], arguments[5]);
+    if (number == SYS_alarm || number == SYS_setitimer)
+        timers_note();
+    return result;
 }

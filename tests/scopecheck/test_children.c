@@ -59,7 +59,7 @@ END_TEST
 START_TEST(an_unchecked_child_is_listed)
 {
     struct run *run = RUN(ARGS(CHILDREN, "fork", FIXTURE("exits.static"), "_exit", "0"));
-    expect_status(run, 0);
+    expect_status(run, 125);
     expect_text(run, "exits.static");
     expect_text(run, "not checked");
 }
