@@ -11,6 +11,25 @@
 
 #define CPU_AUDIT_ARCH AUDIT_ARCH_X86_64
 
+enum { CPU_PAGE_SIZE = 4096 };
+
+/* The numbers of registers in unwind tables. */
+enum { CPU_DWARF_BP = 6, CPU_DWARF_SP = 7, CPU_DWARF_PC = 16 };
+
+/* In a signal's frame, the code segment's selector is this far above the interrupted address. */
+enum { CPU_PC_TO_SEGMENTS = 16, CPU_CODE_SEGMENT = 0x33 };
+
+enum { CPU_LONGEST_CALL = 7 };
+
+static inline bool cpu_ends_with_call(const uint8_t code[CPU_LONGEST_CALL])
+{
+    enum { DIRECT = 0xe8, DIRECT_SIZE = 5, INDIRECT = 0xff, OPERATION_BITS = 0x38, CALL = 0x10 };
+    bool calls = code[CPU_LONGEST_CALL - DIRECT_SIZE] == DIRECT;
+    for (int at = 0; at + 1 < CPU_LONGEST_CALL; at++)
+        calls |= code[at] == INDIRECT && (code[at + 1] & OPERATION_BITS) == CALL;
+    return calls;
+}
+
 /* Returns the kernel's own result: a negated errno on failure. */
 static inline long cpu_system_call(long number, const long arguments[6])
 {
@@ -25,21 +44,37 @@ static inline long cpu_system_call(long number, const long arguments[6])
     return number;
 }
 
-/* The caller's frame must still be there when its stack is copied. */
+/* The caller's frame must still be there when its stack is copied. The program's registers may hold
+ * pointers, which would hide leaks from other checkers. So the caller is made to save them all in
+ * that frame, where an unwinder finds them, and only its own frame pointer is stored. */
 __attribute__((always_inline)) static inline void cpu_save(struct ledger_registers *registers)
 {
+    *registers = (struct ledger_registers){.saved[1] = (uintptr_t)__builtin_frame_address(0)};
     __asm__ volatile("mov %%rsp, 8(%0)\n"
-                     "mov %%rbx, 16(%0)\n"
-                     "mov %%rbp, 24(%0)\n"
-                     "mov %%r12, 32(%0)\n"
-                     "mov %%r13, 40(%0)\n"
-                     "mov %%r14, 48(%0)\n"
-                     "mov %%r15, 56(%0)\n"
                      "lea 0(%%rip), %%rax\n"
                      "mov %%rax, 0(%0)\n"
                      :
                      : "D"(registers)
-                     : "rax", "memory");
+                     : "rax", "rbx", "r12", "r13", "r14", "r15", "memory");
+}
+
+/* Takes the address out of `*place`, and stores `value` there unless it is NULL. The address is
+ * left in no register, where an idle thread would keep it and hide a leak from other checkers. */
+static inline void cpu_store_once(unsigned long **place, unsigned long value)
+{
+    __asm__ volatile("xor %%ecx, %%ecx\n"
+                     "xchg %%rcx, %0\n"
+                     "jrcxz 1f\n"
+                     "mov %1, (%%rcx)\n"
+                     "1: xor %%ecx, %%ecx\n"
+                     : "+m"(*place)
+                     : "r"(value)
+                     : "rcx", "cc", "memory");
+}
+
+static inline void cpu_relax(void)
+{
+    __builtin_ia32_pause();
 }
 
 /* Not memcpy: a sanitizer would intercept it and object to reading a whole stack. */

@@ -9,7 +9,9 @@ static _Atomic pid_t threaded_pid;
 void foreign_note_thread(void)
 {
     KEEP_ERRNO;
-    threaded_pid = own_pid();
+    pid_t pid = own_pid();
+    if (atomic_exchange(&threaded_pid, pid) != pid)
+        client_notify(NOTICE_THREADED, 0, NULL);
 }
 
 int foreign_exit_status(int status)

@@ -1,7 +1,7 @@
 #include "shim/libc.h"
 
 #include "shim/digits.h"
-#include "shim/shim.h"
+#include "shim/modules.h"
 
 #include <string.h>
 
@@ -73,11 +73,10 @@ const char *shim_path(void)
 /* glibc adds the module's address to these entries, except in the vDSO; musl never does. */
 static const void *dynamic_table(const struct link_map *module, Elf64_Sxword tag)
 {
-    for (const Elf64_Dyn *entry = module->l_ld; entry && entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == tag)
-            return (void *)(entry->d_un.d_ptr +
-                            (entry->d_un.d_ptr < module->l_addr ? module->l_addr : 0));
-    return NULL;
+    const Elf64_Dyn *entry = dynamic_entry(module->l_ld, tag);
+    if (!entry)
+        return NULL;
+    return (void *)(entry->d_un.d_ptr + (entry->d_un.d_ptr < module->l_addr ? module->l_addr : 0));
 }
 
 /* Returns the index of the first symbol that may be `name`, and stores the one after the last. */

@@ -1,4 +1,7 @@
-/* A lock of our own: TSan would take a pthread mutex for synchronisation by the program. */
+/* A lock of our own: TSan would take a pthread mutex for synchronisation by the program.
+ *
+ * Its holder must have every signal blocked, which also holds off asynchronous cancellation.
+ * Otherwise the thread could be carried off with the lock held, or come back for it. */
 #pragma once
 
 #include "shim/shim.h"
@@ -22,3 +25,26 @@ static inline void unlock(atomic_int *word)
     if (atomic_exchange(word, LOCK_FREE) == LOCK_CONTENDED)
         kernel(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1);
 }
+
+struct holding {
+    atomic_int *word;
+    uint64_t blocked;
+};
+
+static inline struct holding hold(atomic_int *word)
+{
+    KEEP_ERRNO;
+    struct holding holding = {word, block_signals()};
+    lock(word);
+    return holding;
+}
+
+static inline void let_go(const struct holding *holding)
+{
+    KEEP_ERRNO;
+    unlock(holding->word);
+    restore_signals(holding->blocked);
+}
+
+/* Blocks signals and holds the lock until the enclosing block ends. */
+#define LOCKED(word) __attribute__((cleanup(let_go))) const struct holding holding = hold(word)

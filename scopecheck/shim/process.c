@@ -41,8 +41,13 @@ void process_adopt(void)
 {
     if (!scopecheck_ledger.pid)
         scopecheck_ledger.pid = own_pid();
-    else if (!memory_is_ours())
+    if (memory_is_ours())
+        return;
+    /* Again, since a signal handler may have forked in the middle of that test. */
+    uint64_t blocked = block_signals();
+    if (!memory_is_ours())
         after_fork(0);
+    restore_signals(blocked);
 }
 
 /* Symbols are searched for in the order of the loader's list. Its start never changes, and the walk

@@ -1,56 +1,28 @@
 #include "shim/records.h"
 
-#include "shim/arenas.h"
-#include "shim/lock.h"
+#include "shim/cpu.h"
+#include "shim/handles.h"
+#include "shim/slots.h"
 
-#include <stddef.h>
+#include <linux/futex.h>
 
-enum {
-    MIN_SLOT = 512,
-    SIZE_CLASSES = 8,
-    BUCKET_BITS = 10,
-    /* Threads that have ended are remembered for a while: one may have left a lock held. */
-    RETIRED_KEPT = 64,
-};
-_Static_assert(MIN_SLOT << (SIZE_CLASSES - 1) == LEDGER_MAX_SLOT, "the classes cover every size");
+/* Threads that have ended are remembered for a while: one may have left a lock held. */
+enum { RETIRED_KEPT = 64 };
 
 EXPORT struct ledger scopecheck_ledger = {.version = LEDGER_VERSION};
 
 static struct records {
-    atomic_int lock;
-    atomic_size_t outstanding; /* also counts, for good, each thread that has no record */
-    uint64_t created;
-    struct ledger_arena *filling[SIZE_CLASSES];
-    struct record *free[SIZE_CLASSES];
-    struct record *oldest_retired, *newest_retired;
-    size_t retired;
-    struct record **buckets;
+    _Atomic uint64_t created, retirements;
+    struct record *_Atomic retired[RETIRED_KEPT];
+    struct record_stack lingering; /* pushed out of `retired` before their threads were gone */
 } records;
 
-static bool make_buckets(void)
+/* Also counts, for good, each thread that has no record. A fork child uses the other count, since
+ * it may have been forked by a handler that interrupted a change to this one. */
+static atomic_size_t *outstanding(uint32_t generation)
 {
-    struct ledger_arena *arena = arena_new(0);
-    records.buckets = arena ? (struct record **)(arena + 1) : NULL;
-    return arena;
-}
-
-static struct record **bucket(pthread_t handle)
-{
-    return &records.buckets[handle * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BUCKET_BITS)];
-}
-
-static struct record *take_slot(unsigned size_class)
-{
-    struct record *record = records.free[size_class];
-    if (record) {
-        records.free[size_class] = record->next;
-        return record;
-    }
-    size_t size = (size_t)MIN_SLOT << size_class;
-    struct ledger_arena **arena = &records.filling[size_class];
-    if (!*arena || (*arena)->slots_used == (LEDGER_ARENA_SIZE - sizeof **arena) / size)
-        *arena = arena_new(size);
-    return *arena ? (struct record *)((char *)(*arena + 1) + (*arena)->slots_used++ * size) : NULL;
+    static atomic_size_t counts[2];
+    return &counts[generation % 2];
 }
 
 static struct region *region_of(const struct record *record)
@@ -58,138 +30,154 @@ static struct region *region_of(const struct record *record)
     return (struct region *)record->thread.region;
 }
 
-static void leave_region(const struct record *record)
+static void free_record(struct record *record)
 {
-    if (!(record->thread.flags & LEDGER_DELIBERATE))
-        region_remove_thread(region_of(record));
-}
-
-static void give_slot(struct record *record)
-{
-    record->thread.state = LEDGER_FREE;
-    region_release(region_of(record));
-    record->next = records.free[record->size_class];
-    records.free[record->size_class] = record;
+    struct region *region = region_of(record);
+    slot_give(record);
+    region_release(region);
 }
 
 struct record *record_new(size_t copy_size, struct region *region)
 {
-    unsigned size_class = 0;
-    while ((size_t)MIN_SLOT << size_class < sizeof(struct record) + copy_size)
-        size_class++;
-
-    lock(&records.lock);
-    records.outstanding++;
-    struct record *record = records.buckets || make_buckets() ? take_slot(size_class) : NULL;
-    if (record)
-        *record = (struct record){
-            .thread = {.generation = scopecheck_ledger.generation,
-                       .number = ++records.created + 1, /* the first thread is 1 */
-                       .region = (uintptr_t)region_add_thread(region),
-                       .copy_offset = offsetof(struct record, copy)},
-            .size_class = size_class,
-        };
-    else
+    uint32_t generation = scopecheck_ledger.generation;
+    ++*outstanding(generation);
+    struct record *record = slot_take(copy_size);
+    if (!record) {
         region_note_missed_thread(region);
-    unlock(&records.lock);
+        return NULL;
+    }
+    record->thread.generation = generation;
+    record->thread.number = ++records.created + 1; /* the first thread is 1 */
+    record->thread.region = (uintptr_t)region_add_thread(region);
+    record->thread.copy_offset = offsetof(struct record, copy);
+    atomic_store_explicit(&record->unpublished, record->thread.number, memory_order_relaxed);
     return record;
+}
+
+/* glibc's own record of the thread is gone by now, and ours must not hide a leak. */
+static void forget_pointers(struct record *record)
+{
+    record->thread.argument = 0;
+    record->handle_place = NULL;
 }
 
 void record_discard(struct record *record)
 {
-    lock(&records.lock);
-    records.outstanding--;
-    leave_region(record);
-    give_slot(record);
-    unlock(&records.lock);
+    --*outstanding(record->thread.generation);
+    region_remove_thread(region_of(record));
+    forget_pointers(record);
+    free_record(record);
+}
+
+/* Returns false if the other caller has not finished in about five seconds. That takes it a few
+ * instructions, so a signal handler must have carried it off, or have forked. */
+static bool await_publisher(struct record *record, uint64_t claim)
+{
+    enum { SPINS = 200, NAPS = 50000, NAP_NANOSECONDS = 50000 };
+    KEEP_ERRNO;
+    int patience = record->thread.generation == scopecheck_ledger.generation ? SPINS + NAPS : 0;
+    for (int looks = 0; looks < patience && record->unpublished == claim; looks++)
+        if (looks < SPINS)
+            cpu_relax();
+        else
+            kernel(SYS_futex, &record->unpublished, FUTEX_WAIT_PRIVATE, (uint32_t)claim,
+                   &(struct timespec){.tv_nsec = NAP_NANOSECONDS});
+    return record->unpublished != claim;
 }
 
 void record_publish(struct record *record, uint64_t number, pthread_t handle)
 {
-    lock(&records.lock);
-    if (record->thread.number == number && record->handle_place) {
-        *record->handle_place = handle;
-        record->handle_place = NULL;
-        record->thread.handle = handle;
-        /* At the head: a handle is reused before the joiner of its last thread gets back to us. */
-        record->next = *bucket(handle);
-        *bucket(handle) = record;
-    }
-    unlock(&records.lock);
-}
+    uint64_t seen = number, claim = ~number;
+    if (!atomic_compare_exchange_strong(&record->unpublished, &seen, claim) &&
+        (seen != claim || await_publisher(record, claim)))
+        return;
+    cpu_store_once(&record->handle_place, handle);
+    record->thread.handle = handle;
+    struct record *previous = handles_find(handle);
+    handles_add(record);
+    atomic_store_explicit(&record->unpublished, 0, memory_order_release);
 
-static struct record *look_up(pthread_t handle)
-{
-    struct record *record = records.buckets ? *bucket(handle) : NULL;
-    while (record && record->thread.handle != handle)
-        record = record->next;
-    return record;
+    /* The handle's last thread is gone, even if it was cancelled just as it came to tell us. */
+    if (previous && previous != record && previous->thread.flags & LEDGER_DETACHED)
+        record_finish(previous);
 }
 
 struct record *record_find(pthread_t handle)
 {
-    lock(&records.lock);
-    struct record *record = look_up(handle);
-    if (record && record->thread.flags & LEDGER_DETACHED)
-        record = NULL;
-    unlock(&records.lock);
-    return record;
-}
-
-static void enqueue_retired(struct record *record)
-{
-    record->next = NULL;
-    *(records.retired++ ? &records.newest_retired->next : &records.oldest_retired) = record;
-    records.newest_retired = record;
+    struct record *record = handles_find(handle);
+    return record && !(record->thread.flags & LEDGER_DETACHED) ? record : NULL;
 }
 
 /* A detached thread reports its end before its destructors run, and one of them may hang. */
-static bool has_ended(const struct record *record)
+static void free_once_gone(struct record *record, struct record_stack *otherwise)
 {
     KEEP_ERRNO;
-    return record->thread.flags & LEDGER_JOINED ||
-           kernel(SYS_tgkill, scopecheck_ledger.pid, record->thread.tid, 0) != 0;
+    if (record->thread.flags & LEDGER_JOINED ||
+        kernel(SYS_tgkill, scopecheck_ledger.pid, record->thread.tid, 0) != 0)
+        free_record(record);
+    else
+        record_stack_push(otherwise, record);
+}
+
+static void free_lingering(void)
+{
+    struct record_stack left = {0};
+    for (struct record *record; (record = record_stack_pop(&records.lingering));)
+        free_once_gone(record, &left);
+    for (struct record *record; (record = record_stack_pop(&left));)
+        record_stack_push(&records.lingering, record);
 }
 
 static void retire(struct record *record)
 {
-    struct record **link = bucket(record->thread.handle);
-    while (*link != record)
-        link = &(*link)->next;
-    *link = record->next;
-    records.outstanding--;
-    leave_region(record);
-    enqueue_retired(record);
-
-    /* Two for each one added, so that the queue shrinks again after a burst. */
-    for (int i = 0; i < 2 && records.retired > RETIRED_KEPT; i++) {
-        struct record *oldest = records.oldest_retired;
-        records.oldest_retired = oldest->next;
-        records.retired--;
-        if (has_ended(oldest))
-            give_slot(oldest);
-        else
-            enqueue_retired(oldest);
-    }
+    handles_remove(record);
+    forget_pointers(record);
+    size_t place = records.retirements++ % RETIRED_KEPT;
+    struct record *oldest = atomic_exchange(&records.retired[place], record);
+    if (oldest)
+        free_once_gone(oldest, &records.lingering);
+    if (place == 0)
+        free_lingering();
 }
 
-static bool is_done(const struct record *record)
+/* A record's first two fields, which change together. */
+struct progress {
+    _Alignas(uint64_t) uint32_t state;
+    uint32_t flags;
+} __attribute__((may_alias));
+_Static_assert(offsetof(struct ledger_thread, flags) == offsetof(struct progress, flags), "alike");
+
+static bool is_done(struct progress progress)
 {
-    return record->thread.flags & LEDGER_JOINED ||
-           (record->thread.flags & LEDGER_DETACHED && record->thread.state == LEDGER_FINISHED);
+    return progress.flags & LEDGER_JOINED ||
+           (progress.flags & LEDGER_DETACHED && progress.state == LEDGER_FINISHED);
 }
 
+static bool counts_in_region(struct progress progress)
+{
+    return !is_done(progress) && !(progress.flags & LEDGER_DELIBERATE);
+}
+
+/* Whoever makes a change also draws its consequences, so each is drawn once. */
 static void advance(struct record *record, bool finished, uint32_t flags)
 {
-    lock(&records.lock);
-    if (record->thread.generation == scopecheck_ledger.generation && !is_done(record)) {
-        record->thread.flags |= flags;
-        if (finished)
-            record->thread.state = LEDGER_FINISHED;
-        if (is_done(record))
-            retire(record);
-    }
-    unlock(&records.lock);
+    struct progress *progress = (struct progress *)&record->thread, before, after;
+    uint32_t generation = record->thread.generation;
+    struct region *region = region_of(record);
+    __atomic_load(progress, &before, __ATOMIC_ACQUIRE);
+    do {
+        if (generation != scopecheck_ledger.generation || before.state == LEDGER_FREE ||
+            is_done(before))
+            return;
+        after = (struct progress){finished ? LEDGER_FINISHED : before.state, before.flags | flags};
+    } while (!__atomic_compare_exchange(progress, &before, &after, true, __ATOMIC_ACQ_REL,
+                                        __ATOMIC_ACQUIRE));
+    if (is_done(after))
+        --*outstanding(generation);
+    if (counts_in_region(before) && !counts_in_region(after))
+        region_remove_thread(region);
+    if (is_done(after))
+        retire(record);
 }
 
 void record_finish(struct record *record)
@@ -203,38 +191,41 @@ void record_release(struct record *record, enum ledger_flag how)
         advance(record, how == LEDGER_JOINED, how);
 }
 
-static void excuse(struct record *record)
-{
-    leave_region(record);
-    record->thread.flags |= LEDGER_DELIBERATE;
-}
-
 bool records_excuse(pthread_t handle)
 {
-    lock(&records.lock);
-    struct record *record = look_up(handle);
+    struct record *record = handles_find(handle);
     if (record)
-        excuse(record);
-    unlock(&records.lock);
+        advance(record, false, LEDGER_DELIBERATE);
     return record;
+}
+
+struct selection {
+    const struct region *region;
+    const struct record *except;
+};
+
+static void excuse_if_selected(struct record *record, void *data)
+{
+    const struct selection *selection = data;
+    if (record != selection->except &&
+        (!selection->region || region_is_within(region_of(record), selection->region)))
+        advance(record, false, LEDGER_DELIBERATE);
 }
 
 void records_excuse_all(const struct region *region, const struct record *except)
 {
-    lock(&records.lock);
-    for (size_t i = 0; records.buckets && i < 1 << BUCKET_BITS; i++)
-        for (struct record *record = records.buckets[i]; record; record = record->next)
-            if (record != except && (!region || region_is_within(region_of(record), region)))
-                excuse(record);
-    unlock(&records.lock);
+    handles_visit(excuse_if_selected, &(struct selection){region, except});
 }
 
 bool records_outstanding(void)
 {
-    return records.outstanding != 0;
+    return *outstanding(scopecheck_ledger.generation) != 0;
 }
 
 void records_reset(void)
 {
     records = (struct records){0};
+    *outstanding(scopecheck_ledger.generation) = 0;
+    slots_reset();
+    handles_reset();
 }

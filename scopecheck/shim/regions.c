@@ -58,13 +58,12 @@ void region_rename(struct region *region, const char *name)
 struct region *region_open(enum ledger_region_kind kind, struct region *parent, const char *name,
                            const char *file, int line)
 {
-    lock(&regions.lock);
+    LOCKED(&regions.lock);
     struct region *region = take_slot();
-    if (region && parent)
-        parent->references++;
-    unlock(&regions.lock);
     if (!region)
         return NULL;
+    if (parent)
+        parent->references++;
 
     region->entry.parent = (uintptr_t)parent;
     region->entry.kind = kind;
@@ -74,7 +73,8 @@ struct region *region_open(enum ledger_region_kind kind, struct region *parent, 
     copy_tail(region->entry.file, sizeof region->entry.file, file);
     region->references = 1;
     region->threads = 0;
-    region->awaited = region->incomplete = false;
+    region->awaited = false;
+    region->incomplete = false;
     return region;
 }
 
@@ -97,9 +97,7 @@ bool region_await(struct region *region, long milliseconds)
     deadline.tv_sec += nanoseconds / 1000000000;
     deadline.tv_nsec = nanoseconds % 1000000000;
 
-    lock(&regions.lock);
     region->awaited = true;
-    unlock(&regions.lock);
     for (int threads; (threads = region->threads);)
         if (kernel(SYS_futex, &region->threads, FUTEX_WAIT_BITSET_PRIVATE, threads, &deadline, NULL,
                    FUTEX_BITSET_MATCH_ANY) != 0 &&
@@ -118,26 +116,24 @@ static void release(struct region *region)
 
 void region_close(struct region *region)
 {
-    lock(&regions.lock);
+    LOCKED(&regions.lock);
     region->entry.ended = true;
     if (region->threads && parent_of(region) && ledger_region_has_answered(&region->entry))
         count(parent_of(region), -region->threads);
     release(region);
-    unlock(&regions.lock);
 }
 
 struct region *region_add_thread(struct region *region)
 {
     if (!region)
         return NULL;
-    lock(&regions.lock);
+    LOCKED(&regions.lock);
     while (region && region->entry.ended)
         region = parent_of(region);
     if (region) {
         region->references++;
         count(region, 1);
     }
-    unlock(&regions.lock);
     return region;
 }
 
@@ -145,18 +141,16 @@ void region_remove_thread(struct region *region)
 {
     if (!region)
         return;
-    lock(&regions.lock);
+    LOCKED(&regions.lock);
     count(region, -1);
-    unlock(&regions.lock);
 }
 
 void region_release(struct region *region)
 {
     if (!region)
         return;
-    lock(&regions.lock);
+    LOCKED(&regions.lock);
     release(region);
-    unlock(&regions.lock);
 }
 
 void region_note_missed_thread(struct region *region)

@@ -9,7 +9,7 @@ struct region {
     const void *task;    /* of libscope, that it was begun in; or NULL */
     unsigned references; /* its opener's, its children's and its threads' */
     atomic_int threads;  /* its own, and those of regions below that have not answered for them */
-    bool awaited;
+    atomic_bool awaited;
     bool incomplete; /* there was no memory to record one of its threads */
 };
 

@@ -22,6 +22,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
+#include <sys/uio.h>
 #include <threads.h>
 #include <unistd.h>
 
@@ -90,6 +91,14 @@ static inline bool memory_is_ours(void)
 static inline bool ledger_is_ours(void)
 {
     return !libc_is_foreign() && memory_is_ours();
+}
+
+/* Returns how much it copied: the kernel stops at the end of a mapping, where we would crash. */
+static inline size_t copy_if_mapped(void *to, uintptr_t from, size_t size)
+{
+    struct iovec local = {to, size}, remote = {(void *)from, size};
+    long count = kernel(SYS_process_vm_readv, own_tid(), &local, 1L, &remote, 1L, 0L);
+    return count > 0 ? (size_t)count : 0;
 }
 
 /* In nanoseconds, or 0 if the clock cannot be read. */

@@ -7,11 +7,10 @@
 #include "shim/interrupt.h"
 #include "shim/process.h"
 
-#include <sys/uio.h>
-
 enum {
     /* The kernel leaves at least this gap under the first thread's stack. */
     MAIN_STACK_KNOWN = 1024 * 1024,
+    MAIN_STACK_USUAL = 8 * 1024 * 1024,
     /* glibc puts a thread's descriptor less than this far below the end of its stack. */
     DESCRIPTOR_SLACK = 8192,
     LINGER_LOOKS = 8,
@@ -20,11 +19,12 @@ enum {
 
 static THREAD_LOCAL struct {
     struct record *record;
-    uintptr_t stack_low, stack_high;
+    struct extent stack; /* if the shim started it */
     bool stack_has_holes;
     bool first; /* known to be the process's first thread */
 } self;
 
+static struct extent forker_stack;
 static atomic_bool threaded;
 static pthread_key_t finish_key;
 static atomic_bool have_finish_key;
@@ -46,8 +46,21 @@ bool other_threads_remain(void)
     return false;
 }
 
+struct extent stack_of(const struct record *record)
+{
+    const struct ledger_thread *thread = &record->thread;
+    return (struct extent){thread->handle + DESCRIPTOR_SLACK - thread->stack_bytes, thread->handle};
+}
+
+struct extent first_stack(void)
+{
+    uintptr_t end = (uintptr_t)__libc_stack_end;
+    return forker_stack.end ? forker_stack : (struct extent){end - MAIN_STACK_USUAL, end};
+}
+
 void threads_reset(void)
 {
+    forker_stack = self.stack;
     self.record = NULL;
     threaded = false;
 }
@@ -60,20 +73,23 @@ static void on_thread_end(void *record)
 /* Only the first thread of a process gets here, unless others bypassed the shim. */
 static void before_first_thread(void)
 {
-    if (atomic_exchange(&threaded, true))
-        return;
-    if (!have_finish_key)
-        have_finish_key = pthread_key_create(&finish_key, on_thread_end) == 0;
-    client_notify(NOTICE_THREADED, 0, NULL);
-    interrupt_watch();
+    KEEP_ERRNO;
+    uint64_t blocked = block_signals();
+    if (!atomic_exchange(&threaded, true)) {
+        if (!have_finish_key)
+            have_finish_key = pthread_key_create(&finish_key, on_thread_end) == 0;
+        client_notify(NOTICE_THREADED, 0, NULL);
+        interrupt_watch();
+    }
+    restore_signals(blocked);
 }
 
 /* How many bytes of the caller's stack lie above `sp`, or 0 on a stack with unknown bounds. */
 static size_t live_stack_size(uintptr_t sp)
 {
     uintptr_t main_high = (uintptr_t)__libc_stack_end + sizeof(void *);
-    if (sp >= self.stack_low && sp < self.stack_high)
-        return self.stack_high - sp;
+    if (extent_holds(self.stack, sp))
+        return self.stack.end - sp;
     return sp < main_high && main_high - sp < MAIN_STACK_KNOWN ? main_high - sp : 0;
 }
 
@@ -84,15 +100,6 @@ EXPORT int mprotect(void *address, size_t size, int protection)
         (live_stack_size((uintptr_t)address) || live_stack_size((uintptr_t)address + size - 1)))
         self.stack_has_holes = true;
     return next()->mprotect(address, size, protection);
-}
-
-/* The kernel stops at the end of the mapping, where a plain copy would crash. */
-static size_t copy_unknown_stack(void *to, uintptr_t sp, size_t size)
-{
-    KEEP_ERRNO;
-    struct iovec local = {to, size}, remote = {(void *)sp, size};
-    long count = kernel(SYS_process_vm_readv, own_tid(), &local, 1L, &remote, 1L, 0L);
-    return count > 0 ? (size_t)count : 0;
 }
 
 static void read_attributes(struct ledger_thread *thread, const pthread_attr_t *attributes)
@@ -110,6 +117,22 @@ static void read_attributes(struct ledger_thread *thread, const pthread_attr_t *
     thread->stack_bytes = stack_bytes;
 }
 
+/* LeakSanitizer knows the argument that we gave the C library, and does not look in our memory. So
+ * until the thread has picked up the program's argument, it is told where that is. */
+__attribute__((weak)) void __lsan_register_root_region(const void *start, size_t size);
+__attribute__((weak)) void __lsan_unregister_root_region(const void *start, size_t size);
+
+static void show_argument(const struct record *record, bool shown)
+{
+    if (!__lsan_register_root_region || !__lsan_unregister_root_region)
+        return;
+    KEEP_ERRNO;
+    uint64_t blocked = block_signals(); /* it takes a lock */
+    (shown ? __lsan_register_root_region : __lsan_unregister_root_region)(
+        &record->thread.argument, sizeof record->thread.argument);
+    restore_signals(blocked);
+}
+
 /* Copies the stack and leaves unwinding to the analyser, which needs only the few that it reports.
  * Not inlined, so that the registers are saved and the stack copied in the same frame. */
 __attribute__((noinline)) static struct record *
@@ -123,7 +146,7 @@ record_creation(pthread_t *handle, const pthread_attr_t *attributes, void *routi
     if (!atomic_load_explicit(&threaded, memory_order_acquire))
         before_first_thread();
 
-    struct ledger_registers registers = {0};
+    struct ledger_registers registers;
     cpu_save(&registers);
     size_t live = live_stack_size(registers.sp);
     size_t size = live && live < RECORD_MAX_COPY ? live : RECORD_MAX_COPY;
@@ -132,10 +155,12 @@ record_creation(pthread_t *handle, const pthread_attr_t *attributes, void *routi
         return NULL;
 
     struct ledger_thread *thread = &record->thread;
-    if (live && !self.stack_has_holes)
+    if (live && !self.stack_has_holes) {
         cpu_copy(record->copy, (void *)registers.sp, size);
-    else
-        size = copy_unknown_stack(record->copy, registers.sp, size);
+    } else {
+        KEEP_ERRNO;
+        size = copy_if_mapped(record->copy, registers.sp, size);
+    }
     thread->registers = registers;
     thread->copy_size = size;
     thread->flags = size == RECORD_MAX_COPY ? LEDGER_STACK_CUT : 0;
@@ -144,6 +169,7 @@ record_creation(pthread_t *handle, const pthread_attr_t *attributes, void *routi
     thread->creator = self.record ? self.record->thread.number : self.first;
     thread->routine = (uintptr_t)routine;
     thread->argument = (uintptr_t)argument;
+    show_argument(record, true);
     read_attributes(thread, attributes);
     record->handle_place = handle;
     __atomic_store_n(&thread->state, LEDGER_STARTING, __ATOMIC_RELEASE);
@@ -156,15 +182,15 @@ static void *enter_thread(struct record *record, void *frame)
     struct ledger_thread *thread = &record->thread;
     pthread_t handle = pthread_self();
     self.record = record;
-    self.stack_high = (uintptr_t)frame;
-    self.stack_low = handle + DESCRIPTOR_SLACK - thread->stack_bytes;
     thread->tid = own_tid();
     record_publish(record, thread->number, handle);
+    self.stack = (struct extent){stack_of(record).start, (uintptr_t)frame};
     /* A key's destructor also runs on pthread_exit and cancellation, and needs no frame of ours. */
     if (have_finish_key)
         pthread_setspecific(finish_key, record);
     void *argument = (void *)__atomic_load_n(&thread->argument, __ATOMIC_ACQUIRE);
     __atomic_store_n(&thread->state, LEDGER_RUNNING, __ATOMIC_RELEASE);
+    show_argument(record, false);
     return argument;
 }
 
@@ -182,10 +208,12 @@ static int start_thrd(void *record)
 
 static int conclude_creation(int result, struct record *record, uint64_t number, pthread_t handle)
 {
-    if (result == 0)
+    if (result == 0) {
         record_publish(record, number, handle);
-    else
+    } else {
+        show_argument(record, false);
         record_discard(record);
+    }
     return result;
 }
 

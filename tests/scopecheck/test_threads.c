@@ -1,8 +1,6 @@
 /* Each way of starting and releasing a thread is followed, and each finding is described. */
 #include "support/findings.h"
 
-#include <signal.h>
-
 static struct run *run_mode(enum way way, const char *mode)
 {
     return RUN(ARGS(FIXTURE("threads"), mode), .way = way);
@@ -100,39 +98,6 @@ START_TEST(debug_gives_the_layouts_of_go)
 }
 END_TEST
 
-static struct run *run_unload(enum way way, const char *mode)
-{
-    return RUN(ARGS(FIXTURE("unload"), FIXTURE("plugin.so"), mode), .way = way);
-}
-
-START_TEST(a_thread_that_crashes_after_dlclose_is_named)
-{
-    /* Without a launcher, the report of a program that crashes comes after its end. */
-    struct run *run = START(ARGS(FIXTURE("unload"), FIXTURE("plugin.so"), "crash"), .way = WAY(_i));
-    run_await_report(run);
-    run_finish(run);
-    expect_status(run, -SIGSEGV);
-    expect_counts(run, .outlived = 1);
-    json_t *finding = finding_with(run, "verdict", "outlived");
-    json_t *scope = json_object_get(finding, "scope");
-    expect(run, g_str_equal(text_of(scope, "kind"), "library"), "its scope is no library");
-    expect(run, strstr(text_of(scope, "name"), "plugin.so"), "its scope is not plugin.so");
-    expect(run, has_function(finding, "created", "plugin_open"), "its creator is not named");
-    expect_text(run, "plugin_worker");
-}
-END_TEST
-
-static const struct {
-    const char *name;
-} tidy_unloads[] = {{"tidy"}, {"still-open"}};
-
-START_TEST(a_library_that_joins_in_its_destructor_is_clean)
-{
-    struct run *run = run_unload(WAY(_i), tidy_unloads[ROW(_i)].name);
-    expect_clean(run);
-}
-END_TEST
-
 void add_tests(TCase *tests)
 {
     use_scratch_folders(tests);
@@ -143,6 +108,4 @@ void add_tests(TCase *tests)
     add_both_ways(tests, a_name_stays_text, 0, "");
     tcase_add_test(tests, a_stripped_program_gets_offsets);
     tcase_add_test(tests, debug_gives_the_layouts_of_go);
-    add_both_ways(tests, a_thread_that_crashes_after_dlclose_is_named, 0, "");
-    ADD_ROWS_BOTH_WAYS(tests, a_library_that_joins_in_its_destructor_is_clean, tidy_unloads);
 }

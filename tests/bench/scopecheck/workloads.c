@@ -1,11 +1,13 @@
-/* Usage: workloads nothing | create|lock|malloc|memory|spawn|region COUNT
+/* Usage: workloads nothing | create|lock|malloc|memory|spawn|region|unload COUNT
  * Correct programs, for measuring what being checked costs. */
 #include "../clock.h"
 #include "scopecheck.h"
 
+#include <dlfcn.h>
 #include <err.h>
 #include <pthread.h>
 #include <spawn.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +17,7 @@
 #pragma weak scopecheck_begin_at
 #pragma weak scopecheck_end
 
-enum { STACK_DEPTH = 20, FRAME_BYTES = 128, LIVE_BLOCKS = 256 };
+enum { STACK_DEPTH = 20, FRAME_BYTES = 128, LIVE_BLOCKS = 256, IDLE_THREADS = 500 };
 
 static void *echo(void *argument)
 {
@@ -99,11 +101,50 @@ static long region(long count)
     return count;
 }
 
+static pthread_t idlers[IDLE_THREADS];
+static pthread_barrier_t all_started;
+
+static void *idle(void *unused)
+{
+    pthread_barrier_wait(&all_started);
+    pause();
+    return unused;
+}
+
+static void start_idlers(void)
+{
+    pthread_barrier_init(&all_started, NULL, IDLE_THREADS + 1);
+    for (size_t i = 0; i < IDLE_THREADS; i++)
+        if (pthread_create(&idlers[i], NULL, idle, NULL))
+            errx(1, "cannot start a thread");
+    pthread_barrier_wait(&all_started);
+    usleep(50000);
+}
+
+static void end_idlers(void)
+{
+    for (size_t i = 0; i < IDLE_THREADS; i++)
+        if (pthread_cancel(idlers[i]) || pthread_join(idlers[i], NULL))
+            errx(1, "cannot end a thread");
+}
+
+static long unload(long count)
+{
+    for (long i = 0; i < count; i++) {
+        void *library = dlopen("libz.so.1", RTLD_NOW);
+        if (!library || dlclose(library))
+            errx(1, "%s", dlerror());
+    }
+    return count;
+}
+
 static const struct {
     const char *name;
     long (*run)(long count);
-} workloads[] = {{"create", create}, {"lock", lock},   {"malloc", allocate},
-                 {"memory", create}, {"spawn", spawn}, {"region", region}};
+    bool beside_idlers;
+} workloads[] = {{"create", create, false}, {"lock", lock, false},   {"malloc", allocate, false},
+                 {"memory", create, false}, {"spawn", spawn, false}, {"region", region, false},
+                 {"unload", unload, true}};
 
 /* Without the pages of files, whose number varies with the addresses that they get. */
 static double own_kilobytes(void)
@@ -125,9 +166,13 @@ int main(int argc, char **argv)
             continue;
         create(1); /* glibc takes short cuts in a process that never had a second thread */
         long count = strtol(argv[2], NULL, 10);
+        if (workloads[i].beside_idlers)
+            start_idlers();
         double start = now_ns();
         long checksum = workloads[i].run(count);
         double each = (now_ns() - start) / (double)count;
+        if (workloads[i].beside_idlers)
+            end_idlers();
         if (argc == 3)
             printf("%f %ld\n", strcmp(argv[1], "memory") ? each : own_kilobytes(), checksum);
         return 0;

@@ -9,3 +9,13 @@ check_PROGRAMS += tests/scopecheck/shim/test_imports
 TESTS += tests/scopecheck/shim/test_imports
 tests_scopecheck_shim_test_imports_CPPFLAGS = $(HARNESS_CPPFLAGS)
 tests_scopecheck_shim_test_imports_LDADD = $(HARNESS_LIBS)
+
+check_PROGRAMS += tests/scopecheck/shim/test_records
+TESTS += tests/scopecheck/shim/test_records
+tests_scopecheck_shim_test_records_CPPFLAGS = $(HARNESS_CPPFLAGS)
+tests_scopecheck_shim_test_records_LDADD = $(HARNESS_LIBS)
+
+check_PROGRAMS += tests/scopecheck/shim/test_unload
+TESTS += tests/scopecheck/shim/test_unload
+tests_scopecheck_shim_test_unload_CPPFLAGS = $(HARNESS_CPPFLAGS)
+tests_scopecheck_shim_test_unload_LDADD = $(HARNESS_LIBS)

@@ -1,0 +1,58 @@
+/* The shim's records bear any interruption, and change nothing that another checker finds. */
+#include "support/findings.h"
+
+static const struct {
+    const char *name;
+} interruptions[] = {{"cancel"}, {"reenter"}, {"jump"}, {"fork"}};
+
+START_TEST(the_shim_can_be_interrupted_anywhere)
+{
+    struct run *run = RUN(ARGS(FIXTURE("interruptions"), interruptions[_i].name));
+    expect_output(run, "survived");
+    /* A jump out of pthread_detach may come before the thread is detached. */
+    if (!g_str_equal(interruptions[_i].name, "jump"))
+        expect_clean(run);
+}
+END_TEST
+
+static void expect_each_loss(const struct run *run, const char *before, const char *after)
+{
+    for (int size = 71; size <= 75; size++) {
+        g_autofree char *text = g_strdup_printf("%s%d%s", before, size, after);
+        expect(run, strstr(run->err, text), "stderr lacks '%s'", text);
+    }
+}
+
+START_TEST(memcheck_finds_lost_blocks)
+{
+    struct run *run =
+        RUN(ARGS("valgrind", "-q", "--leak-check=full", FIXTURE("lost_memory"), "lose"));
+    expect_each_loss(run, " ", " bytes in 1 blocks are definitely lost");
+}
+END_TEST
+
+START_TEST(leak_sanitizer_finds_lost_blocks)
+{
+    struct run *run = RUN(ARGS(FIXTURE("lost_memory.address"), "lose"));
+    expect_each_loss(run, "Direct leak of ", " byte(s)");
+}
+END_TEST
+
+START_TEST(leak_sanitizer_sees_the_argument_of_a_new_thread)
+{
+    struct run *run = RUN(ARGS(FIXTURE("lost_memory.address"), "hand-over"));
+    expect_no_text(run, "LeakSanitizer");
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    use_scratch_folders(tests);
+    ADD_ROWS(tests, the_shim_can_be_interrupted_anywhere, interruptions);
+    if (is_installed("valgrind"))
+        tcase_add_test(tests, memcheck_finds_lost_blocks);
+    else
+        add_skipped(tests, "memcheck_finds_lost_blocks", "valgrind");
+    tcase_add_test(tests, leak_sanitizer_finds_lost_blocks);
+    tcase_add_test(tests, leak_sanitizer_sees_the_argument_of_a_new_thread);
+}

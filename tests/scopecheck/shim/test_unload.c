@@ -1,0 +1,84 @@
+/* dlclose reports the threads that are left in the library, and disturbs nobody if there are none.
+ */
+#include "support/findings.h"
+
+#include <signal.h>
+
+#define PLUGIN FIXTURE("plugin.so")
+#define LATE_PLUGIN FIXTURE("plugin-late.so")
+
+struct scene {
+    const char *name, *plugin, *mode, *function;
+};
+
+static const struct scene crashes[] = {
+    {"its routine is there", PLUGIN, "crash", "plugin_worker"},
+    {"a late destructor does not join it", LATE_PLUGIN, "crash", "plugin_worker"},
+    {"it is blocked below the library", PLUGIN, "below", "plugin_call"},
+    {"it went in after an earlier dlclose", PLUGIN, "below-later", "plugin_call"},
+    {"it is the first thread", PLUGIN, "first-thread", "plugin_call"},
+    {"it bypassed the shim", PLUGIN, "bypass", "plugin_call"},
+    {"it is in a handler on another stack", PLUGIN, "handler", "plugin_call"},
+    {"it never blocks", PLUGIN, "spinning", "plugin_call"},
+};
+
+static struct run *start_scene(enum way way, const struct scene *scene)
+{
+    return START(ARGS(FIXTURE("unload"), scene->plugin, scene->mode), .way = way);
+}
+
+START_TEST(a_thread_that_crashes_after_dlclose_is_named)
+{
+    const struct scene *scene = &crashes[ROW(_i)];
+    /* Without a launcher, the report of a program that crashes comes after its end. */
+    struct run *run = start_scene(WAY(_i), scene);
+    run_await_report(run);
+    run_finish(run);
+    expect_status(run, -SIGSEGV);
+    expect_output(run, "stopped\n");
+    expect_counts(run, .outlived = 1);
+    json_t *finding = finding_with(run, "verdict", "outlived");
+    json_t *scope = json_object_get(finding, "scope");
+    expect(run, g_str_equal(text_of(scope, "kind"), "library"), "its scope is no library");
+    expect(run, strstr(text_of(scope, "name"), "/plugin"), "its scope is not the plugin");
+    expect(run, has_function(finding, "stack", scene->function), "it is not in the plugin");
+    if (g_str_equal(scene->mode, "crash"))
+        expect(run, has_function(finding, "created", "plugin_open"), "its creator is not named");
+}
+END_TEST
+
+static const struct scene correct[] = {
+    {"a destructor joins the thread", PLUGIN, "tidy", NULL},
+    {"a late destructor joins the thread", LATE_PLUGIN, "tidy", NULL},
+    {"the library is still open", PLUGIN, "still-open", NULL},
+    {"a thread is busy elsewhere", PLUGIN, "busy", NULL},
+    {"a thread has returned from the library", PLUGIN, "returned", NULL},
+    {"the process is not dumpable", PLUGIN, "undumpable", NULL},
+};
+
+START_TEST(nobody_is_stopped_without_evidence)
+{
+    struct run *run = run_finish(start_scene(WAY(_i), &correct[ROW(_i)]));
+    expect_output(run, "undisturbed\n");
+    expect_status(run, 0);
+    expect_silence(run);
+}
+END_TEST
+
+START_TEST(a_creation_stack_goes_through_an_unloaded_library)
+{
+    struct run *run = RUN(ARGS(FIXTURE("unload"), PLUGIN, "started-from"), .way = WAY(_i));
+    expect_counts(run, .outlived = 1);
+    json_t *finding = finding_with(run, "verdict", "outlived");
+    expect(run, has_function(finding, "created", "plugin_start"), "its creator is not named");
+    expect(run, has_function(finding, "created", "main"), "its creation stack is cut short");
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    use_scratch_folders(tests);
+    ADD_ROWS_BOTH_WAYS(tests, a_thread_that_crashes_after_dlclose_is_named, crashes);
+    ADD_ROWS_BOTH_WAYS(tests, nobody_is_stopped_without_evidence, correct);
+    add_both_ways(tests, a_creation_stack_goes_through_an_unloaded_library, 0, "");
+}
