@@ -1,7 +1,7 @@
 #include "cancel.h"
 
 #include "error.h"
-#include "task.h"
+#include "thread.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -88,31 +88,23 @@ void cancel_mark(struct cancel_node *node, const struct scope_error *cause, stru
     spin_unlock(&root->lock);
 }
 
-/* A panic would strand the listeners behind this one, on whichever thread happened to cancel. */
-static void call_back(const struct cancel_listener *listener)
-{
-    struct task *task = current_task();
-    struct outcome panic = {0};
-    if (!task) {
-        listener->callback(listener->arg);
-    } else if (!task_clean(task, listener->callback, listener->arg, &panic)) {
-        scope_error_print(panic.error, stderr);
-        die("scope_panic() in a cancel callback");
-    }
-}
-
 void cancel_notify(struct list *fired)
 {
+    if (!fired->first)
+        return;
+    struct thread *self = this_thread;
+    int held = hold_off_pthread_cancel(self);
     for (struct link *link; (link = list_take_first(fired));) {
         struct cancel_listener *listener = CONTAINER(link, struct cancel_listener, link);
         struct thread *thread = listener->thread;
         if (listener->callback)
-            call_back(listener);
+            listener->callback(listener->arg);
         announce_release(listener);
         store_release(&listener->state, FIRED); /* its owner may now free it */
         if (thread)
             unpark(&thread->parker);
     }
+    allow_pthread_cancel(self, held);
 }
 
 void cancel(struct cancel_node *node, const struct scope_error *cause)
@@ -237,6 +229,7 @@ void cancel_close_slowly(struct cancel_node *node)
 /* Returns the node's descriptor, or -1. If it has none, `offer` becomes it. */
 static int share_fd(struct cancel_node *node, struct cancel_fd *offer)
 {
+    int held = hold_off_pthread_cancel(this_thread);
     spin_lock(&node->root->lock);
     link_upwards(node);
     if (!node->fd && offer) {
@@ -246,6 +239,7 @@ static int share_fd(struct cancel_node *node, struct cancel_fd *offer)
     }
     int fd = node->fd ? node->fd->fd : -1;
     spin_unlock(&node->root->lock);
+    allow_pthread_cancel(this_thread, held);
     return fd;
 }
 

@@ -159,15 +159,16 @@ __attribute__((always_inline)) static inline int transfer_item(struct scope_chan
     if (unlikely(!self))
         return ENOMEM;
     if (unlikely(task_cancel_cause(load_relaxed(&self->task))))
-        return fail_bare(SCOPE_ECANCELED);
+        return fail_cancelled();
     struct transfer transfer = {channel, item, 0};
     attempt_fn *attempt = sending ? attempt_send : attempt_receive;
     bool visitor = begin_visit(channel, load_relaxed(&self->task));
-    if (!attempt(&transfer) &&
-        !wait_for(self, WAIT_CANCELLABLE, sending ? &channel->senders : &channel->receivers,
-                  attempt, &transfer))
-        transfer.code = SCOPE_ECANCELED;
+    bool done = attempt(&transfer) ||
+                wait_for(self, WAIT_CANCELLABLE, sending ? &channel->senders : &channel->receivers,
+                         attempt, &transfer);
     end_visit(channel, visitor);
+    if (unlikely(!done))
+        return fail_cancelled();
     return unlikely(transfer.code) ? fail_bare(transfer.code) : 0;
 }
 

@@ -2,18 +2,14 @@
 #include "detail.h"
 
 #include "cancel.h"
+#include "dedicated.h"
 #include "error.h"
 #include "job.h"
-#include "pool.h"
 #include "task.h"
-#include "thread.h"
 #include "verdict.h"
-#include "wait.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <sys/param.h>
-#include <sys/prctl.h>
 
 enum { MAX_BACKOFF_DOUBLINGS = 6 };
 
@@ -59,7 +55,12 @@ static int call_function(struct scope *s, void *arg)
     return code;
 }
 
-static void describe_task(struct task *task, struct scope_task *detail)
+int detail_call(struct task *task)
+{
+    return task_call(task, call_function, task->detail);
+}
+
+void detail_describe(struct task *task, struct scope_task *detail)
 {
     task->detail = detail;
     task->name = detail->options.name;
@@ -67,90 +68,29 @@ static void describe_task(struct task *task, struct scope_task *detail)
         task->node = &detail->node;
 }
 
-struct dedicated {
-    struct thread *thread;
-    const struct task *proxy;
-    struct outcome outcome;
-};
-
-struct dedicated_frame {
-    struct task task;
-    struct dedicated *dedicated;
-    bool returned;
-    int code;
-};
-
-/* Also runs while pthread_exit() or pthread_cancel() unwinds the thread. */
-static void end_dedicated(struct dedicated_frame *frame)
+/* Returns false if the task has gone to a thread of its own, and there is no outcome yet. */
+static bool attempt(struct thread *self, struct task *task, struct outcome *outcome)
 {
-    struct task *task = &frame->task;
-    if (current_task() != task)
-        die(EXITED_IN_BLOCK);
-    if (is_inherited(task->scope))
-        die(RETURNED_IN_CHILD);
-    task->recover = NULL;
-    if (!frame->returned)
-        frame->code =
-            scope_fail(SCOPE_EPANIC, "scope: the task's thread exited before it returned");
-    frame->dedicated->outcome = task_conclude(task, frame->code);
-    task_leave(this_thread, task);
-    this_thread = NULL;
-}
-
-static void *dedicated_main(void *arg)
-{
-    struct dedicated *dedicated = arg;
-    const struct task *proxy = dedicated->proxy;
-    struct thread *self = dedicated->thread;
-    prctl(PR_SET_NAME, task_name(proxy));
-    thread_adopt(self);
-    self->stack_bound = (uintptr_t)__builtin_frame_address(0);
-    sigmask_set(self, proxy->scope->sigmask);
-
-    struct dedicated_frame frame __attribute__((cleanup(end_dedicated))) = {.dedicated = dedicated};
-    task_init(&frame.task, self, proxy->scope, proxy->site, TASK_SPAWNED);
-    describe_task(&frame.task, proxy->detail);
-    frame.task.holds_slot = proxy->holds_slot;
-    task_enter(self, &frame.task);
-    frame.code = task_call(&frame.task, call_function, proxy->detail);
-    frame.returned = true;
-    return NULL;
-}
-
-/* The proxy's thread does the joining, so the task ends only after its TLS destructors. */
-static struct outcome attempt_on_own_thread(struct thread *self, struct task *proxy)
-{
-    pool_lock();
-    struct dedicated dedicated = {.thread = thread_new(THREAD_DEDICATED), .proxy = proxy};
-    pool_unlock();
-    if (!dedicated.thread)
-        return last_failure(fail_bare(ENOMEM));
-    pthread_t id;
-    int code = thread_start(&id, dedicated_main, &dedicated, proxy->detail->options.stack_size);
-    if (!code) {
-        wait_begin(self, WAIT_JOIN);
-        pthread_join(id, NULL);
-        wait_end(self);
+    struct scope_task *detail = task->detail;
+    if (detail->dedicated) {
+        *outcome = dedicated_collect(self, task);
+        return true;
     }
-    pool_lock();
-    thread_recycle(dedicated.thread);
-    pool_balance_and_unlock();
-    if (code)
-        return last_failure(
-            scope_fail(code, "scope: cannot start a dedicated thread: %s", strerror(code)));
-    return dedicated.outcome;
-}
-
-static struct outcome attempt(struct thread *self, struct task *task)
-{
-    if (task_cancel_cause(task))
-        return (struct outcome){.code = SCOPE_ECANCELED};
-    store_relaxed(&task->detail->state, SCOPE_TASK_RUNNING);
-    fail_bare(0);
-    if (task->kind == TASK_PROXY)
-        return attempt_on_own_thread(self, task);
-    int code = task_call(task, call_function, task->detail);
-    return is_inherited(task->scope) ? (struct outcome){0} : task_conclude(task, code);
+    if (task_cancel_cause(task) &&
+        (detail_is_dispensable(detail) || !verdict_starts_all(task->scope))) {
+        *outcome = (struct outcome){.code = SCOPE_ECANCELED};
+        return true;
+    }
+    store_relaxed(&detail->state, SCOPE_TASK_RUNNING);
+    scope_error_clear();
+    if (task->kind == TASK_PROXY) {
+        int code = dedicated_start(self, task);
+        *outcome = code ? last_failure(code) : (struct outcome){0};
+        return code;
+    }
+    int code = detail_call(task);
+    *outcome = is_inherited(task->scope) ? (struct outcome){0} : task_conclude(task, code);
+    return true;
 }
 
 static bool pause_before_restart(const struct scope_task_options *options, int restart)
@@ -164,20 +104,19 @@ static bool pause_before_restart(const struct scope_task_options *options, int r
 void detail_run(struct thread *self, struct task *task, struct scope_task *detail)
 {
     const struct scope_task_options *options = &detail->options;
-    describe_task(task, detail);
+    detail_describe(task, detail);
     task->kind = options->dedicated ? TASK_PROXY : TASK_SPAWNED;
     task_enter(self, task);
 
     struct outcome outcome;
     bool handled;
-    for (int restart = 0;; restart++) {
-        outcome = attempt(self, task);
-        if (is_inherited(task->scope))
+    for (;; detail->restarts++) {
+        if (!attempt(self, task, &outcome) || is_inherited(task->scope))
             return;
         handled = job_handle_failure(task, &outcome);
         /* A task that returned its result is not run again because a cleanup panicked. */
-        if (!outcome.code || restart == options->restarts || detail->has_result ||
-            !pause_before_restart(options, restart))
+        if (!outcome.code || detail->restarts == options->restarts || detail->has_result ||
+            !pause_before_restart(options, detail->restarts))
             break;
         scope_error_release(outcome.error);
     }

@@ -16,11 +16,29 @@ struct scope_task {
     atomic_bool ready, claimed;
     bool shared; /* it has a handle, and so can be cancelled alone */
     bool has_result;
+    int restarts;                /* so far */
+    struct dedicated *dedicated; /* from the start of its own thread until that is joined */
     struct outcome outcome;
     struct wait_list waiters;
+    struct list stop_waits; /* see stopping.c */
     struct cancel_node node;
     struct link link; /* in scope->handles */
 };
+
+static inline struct job detail_job(struct scope_task *detail, const char *site)
+{
+    return (struct job){.scope = detail->scope,
+                        .site = site,
+                        .flags = JOB_DETAILED | (detail->options.daemon ? JOB_DAEMON : 0) |
+                                 (detail->shared ? JOB_SHARED : 0),
+                        .arg = detail};
+}
+
+/* Whether the scope can do without the rest of this task's work. `detail` may be NULL. */
+static inline bool detail_is_dispensable(const struct scope_task *detail)
+{
+    return detail && (detail->options.daemon || load_relaxed(&detail->node.cause));
+}
 
 /* The handle of a task for which there was no memory. */
 extern struct scope_task detail_out_of_memory;
@@ -40,6 +58,10 @@ void detail_resolve(struct scope_task *detail, struct outcome outcome, bool canc
 /* Waits until the task is ready or has ended. */
 int detail_await_ready(struct scope_task *detail);
 
+/* Makes `task` the one that runs `detail`. */
+void detail_describe(struct task *task, struct scope_task *detail);
+/* Calls the task's function once. */
+int detail_call(struct task *task);
 /* Enters `task`. The caller leaves it, then drops the job's reference. */
 void detail_run(struct thread *self, struct task *task, struct scope_task *detail);
 /* Drops the job's reference. */

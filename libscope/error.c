@@ -16,6 +16,8 @@ const char *scope_strerror(int code)
         return "scope: deadline exceeded";
     case SCOPE_EPANIC:
         return "scope: panic recovered";
+    case SCOPE_EFAILED:
+        return "scope: failed";
     default:
         return strerror(code < 0 && code >= -MAX_ERRNO ? -code : code);
     }
@@ -49,6 +51,7 @@ const struct scope_error *error_new(const struct scope_error *model)
     made->error.cause = scope_error_keep(model->cause);
     made->error.errors = model->count ? members : NULL;
     atomic_init(&made->references, 1);
+    atomic_init(&made->recorded, false);
     return &made->error;
 }
 
@@ -131,27 +134,60 @@ const struct scope_error *error_format(int code, const struct scope_error *cause
     return error;
 }
 
-static struct outcome *last_outcome(struct thread *self)
+static struct last_error *last_error(struct thread *self)
 {
     struct task *task = load_relaxed(&self->task);
     return task ? &task->last : &self->last;
 }
 
+/*
+ * A code alone cannot say whether it belongs to the last error or to a later call of the C library
+ * that failed in the same way. So errno is left different from the code, and only such a call can
+ * make them equal again.
+ */
 int fail_with(struct outcome outcome)
 {
     struct thread *self = thread_self();
-    const struct scope_error *unused = outcome.error;
-    if (self) {
-        unused = last_outcome(self)->error;
-        *last_outcome(self) = outcome;
+    if (!self) {
+        scope_error_release(outcome.error);
+        return outcome.code;
     }
-    scope_error_release(unused);
+    struct last_error *last = last_error(self);
+    scope_error_release(last->outcome.error);
+    if (errno == outcome.code)
+        errno = SCOPE_EFAILED; /* not 0, which `return errno` would turn into success */
+    *last = (struct last_error){outcome, .errno_after = errno};
     return outcome.code;
+}
+
+void scope_error_clear(void)
+{
+    if (!this_thread)
+        return;
+    struct outcome *last = &last_error(this_thread)->outcome;
+    scope_error_release(last->error);
+    *last = (struct outcome){0};
+}
+
+/* Whether `code` comes from a call of the C library that failed after the last error was set. */
+static bool is_newer_than(const struct last_error *last, int code)
+{
+    return last->outcome.code && code == errno && code != last->errno_after;
+}
+
+struct outcome returned_failure(int code)
+{
+    const struct last_error *last = last_error(this_thread);
+    if (is_newer_than(last, code))
+        scope_error_clear();
+    else if (code == SCOPE_EFAILED && last->outcome.code && last->errno_after == code)
+        code = last->outcome.code; /* it returned the errno that fail_with() left */
+    return last_failure(code);
 }
 
 struct outcome last_failure(int code)
 {
-    struct outcome *last = this_thread ? last_outcome(this_thread) : NULL;
+    struct outcome *last = this_thread ? &last_error(this_thread)->outcome : NULL;
     if (last && last->code == code && last->error)
         return outcome_keep(*last);
     struct scope_error spare;
@@ -166,14 +202,14 @@ struct outcome last_failure(int code)
 const struct scope_error *scope_last_error(void)
 {
     struct thread *self = this_thread;
-    return self ? outcome_show(*last_outcome(self), &self->undescribed) : NULL;
+    return self ? outcome_show(last_error(self)->outcome, &self->undescribed) : NULL;
 }
 
 __attribute__((format(printf, 3, 0))) static int
 fail_formatted(int code, const struct scope_error *cause, const char *format, va_list arguments)
 {
     if (!code)
-        return 0;
+        code = SCOPE_EFAILED;
     return fail_with((struct outcome){code, error_vformat(code, cause, NULL, format, arguments)});
 }
 
@@ -181,16 +217,18 @@ int scope_fail(int code, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    fail_formatted(code, NULL, format, arguments);
+    code = fail_formatted(code, NULL, format, arguments);
     va_end(arguments);
     return code;
 }
 
 int scope_wrap(int code, const char *format, ...)
 {
+    if (this_thread && is_newer_than(last_error(this_thread), code))
+        scope_error_clear();
     va_list arguments;
     va_start(arguments, format);
-    fail_formatted(code, scope_last_error(), format, arguments);
+    code = fail_formatted(code, scope_last_error(), format, arguments);
     va_end(arguments);
     return code;
 }
@@ -198,17 +236,6 @@ int scope_wrap(int code, const char *format, ...)
 int fail_inherited(void)
 {
     return scope_fail(ECHILD, "scope: opened before fork(), so its tasks are in the parent");
-}
-
-int check_options_size(const void *options, size_t known_size, const char *macro)
-{
-    size_t size = *(const size_t *)options;
-    if (size < known_size || size > MAX_OPTIONS_SIZE)
-        return scope_fail(EINVAL, "scope: options must be made with %s()", macro);
-    for (size_t i = known_size; i < size; i++)
-        if (((const char *)options)[i])
-            return scope_fail(EINVAL, "scope: an option in %s() needs a newer libscope", macro);
-    return 0;
 }
 
 const struct scope_error *scope_error_find(const struct scope_error *error, int code)

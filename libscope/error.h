@@ -9,6 +9,7 @@
 struct counted_error {
     struct scope_error error;
     atomic_size_t references; /* 0 for one with static storage */
+    atomic_bool recorded;     /* by some scope, as one of its failures */
 };
 
 /* What errors made outside a task, or through a function pointer, have for a site. */
@@ -23,6 +24,16 @@ const struct scope_error *error_vformat(int code, const struct scope_error *caus
 const struct scope_error *error_format(int code, const struct scope_error *cause,
                                        const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+
+/* Returns false the first time, which saves a scope from searching its failures for a new error. */
+static inline bool error_mark_recorded(const struct scope_error *error)
+{
+    struct counted_error *counted = (struct counted_error *)error;
+    if (!load_relaxed(&counted->references) || load_relaxed(&counted->recorded))
+        return true;
+    store_relaxed(&counted->recorded, true);
+    return false;
+}
 
 /* Shows an outcome without allocating, in `spare` if it has no description. */
 const struct scope_error *outcome_show(struct outcome outcome, struct scope_error *spare);
@@ -42,11 +53,8 @@ static inline int fail_bare(int code)
 
 /* A new reference to the last error if it has this code, or else a plain description. */
 struct outcome last_failure(int code);
+/* The same for a code that the current task has just returned, which may have a later source. */
+struct outcome returned_failure(int code);
 
 /* The error of any use of a scope that was opened before a fork. */
 int fail_inherited(void);
-
-enum { MAX_OPTIONS_SIZE = 4096 };
-
-/* Checks the size that SCOPE_OPTIONS or SCOPE_TASK recorded against the size known here. */
-int check_options_size(const void *options, size_t known_size, const char *macro);

@@ -3,6 +3,7 @@
 #include "detail.h"
 #include "error.h"
 #include "limit.h"
+#include "stopping.h"
 #include "task.h"
 #include "thread.h"
 #include "verdict.h"
@@ -73,7 +74,7 @@ void detail_release_after(struct thread *self, struct task *task)
         return;
     if (has_result_to_destroy(detail)) {
         /* Inside the task again, so that a panic has somewhere to land. */
-        struct outcome panic = task->last = (struct outcome){0};
+        struct outcome panic = task->last.outcome = (struct outcome){0};
         task_enter(self, task);
         if (!task_clean(task, destroy_result, detail, &panic))
             verdict_fail(task->scope, panic, FROM_TASK);
@@ -168,14 +169,17 @@ static int await(struct scope_task *detail, attempt_fn *arrived)
         member && detail->scope->limited && !(member->detail && member->detail->options.daemon);
     if (lend)
         limit_lend(member);
-    bool done = wait_for(self, WAIT_CANCELLABLE, &detail->waiters, arrived, detail);
+    bool done = wait_for(self, WAIT_CANCELLABLE, &detail->waiters, arrived, detail) ||
+                (arrived == has_ended && stopping_wait(self, detail, has_ended));
     if (lend)
         limit_reclaim(self, member);
-    return done ? 0 : fail_bare(SCOPE_ECANCELED);
+    return done ? 0 : fail_cancelled();
 }
 
 static int take_outcome(const struct scope_task *detail)
 {
+    if (detail->outcome.code == SCOPE_ECANCELED)
+        verdict_wait_cut_short();
     return detail->outcome.code ? fail_with(outcome_keep(detail->outcome)) : 0;
 }
 

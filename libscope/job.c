@@ -36,6 +36,8 @@ bool job_handle_failure(struct task *task, struct outcome *failure)
     }
     if (!call.handler || !failure->code || is_cancellation(task, *failure))
         return false;
+    if (failure->error && failure->error == task->last.outcome.error && task->last.handled)
+        return true;
     struct scope_error spare;
     call.error = outcome_show(*failure, &spare);
     return task_clean(task, call_handler, &call, failure);
@@ -44,17 +46,35 @@ bool job_handle_failure(struct task *task, struct outcome *failure)
 bool job_report(struct task *task, struct outcome outcome, bool handled)
 {
     const struct scope_task *detail = task->detail;
-    bool daemon = detail && detail->options.daemon;
     if (!outcome.code)
-        return !daemon;
+        return !task->cut_short && !(detail && detail->options.daemon);
     if (is_cancellation(task, outcome)) {
-        if (!daemon && !(detail && load_relaxed(&detail->node.cause)))
+        if (!detail_is_dispensable(detail))
             verdict_cut_short(task->scope, task_cancel_cause(task));
         return false;
     }
     if (!handled)
         verdict_record(task->scope, outcome, FROM_TASK);
     return !handled;
+}
+
+void job_pass_up_failure(int code)
+{
+    struct task *task = current_task();
+    if (!task || is_inherited(task->scope)) {
+        flockfile(stderr);
+        fputs("libscope: unhandled error: ", stderr);
+        scope_error_print(scope_last_error(), stderr);
+        funlockfile(stderr);
+        return;
+    }
+    struct outcome failure = last_failure(code), seen = outcome_keep(failure);
+    bool handled = job_handle_failure(task, &seen);
+    if (job_report(task, seen, handled))
+        verdict_enforce(task->scope, seen, FROM_TASK);
+    scope_error_release(seen.error);
+    fail_with(failure); /* the handler may have set another */
+    task->last.handled = handled;
 }
 
 static void conclude(struct task *task, int code)
@@ -71,8 +91,8 @@ static void conclude(struct task *task, int code)
 static void forbid_unwinding(const bool *returned)
 {
     if (unlikely(!*returned))
-        die("pthread_exit(), pthread_cancel() or an exception left a task on a shared thread; "
-            "return from the task, or start it with SCOPE_TASK(.dedicated = true)");
+        die("a task was left without returning. Catch a C++ exception inside the task, and return "
+            "scope_fail(). Only pthread_exit() is allowed, with SCOPE_TASK(.dedicated = true)");
 }
 
 void job_run(struct thread *self, struct job *job)
@@ -86,7 +106,7 @@ void job_run(struct thread *self, struct job *job)
         detail_run(self, &task, job->arg);
     } else {
         task_enter(self, &task);
-        int code = unlikely(cancel_cause(&s->node))
+        int code = unlikely(cancel_cause(&s->node)) && !verdict_starts_all(s)
                        ? SCOPE_ECANCELED
                        : task_call(&task, job->fn, job->flags & JOB_COPY ? job->copy : job->arg);
         if (!task_ended_plainly(&task, code) || unlikely(s->policy == SCOPE_FIRST_SUCCESS))
@@ -128,6 +148,17 @@ int job_refuse(struct job *job, int code)
 void job_strand(struct job *job, int code)
 {
     struct scope *s = job->scope;
+    if (!s) {
+        job->fn(NULL, job->arg);
+        return;
+    }
+    struct scope_task *detail = job->flags & JOB_DETAILED ? job->arg : NULL;
+    if (detail && detail->dedicated) {
+        detail->options.restarts = detail->restarts; /* the pause would hold up the caller */
+        job_run(this_thread, job);
+        pending_subtract(s, job_weight(job));
+        return;
+    }
     scope_fail(code, "scope: no thread for %s at %s, and every other is blocked: %s",
                site_name(job->site), job->site, strerror(code));
     job_refuse(job, cancel_cause(&s->node) ? SCOPE_ECANCELED : code);

@@ -30,9 +30,12 @@ bool job_handle_failure(struct task *task, struct outcome *failure);
 /* Records how a task ended. Returns whether the scope's policy must be enforced for it. */
 bool job_report(struct task *task, struct outcome outcome, bool handled);
 
+/* Gives the last error to the caller's scope as a task's failure, or else prints it. */
+void job_pass_up_failure(int code);
+
 /* Sets the last error for a job that pool_push() turned down. */
 int fail_unqueued(int code);
 /* Disposes of a job that will not run, with the last error, and records that on its scope. */
 int job_refuse(struct job *job, int code);
-/* Fails and uncounts a queued job for which no thread can be started. */
+/* Fails and uncounts a queued job for which no thread can be started, or runs it if it must run. */
 void job_strand(struct job *job, int code);

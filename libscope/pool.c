@@ -1,5 +1,6 @@
 #include "pool.h"
 
+#include "settings.h"
 #include "thread.h"
 #include "watcher.h"
 #include "worker.h"
@@ -82,6 +83,17 @@ void pool_uncount(struct thread *thread)
     publish_crowding();
 }
 
+/* A thread with a handicap would pass it on for good, so it leaves new workers to the watcher. */
+bool pool_can_recruit(void)
+{
+    if (pool.idle.last || pool.start_error)
+        return pool.idle.last;
+    int handicap = settings_handicap();
+    if (this_thread == pool.watcher)
+        pool.handicap = handicap;
+    return handicap <= pool.handicap;
+}
+
 void pool_recruit_and_unlock(void)
 {
     pool.searching++;
@@ -113,7 +125,7 @@ void pool_recruit_and_unlock(void)
 void pool_balance_and_unlock(void)
 {
     bool unattended = pool.queues.first && !pool.searching && !pool.stopping;
-    if (unattended && pool.running < pool.target && (pool.idle.last || !pool.start_error)) {
+    if (unattended && pool.running < pool.target && pool_can_recruit()) {
         pool_recruit_and_unlock();
         return;
     }
@@ -298,7 +310,7 @@ static void let_workers_catch_up(struct thread *self)
 {
     const struct ring *ring = &self->queue.ring;
     size_t full = ring_count(ring);
-    if (full < LONG_QUEUE)
+    if (full < LONG_QUEUE || self->role == THREAD_WATCHER)
         return;
     int64_t start = scope_now();
     while (may_spin(self) && ring_count(ring) >= full && scope_now() - start < CATCH_UP_SPIN)

@@ -15,7 +15,7 @@
 #define RETIRE_AFTER SCOPE_SECONDS(2)
 
 struct pool {
-    _Alignas(CACHE_LINE) int cores;
+    _Alignas(CACHE_LINE) atomic_int cores;
     atomic_bool crowded; /* running > target, or stopping */
     atomic_bool boosted; /* target > cores, because tasks block */
     _Atomic int64_t yield_after;
@@ -28,10 +28,15 @@ struct pool {
     struct thread *napper; /* a searcher that is asleep for a moment */
     int target, running, searching, resting, workers;
     uint64_t steals;
-    int64_t unblocked_at; /* when a worker last came back from a task that blocked */
-    int start_error;      /* why the last worker could not start, until the watcher retries */
+    uint64_t steals_before_backlog; /* as of when the watcher last found no job waiting */
+    int64_t
+        unblocked_at; /* when a worker last came back from a task of this backlog that blocked */
+    int handicap;     /* the least that new threads can have; see settings_handicap() */
+    int start_error;  /* why the last worker could not start, until the watcher retries */
     bool stopping;
-    bool have_watcher, watcher_ticking;
+    struct thread *watcher; /* or NULL */
+    int watchers;           /* with those that have been replaced, and are on their way out */
+    bool watcher_ticking;
     int64_t watcher_due; /* it will have looked at the alarms again by then */
     bool have_retired;
     pthread_t retired; /* the one finished thread that nobody has joined yet */
@@ -49,13 +54,14 @@ void pool_count(struct thread *thread);
 void pool_uncount(struct thread *thread);
 void pool_set_target(int target);
 void pool_set_stopping(bool stopping);
-/* Whether tasks that blocked have been ending lately. */
+/* Whether tasks that started during this backlog, and blocked, have been ending lately. */
 bool pool_is_unblocking(int64_t now);
 bool pool_unlist_if_empty(struct thread *thread);
 /* Unlists the queues that have stayed empty, and returns how many jobs the others hold. */
 size_t pool_survey(int64_t now);
 /* Takes a job that has waited long enough, and up to half of those behind it. */
 struct thread *pool_steal(struct thread *self, struct job *job, int64_t now);
+bool pool_can_recruit(void);
 /* Unlocks. Adds one searcher. */
 void pool_recruit_and_unlock(void);
 /* Unlocks. Leaves the calling thread to be joined, and joins the one that did so before. */

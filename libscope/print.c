@@ -63,6 +63,13 @@ void scope_error_print(const struct scope_error *error, FILE *out)
     funlockfile(out);
 }
 
+void scope_print_failure(const struct scope_error *error, void *out)
+{
+    FILE *stream = out ? out : stderr;
+    scope_error_print(error, stream);
+    fflush(stream);
+}
+
 struct entry {
     const struct task *task, *parent;
     enum thread_wait waiting;
@@ -122,7 +129,8 @@ static void print_children(const struct tree *tree, const struct task *parent, i
                                         [WAIT_IDLE] = "",
                                         [WAIT_CANCELLABLE] = ", waiting",
                                         [WAIT_JOIN] = ", joining",
-                                        [WAIT_SLOT] = ", waiting for a slot"};
+                                        [WAIT_SLOT] = ", waiting for a slot",
+                                        [WAIT_STOPPING] = ", waiting for a cancellation to finish"};
     for (size_t i = first_child(tree, parent); i < tree->count && tree->entries[i].parent == parent;
          i++) {
         const struct task *task = tree->entries[i].task;

@@ -3,11 +3,9 @@
 #include "alarm.h"
 #include "checker.h"
 #include "pool.h"
+#include "settings.h"
 #include "thread.h"
 #include "watcher.h"
-
-#include <sched.h>
-#include <unistd.h>
 
 unsigned fork_generation;
 
@@ -31,6 +29,7 @@ static void start_afresh_in_child(void)
     int cores = pool.cores;
     pool = (struct pool){.lock = PTHREAD_MUTEX_INITIALIZER, .cores = cores, .target = cores};
     alarms_forget();
+    settings_forget_parent();
     fork_generation++;
     if (!self)
         return;
@@ -48,11 +47,8 @@ static void start_afresh_in_child(void)
 
 void process_init(void)
 {
-    cpu_set_t allowed;
-    pool.cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
-                     ? CPU_COUNT(&allowed)
-                     : (int)sysconf(_SC_NPROCESSORS_ONLN);
-    pool.target = pool.cores;
+    settings_init();
+    pool.cores = pool.target = settings_cores();
     checker_attach();
     pthread_atfork(pool_lock, pool_unlock, start_afresh_in_child);
 }

@@ -17,7 +17,7 @@ enum job_flags {
 /* One cache line, queued by value, so that a plain spawn allocates nothing. */
 struct job {
     scope_fn *fn;
-    struct scope *scope;
+    struct scope *scope; /* NULL for a plain call, which is no task */
     const char *site;
     uintptr_t flags;
     union {

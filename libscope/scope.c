@@ -5,13 +5,13 @@
 #include "detail.h"
 #include "error.h"
 #include "job.h"
+#include "join.h"
 #include "limit.h"
-#include "pool.h"
+#include "options.h"
 #include "task.h"
 #include "thread.h"
 #include "trace.h"
 #include "verdict.h"
-#include "wait.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -21,10 +21,7 @@ enum { MAX_TRACE = 4096 };
 
 static int check_options(const struct scope_options *options)
 {
-    int code = check_options_size(options, sizeof *options, "SCOPE_OPTIONS");
-    if (code)
-        return code;
-    if ((unsigned)options->policy > SCOPE_FIRST_SUCCESS)
+    if ((unsigned)options->policy > SCOPE_AGGREGATE)
         return scope_fail(EINVAL, "scope: %d is no policy", (int)options->policy);
     if (options->max_concurrency < 0)
         return scope_fail(EINVAL, "scope: .max_concurrency is negative");
@@ -35,7 +32,13 @@ static int check_options(const struct scope_options *options)
 
 static int apply_options(struct thread *self, struct scope *s, const struct scope_options *options)
 {
-    int code = check_options(options);
+    int code = 0;
+    struct scope_options converted;
+    if (unlikely(options->size != sizeof *options)) {
+        code = options_convert(&converted, sizeof converted, options, "SCOPE_OPTIONS");
+        options = &converted;
+    }
+    code = code ? code : check_options(options);
     if (code)
         return code;
     s->body.name = options->name;
@@ -78,6 +81,7 @@ static inline int open_scope(struct scope *s, const struct scope_options *option
     s->on_failure = NULL;
     s->on_failure_arg = NULL;
     s->generation = fork_generation;
+    s->fp_mode = fp_mode_get();
     s->policy = SCOPE_FAIL_FAST;
     s->limited = s->alarmed = s->joining = false;
     cancel_open(&s->node, nested ? opener->node : NULL);
@@ -106,50 +110,6 @@ static void conclude_body(struct scope *s, int code)
     scope_error_release(outcome.error);
 }
 
-static bool only_daemons_remain(void *s)
-{
-    return atomic_load(&((struct scope *)s)->pending) % DAEMON_WEIGHT == 0;
-}
-
-static bool nothing_remains(void *s)
-{
-    return atomic_load(&((struct scope *)s)->pending) == 0;
-}
-
-static void wait_for_other_threads(struct thread *self, struct scope *s)
-{
-    s->joining = true;
-    atomic_fetch_add(&s->pending, s->owned - PENDING_BIAS);
-    if (!only_daemons_remain(s))
-        wait_for(self, WAIT_JOIN, NULL, only_daemons_remain, s);
-    if (nothing_remains(s))
-        return;
-    cancel(&s->node, cause_finished);
-    for (struct job job; queue_pop(&self->queue, s, &job);) {
-        job_run(self, &job);
-        atomic_fetch_sub(&s->pending, job_weight(&job));
-    }
-    if (!nothing_remains(s))
-        wait_for(self, WAIT_JOIN, NULL, nothing_remains, s);
-}
-
-/* The owner runs only this scope's jobs: any other could block it long after these are done. */
-static inline void join(struct thread *self, struct scope *s)
-{
-    while (s->owned + load_acquire(&s->pending) != PENDING_BIAS) {
-        struct job job;
-        if (is_inherited(s))
-            return;
-        if (!has_stack_for_task(self) || !queue_pop(&self->queue, s, &job)) {
-            wait_for_other_threads(self, s);
-            break;
-        }
-        job_run(self, &job);
-        s->owned--;
-    }
-    announce_acquire(&s->pending);
-}
-
 static void release_handles(void *arg)
 {
     struct scope *s = arg;
@@ -161,6 +121,7 @@ static void release_resources(struct scope *s)
 {
     /* Cleanups cannot spawn here any more, and they are cancelled only if the opener is. */
     cancel(&s->node, cause_finished);
+    atomic_store(&s->verdict.starts_all, false);
     s->body.node = s->node.parent;
     s->deadline = s->node.parent ? s->body.outer->scope->deadline : SCOPE_FOREVER;
     struct outcome outcome = {0};
@@ -185,14 +146,25 @@ static void free_memory(struct cleanup *block)
     }
 }
 
+static int fail_to_opener(const struct scope *s, struct outcome outcome)
+{
+    /* Waiting for a child scope is a wait like any other. */
+    const struct scope_error *cause = load_relaxed(&s->verdict.cut_short);
+    if (cause && cause != load_relaxed(&s->node.cause))
+        verdict_wait_cut_short();
+    return fail_with(outcome);
+}
+
 static inline int close_scope(struct scope *s, int code)
 {
     struct thread *self = s->owner;
+    int held = hold_off_pthread_cancel(self);
     if (!task_ended_plainly(&s->body, code) && !is_inherited(s))
         conclude_body(s, code);
-    join(self, s);
+    join_tasks(self, s);
     if (is_inherited(s)) {
         task_leave(self, &s->body);
+        allow_pthread_cancel(self, held);
         return fail_inherited();
     }
     if (unlikely(s->alarmed))
@@ -211,7 +183,25 @@ static inline int close_scope(struct scope *s, int code)
         scope_error_release(load_relaxed(&s->node.cause));
     checker_closed(s);
     free_memory(s->memory);
-    return unlikely(outcome.code) ? fail_with(outcome) : 0;
+    allow_pthread_cancel(self, held);
+    return unlikely(outcome.code) ? fail_to_opener(s, outcome) : 0;
+}
+
+/*
+ * Closes a scope whose result may never be read. `known` is the error that the program itself put
+ * there, or 0. Any other is passed up, except the cancellation that leaving early causes.
+ */
+static int abandon_scope(struct scope *s, int known)
+{
+    int code = close_scope(s, known);
+    if (!code || is_inherited(s))
+        return code;
+    const struct verdict *verdict = &s->verdict;
+    bool hidden = verdict->first.code ? code != known || verdict->others || verdict->dropped
+                                      : !known && verdict_was_alarmed(s);
+    if (hidden)
+        job_pass_up_failure(code);
+    return code;
 }
 
 /* pthread_exit(), pthread_cancel() or an exception is leaving the body. */
@@ -223,7 +213,7 @@ static void close_if_unwinding(struct scope **open)
     if (current_task() != &s->body)
         die(EXITED_IN_BLOCK);
     s->body.recover = NULL;
-    close_scope(s, scope_fail(SCOPE_EPANIC, "scope: the body was unwound"));
+    abandon_scope(s, scope_fail(SCOPE_EPANIC, "scope: the body was unwound"));
 }
 
 int scope_run_(const char *site, scope_fn *body, void *arg, const struct scope_options *options)
@@ -245,6 +235,19 @@ int(scope_run)(scope_fn *body, void *arg, const struct scope_options *options)
     return scope_run_(NO_SITE, body, arg, options);
 }
 
+int scope_nest_(const char *site, scope_fn *body, void *arg, const struct scope_options *options)
+{
+    int code = scope_run_(site, body, arg, options);
+    if (unlikely(code))
+        job_pass_up_failure(code);
+    return code;
+}
+
+int(scope_nest)(scope_fn *body, void *arg, const struct scope_options *options)
+{
+    return scope_nest_(NO_SITE, body, arg, options);
+}
+
 struct scope_block *scope_block_open_(struct scope_block *block, int *result,
                                       const struct scope_options *options, const char *site)
 {
@@ -264,9 +267,13 @@ void scope_block_close_(struct scope_block *block)
     struct scope *s = block->scope;
     if (!s)
         return;
-    if (!block->completed && !*block->result)
+    if (likely(block->completed)) {
+        *block->result = close_scope(s, *block->result);
+        return;
+    }
+    if (!*block->result)
         scope_cancel(s, "scope: its block was left early");
-    *block->result = close_scope(s, *block->result);
+    *block->result = abandon_scope(s, *block->result);
 }
 
 __attribute__((format(printf, 2, 3))) static const struct scope_error *
@@ -304,6 +311,7 @@ void scope_panic(const char *format, ...)
     fail_with(panic);
     /* A block has nowhere to land, so it is joined here, while its locals still live. */
     for (struct task *block; (block = current_task()) != catcher;)
-        close_scope(block->scope, SCOPE_EPANIC);
+        if (close_scope(block->scope, SCOPE_EPANIC) != SCOPE_EPANIC)
+            scope_wrap(SCOPE_EPANIC, "%s", scope_strerror(SCOPE_EPANIC)); /* a task failed first */
     _longjmp(*catcher->recover, 1);
 }

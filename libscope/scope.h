@@ -7,7 +7,8 @@
  * A function that returns int returns 0 or an error code: an errno value, a SCOPE_E code, or what a
  * task returned. scope_last_error() describes it. Any thread may call any function while the scope
  * involved is open; only scope_interrupt_raise() is async-signal-safe. "Cancellable" means that the
- * call returns SCOPE_ECANCELED, having done nothing, when the calling task is cancelled.
+ * call returns SCOPE_ECANCELED, having done nothing, when the calling task is cancelled. If a
+ * deadline, an interrupt or an ancestor was the cause, the task's scope then cannot succeed.
  */
 #ifndef SCOPE_H
 #define SCOPE_H
@@ -34,10 +35,18 @@ typedef void scope_cleanup_fn(void *arg);
 #define SCOPE_SECONDS(n) ((int64_t)((n)*INT64_C(1000000000)))
 #define SCOPE_FOREVER INT64_MAX
 
+/* Every task starts with at least this many bytes of stack, unless it sets .stack_size. */
+#define SCOPE_TASK_STACK (2 << 20)
+
 /* ---- Errors: scope_fail(3) ---- */
 
 /* These equal no errno value, positive or negated. */
-enum { SCOPE_ECANCELED = -5001, SCOPE_ETIMEDOUT = -5002, SCOPE_EPANIC = -5003 };
+enum {
+    SCOPE_ECANCELED = -5001,
+    SCOPE_ETIMEDOUT = -5002,
+    SCOPE_EPANIC = -5003,
+    SCOPE_EFAILED = -5004
+};
 
 /* Made by the library and read-only. An aggregate repeats the first fields of errors[0]. */
 struct scope_error {
@@ -54,7 +63,10 @@ struct scope_error {
 
 typedef void scope_failure_fn(const struct scope_error *error, void *arg);
 
-/* Gives `code` a message and returns it: `return scope_fail(errno, "open %s", path);` */
+/*
+ * Gives `code` a message and returns it: `return scope_fail(errno, "open %s", path);`. It always
+ * fails: a code of 0 becomes SCOPE_EFAILED. Like any call that fails, it may change errno.
+ */
 int scope_fail(int code, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* The same, with the last error as the cause. */
 int scope_wrap(int code, const char *format, ...) __attribute__((format(printf, 2, 3)));
@@ -63,9 +75,13 @@ void scope_panic(const char *format, ...) __attribute__((noreturn, format(printf
 
 /* The calling task's or thread's latest failure, or NULL. Valid until its next one, or its end. */
 const struct scope_error *scope_last_error(void);
+/* Forgets the last error, once it has been dealt with. */
+void scope_error_clear(void);
 /* Searches an error, its members and its causes for `code`. Returns NULL if it is not there. */
 const struct scope_error *scope_error_find(const struct scope_error *error, int code);
 void scope_error_print(const struct scope_error *error, FILE *out);
+/* An .on_failure handler that prints each failure to the FILE in .on_failure_arg, or to stderr. */
+void scope_print_failure(const struct scope_error *error, void *out);
 /* Returns the error in a form that lives until it is released; NULL if memory has run out. */
 const struct scope_error *scope_error_keep(const struct scope_error *error);
 void scope_error_release(const struct scope_error *error);
@@ -74,9 +90,10 @@ const char *scope_strerror(int code);
 /* ---- Scopes: scope_run(3) ---- */
 
 enum scope_policy {
-    SCOPE_FAIL_FAST,    /* the first failure cancels the rest */
-    SCOPE_SUPERVISE,    /* tasks fail alone */
-    SCOPE_FIRST_SUCCESS /* the first task to succeed cancels the rest */
+    SCOPE_FAIL_FAST,     /* the first failure cancels the rest */
+    SCOPE_SUPERVISE,     /* tasks fail alone */
+    SCOPE_FIRST_SUCCESS, /* the first task to succeed cancels the rest */
+    SCOPE_AGGREGATE      /* a failure cancels the rest, but all start, and every error is kept */
 };
 
 /* Lets a signal handler cancel scopes. Give it static storage; it starts as zero. */
@@ -102,13 +119,19 @@ struct scope_options {
 
 /*
  * Calls `body`, waits for every task, and returns the first real error. Inside a body or task it
- * opens a child scope. `options` may be NULL. The body's locals die before the wait.
+ * opens a child scope, whose error goes to the caller alone. `options` may be NULL. The body's
+ * locals die before the wait.
  */
-int scope_run(scope_fn *body, void *arg, const struct scope_options *options);
+int scope_run(scope_fn *body, void *arg, const struct scope_options *options)
+    __attribute__((warn_unused_result));
+/* scope_run(), but an error also goes to the caller's scope as a task's would, or else to stderr.
+ */
+int scope_nest(scope_fn *body, void *arg, const struct scope_options *options);
 
 /*
  * The same with a block as the body: `int rc; SCOPE_BLOCK(s, &rc, NULL) { scope_go(s, ...); }`.
- * To fail, set `rc` and break. Leaving by return or goto cancels the tasks, then waits for them.
+ * To fail, set `rc` and break. Leaving by return or goto cancels the tasks and waits for them.
+ * An error that was not in `rc` by then also goes where scope_nest() would send it.
  */
 #define SCOPE_BLOCK(s, result, options)                                                \
     for (struct scope_block s##_block_ __attribute__((cleanup(scope_block_close_))),   \
@@ -172,7 +195,10 @@ enum scope_task_state {
     SCOPE_TASK_CANCELLED
 };
 
-/* Waits for the task, cancellably, and returns its result. EDEADLK if you are in it. */
+/*
+ * Waits for the task and returns its result. EDEADLK if you are in it. Cancellable, unless the task
+ * is being cancelled too: then it has ended when this returns.
+ */
 int scope_task_join(struct scope_task *task);
 /* Cancels one task and the scopes in it; that is no failure of its scope. `reason` may be NULL. */
 void scope_task_cancel(struct scope_task *task, const char *reason);
@@ -184,7 +210,7 @@ void scope_task_release(struct scope_task *task);
 #define SCOPE_FUTURE(T)          \
     union {                      \
         struct scope_task *task; \
-        __typeof__(T) *type_;    \
+        SCOPE_BYTES_(T) * type_; \
     }
 
 /* scope_spawn() for `int task(struct scope *, void *arg, T *result)`; fills in `*future`. */
@@ -218,9 +244,9 @@ int scope_wait_fd(int fd, short events);
 /* Gets a descriptor that turns readable when the calling task is cancelled. Only poll it. */
 int scope_cancel_fd(int *fd);
 /*
- * Has the cancelling thread call `callback`, which must be brief, when the calling task is
- * cancelled; calls it now if that has happened. Replaces the task's previous callback and waits if
- * that one is running. NULL only removes, as does the task's end.
+ * Has another thread call `callback` once the calling task is cancelled. It may block, as on a
+ * mutex that the canceller holds. Replaces the task's previous callback, and waits for that one if
+ * it is due, so hold no lock that it needs. NULL only removes, as does the task's end.
  */
 int scope_on_cancel(scope_cleanup_fn *callback, void *arg);
 
@@ -230,7 +256,7 @@ int scope_on_cancel(scope_cleanup_fn *callback, void *arg);
 #define SCOPE_CHANNEL(T)                \
     union {                             \
         struct scope_channel *channel_; \
-        __typeof__(T) *type_;           \
+        SCOPE_BYTES_(T) * type_;        \
     }
 
 /* `s` owns the channel. `destroy`, unless NULL, gets the address of each item left at its end. */
@@ -252,6 +278,7 @@ int scope_on_cancel(scope_cleanup_fn *callback, void *arg);
 #define SCOPE_SITE_(name) __FILE__ ":" SCOPE_LINE_(__LINE__) "\0" #name
 
 #define scope_run(body, ...) scope_run_(SCOPE_SITE_(body), body, __VA_ARGS__)
+#define scope_nest(body, ...) scope_nest_(SCOPE_SITE_(body), body, __VA_ARGS__)
 #define scope_go(s, task, ...) scope_go_(SCOPE_SITE_(task), s, task, __VA_ARGS__)
 #define scope_go_copy(s, task, ...) scope_go_copy_(SCOPE_SITE_(task), s, task, __VA_ARGS__)
 #define scope_spawn(s, task, ...) scope_spawn_(SCOPE_SITE_(task), s, task, __VA_ARGS__)
@@ -263,7 +290,9 @@ struct scope_block {
     unsigned char storage[1000];
 };
 
-int scope_run_(const char *site, scope_fn *body, void *arg, const struct scope_options *options);
+int scope_run_(const char *site, scope_fn *body, void *arg, const struct scope_options *options)
+    __attribute__((warn_unused_result));
+int scope_nest_(const char *site, scope_fn *body, void *arg, const struct scope_options *options);
 struct scope_block *scope_block_open_(struct scope_block *block, int *result,
                                       const struct scope_options *options, const char *site);
 void scope_block_close_(struct scope_block *block);
@@ -288,7 +317,20 @@ void scope_channel_close_(struct scope_channel *channel);
 extern "C++" {
 template <typename T> T scope_typed_(T value) { return value; }
 template <typename T> const T *scope_address_(const T &temporary) { return &temporary; }
+template <typename T> struct scope_bytes_ {
+    static_assert(__is_trivially_copyable(T),
+                  "libscope copies this value as bytes, which its type forbids: pass a pointer");
+    typedef T type;
+};
+template <> struct scope_bytes_<void> { typedef void type; };
+template <typename T>
+int scope_go_copy_(const char *site, struct scope *s, scope_fn *task, const T *arg, size_t size)
+{
+    typedef typename scope_bytes_<T>::type bytes;
+    return scope_go_copy_(site, s, task, (const void *)static_cast<const bytes *>(arg), size);
 }
+}
+#define SCOPE_BYTES_(T) typename scope_bytes_<__typeof__(T)>::type
 #define SCOPE_TYPED_(T, value) scope_typed_<T>(value)
 #define SCOPE_READABLE_(T, pointer) scope_typed_<T const *>(pointer)
 #define SCOPE_SIZED_(type, ...)                                            \
@@ -299,6 +341,7 @@ template <typename T> const T *scope_address_(const T &temporary) { return &temp
         _Pragma("GCC diagnostic pop")                                      \
     }())
 #else
+#define SCOPE_BYTES_(T) __typeof__(T)
 #define SCOPE_TYPED_(T, value) _Generic((value), T: (value))
 #define SCOPE_READABLE_(T, pointer) ((void)sizeof _Generic(*(pointer), T: 0), (pointer))
 #define SCOPE_SIZED_(type, ...) (&(const struct type){.size = sizeof(struct type), __VA_ARGS__})

@@ -4,6 +4,7 @@
 #include "error.h"
 #include "job.h"
 #include "limit.h"
+#include "options.h"
 #include "pool.h"
 #include "task.h"
 #include "thread.h"
@@ -29,6 +30,11 @@ static int enqueue(struct thread *self, struct job *job, bool postpone)
     return code;
 }
 
+static bool is_turned_away(const struct job *job)
+{
+    return unlikely(cancel_cause(&job->scope->node)) && !verdict_starts_all(job->scope);
+}
+
 static int submit_limited(struct thread *self, struct job *job, bool no_wait)
 {
     struct scope *s = job->scope;
@@ -41,8 +47,9 @@ static int submit_limited(struct thread *self, struct job *job, bool no_wait)
         if (limit_member(s))
             return enqueue(self, job, true);
         if (!limit_wait(self, &s->limit))
-            return job_refuse(job, fail_bare(SCOPE_ECANCELED));
-        if (cancel_cause(&s->node)) {
+            return verdict_starts_all(s) ? enqueue(self, job, true)
+                                         : job_refuse(job, fail_cancelled());
+        if (is_turned_away(job)) {
             limit_release(s);
             return job_refuse(job, fail_bare(SCOPE_ECANCELED));
         }
@@ -59,7 +66,7 @@ static int submit(struct job *job, const void *borrowed, bool no_wait)
         return job_refuse(job, ENOMEM);
     if (dies_before_join(self, s, borrowed))
         return job_refuse(job, fail_dying_argument());
-    if (unlikely(cancel_cause(&s->node)))
+    if (is_turned_away(job))
         return job_refuse(job, fail_bare(SCOPE_ECANCELED));
     if (unlikely(s->limited) && !(job->flags & JOB_DAEMON))
         return submit_limited(self, job, no_wait);
@@ -114,10 +121,15 @@ static struct scope_task *prepare(struct scope *s, void (*fn)(void), void *arg, 
 int scope_async_(const char *site, struct scope *s, struct scope_task **handle, size_t result_size,
                  void (*task)(void), void *arg, const struct scope_task_options *options)
 {
-    int code = options ? check_options_size(options, sizeof *options, "SCOPE_TASK") : 0;
-    /* Options from a newer header still have a destructor that can be trusted. */
-    if (!options || options->size < sizeof *options || options->size > MAX_OPTIONS_SIZE)
+    int code = 0;
+    struct scope_task_options converted;
+    if (!options) {
         options = &defaults;
+    } else if (unlikely(options->size != sizeof *options)) {
+        /* Even after an error: options from a newer header have a destructor that must run. */
+        code = options_convert(&converted, sizeof converted, options, "SCOPE_TASK");
+        options = &converted;
+    }
     struct scope_task *detail = prepare(s, task, arg, result_size, options, &code);
     if (!detail) {
         set_handles(code == ENOMEM ? &detail_out_of_memory : NULL, handle, options);
@@ -129,11 +141,7 @@ int scope_async_(const char *site, struct scope *s, struct scope_task **handle, 
         detail_share(detail);
     set_handles(detail, handle, options);
 
-    struct job job = {.scope = s,
-                      .site = site,
-                      .flags = JOB_DETAILED | (options->daemon ? JOB_DAEMON : 0) |
-                               (detail->shared ? JOB_SHARED : 0),
-                      .arg = detail};
+    struct job job = detail_job(detail, site);
     if (!code)
         code = check_task(s, task, arg, options);
     if (code)

@@ -11,9 +11,11 @@
 #pragma once
 
 #include "../scopecheck/ledger.h"
+#include "fp_mode.h"
 #include "list.h"
 #include "ring.h"
 
+#include <sched.h>
 #include <setjmp.h>
 #include <sys/types.h>
 
@@ -23,10 +25,17 @@ struct outcome {
     const struct scope_error *error;
 };
 
+/* What scope_last_error() shows. The other fields count only while `outcome` is a failure. */
+struct last_error {
+    struct outcome outcome;
+    int errno_after; /* see fail_with() */
+    bool handled;    /* a supervisor's handler has had it */
+};
+
 struct cancel_listener {
     struct link link;
     struct cancel_node *node;
-    scope_cleanup_fn *callback; /* or NULL */
+    scope_cleanup_fn *callback; /* the library's own, which never blocks; or NULL */
     void *arg;
     struct thread *thread; /* unparked after the callback, or NULL */
     atomic_int state;
@@ -59,7 +68,7 @@ struct wait_list {
 enum task_kind {
     TASK_SPAWNED,
     TASK_BODY,
-    TASK_PROXY /* stands in for a task on a dedicated thread, which it joins */
+    TASK_PROXY /* stands in for a task while its dedicated thread is started or joined */
 };
 
 /* A running task or body. */
@@ -71,11 +80,12 @@ struct task {
     const char *name;          /* NULL for the name in `site` */
     struct scope_task *detail; /* NULL for a task without options */
     jmp_buf *recover;          /* where a panic lands; NULL in a block */
-    struct outcome last;       /* for scope_last_error() */
+    struct last_error last;
     struct cleanup *cleanups;
-    struct cancel_listener *on_cancel;
+    struct cancel_callback *on_cancel;
     int awaiters; /* how many waits, here or below, have lent out the slot */
     bool holds_slot;
+    bool cut_short;     /* one of its waits was; see verdict_wait_cut_short() */
     unsigned char kind; /* enum task_kind */
 };
 
@@ -86,7 +96,8 @@ struct verdict {
     size_t dropped;
     _Atomic(const struct scope_error *) cut_short; /* the cancellation that cost some work */
     atomic_bool won;
-    bool beats_win; /* there was a panic, or the body failed */
+    atomic_bool starts_all; /* SCOPE_AGGREGATE was cancelled by a failure */
+    bool beats_win;         /* there was a panic, or the body failed */
 };
 
 struct limit {
@@ -112,6 +123,7 @@ struct scope {
     scope_failure_fn *on_failure;
     void *on_failure_arg;
     unsigned generation; /* see fork_generation */
+    fp_mode fp_mode;     /* the opener's, which its tasks get */
     unsigned char policy;
     bool limited, alarmed;
     struct cancel_node node;
@@ -140,6 +152,7 @@ enum thread_wait {
     WAIT_CANCELLABLE, /* ends if task->node is cancelled */
     WAIT_JOIN,        /* for the tasks of task->scope, or a proxy for its thread */
     WAIT_SLOT,        /* for a slot that it lent out */
+    WAIT_STOPPING,    /* for the end of a cancelled task, or of a cancel callback */
 };
 
 /* The jobs that one thread has spawned or stolen. See queue.h. */
@@ -152,19 +165,38 @@ struct queue {
     struct ring ring;
 };
 
+struct kernel_settings {
+    cpu_set_t cpus; /* empty if the kernel's mask does not fit */
+    int nice;
+};
+
+/* See settings.h. */
+struct audit {
+    int countdown; /* tasks until the thread next considers one */
+    int handicap;  /* of a thread of the pool; see settings_handicap() */
+    int64_t paid_until;
+    int64_t syscall_time;         /* the least that one has taken, or 0 */
+    bool clean;                   /* no task has had the time to change what the kernel keeps */
+    struct kernel_settings taken; /* by a thread of the pool, from the process */
+};
+
 /* Recycled and not freed, so a late unpark() is harmless. */
 struct thread {
     _Atomic(struct task *) task;
     _Atomic uint64_t progress; /* tasks finished */
     unsigned char role;        /* enum thread_role */
     bool patient;              /* its last wait was short, so spinning is likely to pay */
+    bool holds_off_cancel;     /* see hold_off_pthread_cancel() */
+    fp_mode fp_mode;           /* of a worker: what it last set */
     uintptr_t stack_bound;     /* of the library's own threads: tasks run below this address */
     uintptr_t roomy_from, roomy_size; /* see has_stack_for_task(); 0 until measured */
     uint64_t sigmask;
     int64_t sigmask_tick;
     unsigned sigmask_reads;
-    struct outcome last;            /* outside any task */
+    struct last_error last;         /* outside any task */
     struct scope_error undescribed; /* what scope_last_error() shows for a bare code */
+
+    struct audit audit;
 
     _Alignas(CACHE_LINE) struct queue queue;
 

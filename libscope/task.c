@@ -1,5 +1,6 @@
 #include "task.h"
 
+#include "callback.h"
 #include "cancel.h"
 #include "detail.h"
 #include "error.h"
@@ -59,23 +60,14 @@ void task_run_cleanups(struct task *task, struct cleanup **list, struct outcome 
     }
 }
 
-static void remove_cancel_callback(struct task *task)
-{
-    if (!task->on_cancel)
-        return;
-    cancel_unlisten(task->on_cancel);
-    free(task->on_cancel);
-    task->on_cancel = NULL;
-}
-
 struct outcome task_conclude(struct task *task, int code)
 {
     struct outcome outcome = {.code = code};
     if (code && !is_cancellation(task, outcome))
-        outcome = last_failure(code);
-    remove_cancel_callback(task);
+        outcome = returned_failure(code);
+    callback_remove(task);
     task_run_cleanups(task, &task->cleanups, &outcome);
-    remove_cancel_callback(task);
+    callback_remove(task);
     return outcome;
 }
 
@@ -99,31 +91,10 @@ int fail_dying_argument(void)
                               "the function that opens the scope");
 }
 
-static bool dies_with(const struct task *task, const void *pointer)
+bool dies_with(const struct task *task, const void *pointer)
 {
     return is_local_below(pointer,
                           task->recover ? (uintptr_t)task->recover : task->scope->stack_bound);
-}
-
-int scope_on_cancel(scope_cleanup_fn *callback, void *arg)
-{
-    struct task *task = current_task();
-    if (!task || !task->node)
-        return scope_fail(EINVAL, "scope_on_cancel: not in a scope");
-    remove_cancel_callback(task);
-    if (!callback)
-        return 0;
-    if (dies_with(task, arg))
-        return verdict_refuse(task->scope, fail_dying_argument());
-    struct cancel_listener *listener = malloc(sizeof *listener);
-    if (!listener)
-        return verdict_refuse(task->scope, fail_bare(ENOMEM));
-    *listener = (struct cancel_listener){
-        .node = task->node, .callback = callback, .arg = arg, .thread = this_thread};
-    task->on_cancel = listener;
-    if (!cancel_listen(listener))
-        callback(arg);
-    return 0;
 }
 
 static struct cleanup *cleanup_new(scope_cleanup_fn *run, void *arg, size_t size)

@@ -23,11 +23,11 @@ static inline void task_init(struct task *task, struct thread *self, struct scop
     task->name = NULL;
     task->detail = NULL;
     task->recover = NULL;
-    task->last = (struct outcome){0};
+    task->last.outcome = (struct outcome){0};
     task->cleanups = NULL;
     task->on_cancel = NULL;
     task->awaiters = 0;
-    task->holds_slot = false;
+    task->holds_slot = task->cut_short = false;
     task->kind = kind;
 }
 
@@ -39,8 +39,8 @@ static inline void task_enter(struct thread *self, struct task *task)
 
 static inline void task_leave(struct thread *self, struct task *task)
 {
-    if (unlikely(task->last.error))
-        scope_error_release(task->last.error);
+    if (unlikely(task->last.outcome.error))
+        scope_error_release(task->last.outcome.error);
     store_release(&self->task, task->outer);
     light_fence(); /* a dump either misses this task or is seen here */
     for (unsigned round = 0; unlikely(load_acquire(&tasks_frozen));)
@@ -74,6 +74,9 @@ static inline bool is_local_below(const void *pointer, uintptr_t bound)
 
 /* Whether `pointer` is to a local, or the caller's copied argument, that dies before `s` joins. */
 bool dies_before_join(const struct thread *self, const struct scope *s, const void *pointer);
+
+/* Whether `pointer` is to a local that dies before the cleanups of `task`, the caller, run. */
+bool dies_with(const struct task *task, const void *pointer);
 
 /* Sets the last error to one that names the remedies. */
 int fail_dying_argument(void);

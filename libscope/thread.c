@@ -4,12 +4,20 @@
 #include "pool.h"
 #include "process.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { SIGMASK_READS_PER_TICK = 16, MIN_TASK_STACK = 256 << 10 };
+enum {
+    SIGMASK_READS_PER_TICK = 16,
+    /* The promise, and room for the library's own frames and a signal handler. */
+    MIN_TASK_STACK = SCOPE_TASK_STACK + (64 << 10),
+    /* Enough that a worker can run nested tasks too, and that thread-local storage fits. */
+    MIN_THREAD_STACK = 4 * SCOPE_TASK_STACK,
+};
 
 __thread struct thread *this_thread;
 
@@ -30,6 +38,9 @@ struct thread *thread_new(enum thread_role role)
         memset(thread, 0, sizeof *thread);
     thread->role = role;
     thread->patient = true;
+    thread->holds_off_cancel = role == THREAD_WORKER; /* which nobody may cancel */
+    thread->audit = (struct audit){0};
+    thread->fp_mode = fp_mode_get(); /* which a new thread inherits */
     thread->stack_bound = thread->roomy_from = thread->roomy_size = 0;
     thread->sigmask = sigmask_quiet();
     thread->sigmask_tick = 0;
@@ -41,8 +52,8 @@ struct thread *thread_new(enum thread_role role)
 void thread_recycle(struct thread *thread)
 {
     pool_uncount(thread);
-    scope_error_release(thread->last.error);
-    thread->last = (struct outcome){0};
+    scope_error_release(thread->last.outcome.error);
+    thread->last.outcome = (struct outcome){0};
     if (!load_relaxed(&thread->queue.listed))
         ring_free(&thread->queue.ring);
     list_remove(&pool.threads, &thread->registry_link);
@@ -106,6 +117,20 @@ void threads_unload(void)
     }
 }
 
+bool thread_is_runnable(pid_t tid)
+{
+    char text[64];
+    snprintf(text, sizeof text, "/proc/self/task/%d/stat", tid);
+    int held = hold_off_pthread_cancel(this_thread);
+    int fd = open(text, O_RDONLY | O_CLOEXEC);
+    ssize_t length = fd < 0 ? 0 : read(fd, text, sizeof text);
+    if (fd >= 0)
+        close(fd);
+    allow_pthread_cancel(this_thread, held);
+    const char *name_end = length > 2 ? memrchr(text, ')', (size_t)length - 2) : NULL;
+    return name_end && name_end[2] == 'R';
+}
+
 bool has_stack_for_task_slowly(struct thread *self, uintptr_t here)
 {
     if (self->roomy_from)
@@ -134,7 +159,7 @@ uint64_t sigmask_quiet(void)
 }
 
 /* On Linux a sigset_t starts with the kernel's bitmap. */
-static void change_sigmask(uint64_t mask, sigset_t *old)
+static void sigmask_change(uint64_t mask, sigset_t *old)
 {
     sigset_t set;
     sigemptyset(&set);
@@ -145,11 +170,11 @@ static void change_sigmask(uint64_t mask, sigset_t *old)
 void sigmask_set(struct thread *self, uint64_t mask)
 {
     if (self->sigmask != mask)
-        change_sigmask(mask, NULL);
+        sigmask_change(mask, NULL);
     self->sigmask = mask;
 }
 
-static uint64_t sigmask_now(void)
+uint64_t sigmask_now(void)
 {
     sigset_t set;
     pthread_sigmask(SIG_SETMASK, NULL, &set);
@@ -169,6 +194,7 @@ uint64_t sigmask_read(struct thread *self, bool fresh)
     if (tick != self->sigmask_tick) {
         self->sigmask_tick = tick;
         self->sigmask_reads = 0;
+        self->audit.countdown = 0; /* time has passed */
     }
     if (fresh || self->sigmask_reads < SIGMASK_READS_PER_TICK) {
         self->sigmask = sigmask_now();
@@ -181,12 +207,16 @@ int thread_start(pthread_t *id, void *(*run)(void *), void *arg, size_t stack_si
 {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
-    int code = stack_size ? pthread_attr_setstacksize(&attributes, stack_size) : 0;
+    if (!stack_size) {
+        pthread_attr_getstacksize(&attributes, &stack_size);
+        stack_size = MAX(stack_size, MIN_THREAD_STACK);
+    }
+    int code = pthread_attr_setstacksize(&attributes, stack_size);
     if (!code) {
         sigset_t old;
-        change_sigmask(sigmask_quiet(), &old);
+        sigmask_change(sigmask_quiet(), &old);
         checker_set_pooling(true);
-        code = pthread_create(id, stack_size ? &attributes : NULL, run, arg);
+        code = pthread_create(id, &attributes, run, arg);
         checker_set_pooling(false);
         pthread_sigmask(SIG_SETMASK, &old, NULL);
     }

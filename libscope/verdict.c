@@ -1,18 +1,20 @@
 #include "verdict.h"
 
 #include "cancel.h"
+#include "detail.h"
 #include "error.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
+/* A supervisor may run for months, so only SCOPE_AGGREGATE keeps more. */
 enum { MAX_FAILURES = 64 };
 
 /* errors[0] is left for the first failure. */
 struct failures {
-    size_t count;
+    size_t count, capacity;
     bool has_panic;
-    const struct scope_error *errors[MAX_FAILURES];
+    const struct scope_error *errors[];
 };
 
 bool is_cancellation(const struct task *task, struct outcome outcome)
@@ -27,36 +29,82 @@ void verdict_cut_short(struct scope *s, const struct scope_error *cause)
         store_relaxed(&s->verdict.cut_short, cause);
 }
 
-/* A task that returns the error of a task that it awaited reports nothing new. */
-static bool is_recorded(const struct verdict *verdict, const struct scope_error *error)
+static bool is_alarm(const struct scope_error *cause)
 {
+    return cause == cause_deadline || cause == cause_interrupt;
+}
+
+void verdict_wait_cut_short(void)
+{
+    struct task *task = current_task();
+    const struct scope_error *cause = task_cancel_cause(task);
+    if (!cause || detail_is_dispensable(task->detail))
+        return;
+    /* A scope has a cause of its own only if that came before any ancestor's. */
+    if (cause == load_relaxed(&task->scope->node.cause) && !is_alarm(cause))
+        return;
+    task->cut_short = true;
+    store_relaxed(&task->scope->verdict.cut_short, cause);
+}
+
+int fail_cancelled(void)
+{
+    verdict_wait_cut_short();
+    return fail_bare(SCOPE_ECANCELED);
+}
+
+bool verdict_was_alarmed(const struct scope *s)
+{
+    const struct scope_error *cause = load_relaxed(&s->verdict.cut_short);
+    return is_alarm(cause) && cause == load_relaxed(&s->node.cause);
+}
+
+/* A task that returns the error of a task that it awaited reports nothing new. */
+static bool is_repeat(const struct verdict *verdict, const struct scope_error *error)
+{
+    if (!error || !error_mark_recorded(error))
+        return false;
     for (size_t i = 1; verdict->others && i < verdict->others->count; i++)
         if (verdict->others->errors[i] == error)
             return true;
-    return error && error == verdict->first.error;
+    return error == verdict->first.error;
+}
+
+/* Returns `others` as it is if memory has run out. */
+static struct failures *grow(struct failures *others)
+{
+    size_t capacity = others ? 2 * others->capacity : MAX_FAILURES;
+    struct failures *grown = realloc(others, sizeof *grown + capacity * sizeof(void *));
+    if (!grown)
+        return others;
+    if (!others)
+        *grown = (struct failures){.count = 1};
+    grown->capacity = capacity;
+    return grown;
 }
 
 /* Takes over the reference. Returns one to release. */
-static const struct scope_error *add_other(struct verdict *verdict, const struct scope_error *error)
+static const struct scope_error *add_other(struct scope *s, const struct scope_error *error)
 {
-    if (!verdict->others && error && (verdict->others = calloc(1, sizeof *verdict->others)))
-        verdict->others->count = 1;
+    struct verdict *verdict = &s->verdict;
     struct failures *others = verdict->others;
+    if (error && (!others || (others->count == others->capacity && s->policy == SCOPE_AGGREGATE)))
+        others = verdict->others = grow(others);
     if (!others || !error) {
         verdict->dropped++;
         return error;
     }
     bool first_panic = !others->has_panic && scope_error_find(error, SCOPE_EPANIC);
     others->has_panic |= first_panic;
-    if (others->count < MAX_FAILURES) {
+    if (others->count < others->capacity) {
         others->errors[others->count++] = error;
         return NULL;
     }
     verdict->dropped++;
     if (!first_panic)
         return error;
-    const struct scope_error *evicted = others->errors[MAX_FAILURES - 1];
-    others->errors[MAX_FAILURES - 1] = error;
+    const struct scope_error *evicted = others->errors[others->count - 1];
+    others->errors[others->count - 1] = error;
     return evicted;
 }
 
@@ -72,7 +120,7 @@ void verdict_record(struct scope *s, struct outcome failure, enum failure_source
     /* Where failures are expected, a panic comes before them. */
     bool leads = s->policy == SCOPE_FIRST_SUCCESS && is_panic(failure);
     spin_lock(&s->lock);
-    if (!is_recorded(verdict, failure.error)) {
+    if (!is_repeat(verdict, failure.error)) {
         struct outcome other = outcome_keep(failure);
         if (!verdict->first.code || (leads && !is_panic(verdict->first))) {
             other = verdict->first;
@@ -80,7 +128,7 @@ void verdict_record(struct scope *s, struct outcome failure, enum failure_source
         }
         verdict->beats_win |= leads || source == FROM_BODY;
         if (other.code)
-            unused = add_other(verdict, other.error);
+            unused = add_other(s, other.error);
     }
     spin_unlock(&s->lock);
     scope_error_release(unused);
@@ -88,7 +136,10 @@ void verdict_record(struct scope *s, struct outcome failure, enum failure_source
 
 void verdict_enforce(struct scope *s, struct outcome outcome, enum failure_source source)
 {
-    if (outcome.code && (source == FROM_BODY || s->policy == SCOPE_FAIL_FAST)) {
+    bool aggregates = s->policy == SCOPE_AGGREGATE;
+    if (outcome.code && (source == FROM_BODY || s->policy == SCOPE_FAIL_FAST || aggregates)) {
+        if (aggregates && !cancel_cause(&s->node))
+            atomic_store(&s->verdict.starts_all, true);
         cancel(&s->node, outcome.error ? outcome.error : cause_failure);
     } else if (!outcome.code && s->policy == SCOPE_FIRST_SUCCESS) {
         store_relaxed(&s->verdict.won, true);
@@ -147,7 +198,7 @@ static struct outcome decide(struct scope *s)
     if (verdict->first.code)
         return aggregate(verdict);
     const struct scope_error *cause = load_relaxed(&verdict->cut_short);
-    if (cause == cause_deadline && cause == load_relaxed(&s->node.cause))
+    if (cause == cause_deadline && verdict_was_alarmed(s))
         return describe(SCOPE_ETIMEDOUT, NULL, cause->message);
     if (cause)
         return describe(SCOPE_ECANCELED, cause, scope_strerror(SCOPE_ECANCELED));

@@ -10,6 +10,13 @@ bool is_cancellation(const struct task *task, struct outcome outcome);
 
 /* Notes that work was skipped or stopped early because of `cause`. */
 void verdict_cut_short(struct scope *s, const struct scope_error *cause);
+/*
+ * Notes that a wait of the calling task has ended because the task is cancelled. Unless the program
+ * asked for that in this very scope, the scope cannot succeed, whatever the task goes on to return.
+ */
+void verdict_wait_cut_short(void);
+/* The same, and sets the last error. Every cancellable call fails through this. */
+int fail_cancelled(void);
 /* Adds a failure, and keeps its error. */
 void verdict_record(struct scope *s, struct outcome failure, enum failure_source source);
 /* Cancels the scope if its policy says so after this success or failure. */
@@ -19,11 +26,20 @@ void verdict_fail(struct scope *s, struct outcome failure, enum failure_source s
 /* Records the last error, whose code is `code`, as something that the scope refused to do. */
 int verdict_refuse(struct scope *s, int code);
 
+/* Whether a task of `s` starts although the scope is cancelled. */
+static inline bool verdict_starts_all(const struct scope *s)
+{
+    return atomic_load(&s->verdict.starts_all);
+}
+
 static inline bool verdict_is_plain_success(const struct scope *s)
 {
     return !s->verdict.first.code && !load_relaxed(&s->verdict.cut_short) &&
            s->policy != SCOPE_FIRST_SUCCESS;
 }
+
+/* Whether the scope's own deadline or interrupt cost it some work. */
+bool verdict_was_alarmed(const struct scope *s);
 
 /* Call once, after the join, with the body as the current task. */
 struct outcome verdict_reach(struct scope *s);

@@ -5,6 +5,7 @@
 #include "error.h"
 #include "pool.h"
 #include "thread.h"
+#include "verdict.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -169,7 +170,7 @@ int scope_sleep(int64_t nanoseconds)
     /* A sleep never outlasts a deadline unnoticed, even if the watcher is late. */
     if (scope_deadline() <= until && !scope_cancelled())
         alarms_fire();
-    return scope_cancelled() ? fail_bare(SCOPE_ECANCELED) : 0;
+    return scope_cancelled() ? fail_cancelled() : 0;
 }
 
 static int poll_through_signals(struct pollfd *fds, nfds_t count, int timeout)
@@ -187,7 +188,7 @@ int scope_wait_fd(int fd, short events)
     if (!self)
         return ENOMEM;
     if (scope_cancelled())
-        return fail_bare(SCOPE_ECANCELED);
+        return fail_cancelled();
     struct pollfd fds[] = {{.fd = fd, .events = events}, {.fd = -1, .events = POLLIN}};
     int code = fd < 0 ? EBADF : 0;
     /* A first look costs less than giving up a core, but a task that waited before has none. */
@@ -205,5 +206,5 @@ int scope_wait_fd(int fd, short events)
         code = EBADF;
     if (code)
         return scope_fail(code, "scope_wait_fd: descriptor %d: %s", fd, strerror(code));
-    return scope_cancelled() ? fail_bare(SCOPE_ECANCELED) : 0;
+    return scope_cancelled() ? fail_cancelled() : 0;
 }

@@ -3,14 +3,13 @@
 #include "alarm.h"
 #include "job.h"
 #include "pool.h"
+#include "settings.h"
 #include "thread.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
 #include <time.h>
-#include <unistd.h>
 
 #define MIN_TICK MICROSECONDS(50)
 #define MAX_TICK SCOPE_MS(1)
@@ -25,13 +24,14 @@ enum {
     GROWTH = 2,
     FAST_GROWTH = 8,
     /* Past this, tasks that block but keep finishing, as behind one lock, get no more threads. */
-    MANY_WORKERS = 1024,
+    CONVOY_LENGTH = 1024,
 };
 
 struct watch {
     int64_t tick, next_tick;
     uint64_t steals;
     int64_t stolen_at, relieved_at;
+    int workers_before_backlog, blocked_in_backlog;
 };
 
 struct suspect {
@@ -56,20 +56,6 @@ static bool is_on_cpu(clockid_t cpu_clock)
            before.tv_nsec != after.tv_nsec;
 }
 
-/* A thread that only waits for a core must not be replaced: that would make the wait longer. */
-static bool is_runnable(pid_t tid)
-{
-    char text[64];
-    snprintf(text, sizeof text, "/proc/self/task/%d/stat", tid);
-    int fd = open(text, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    ssize_t length = read(fd, text, sizeof text);
-    close(fd);
-    const char *name_end = length > 2 ? memrchr(text, ')', (size_t)length - 2) : NULL;
-    return name_end && name_end[2] == 'R';
-}
-
 /* Stops counting the threads that are asleep in the kernel. Drops the lock while it looks. */
 static int uncount_blocked(void)
 {
@@ -84,8 +70,10 @@ static int uncount_blocked(void)
         thread->seen_progress = progress;
     }
     pool_unlock();
+    /* A thread that only waits for a core must not be replaced: that would make the wait longer. */
     for (int i = 0; i < count; i++)
-        suspects[i].blocked = !is_on_cpu(suspects[i].cpu_clock) && !is_runnable(suspects[i].tid);
+        suspects[i].blocked =
+            !is_on_cpu(suspects[i].cpu_clock) && !thread_is_runnable(suspects[i].tid);
     pool_lock();
     int blocked = 0;
     for (int i = 0; i < count; i++) {
@@ -112,11 +100,29 @@ static void fail_stranded_job(int code)
     }
 }
 
+/*
+ * A backlog lasts as long as some job is waiting. Only its own tasks can make a convoy: those that
+ * were there before, however many, say nothing about what the waiting jobs will do.
+ */
+static void end_backlog(struct watch *watch)
+{
+    pool.steals_before_backlog = pool.steals;
+    pool.unblocked_at = 0;
+    watch->workers_before_backlog = pool.workers - pool.resting;
+    watch->blocked_in_backlog = 0;
+}
+
+static bool is_convoy(const struct watch *watch, int64_t now)
+{
+    return watch->blocked_in_backlog >= CONVOY_LENGTH &&
+           pool.workers - watch->workers_before_backlog >= CONVOY_LENGTH && pool_is_unblocking(now);
+}
+
 /* Returns whether tasks are blocking. */
 static bool adjust_target(struct watch *watch, int64_t now)
 {
-    bool convoy = pool.workers >= MANY_WORKERS && pool_is_unblocking(now);
-    int blocked = convoy ? 0 : uncount_blocked();
+    int blocked = is_convoy(watch, now) ? 0 : uncount_blocked();
+    watch->blocked_in_backlog = MIN(watch->blocked_in_backlog + blocked, CONVOY_LENGTH);
     int excess = MAX(pool.running - pool.cores, 0);
     if (blocked) {
         /* The next ones will probably block too, and all the more if most of these did. */
@@ -137,6 +143,8 @@ static bool adjust_target(struct watch *watch, int64_t now)
 static void tick(struct watch *watch, int64_t now)
 {
     size_t jobs = pool_survey(now);
+    if (!jobs)
+        end_backlog(watch);
     if (!jobs || pool.steals != watch->steals) {
         watch->steals = pool.steals;
         watch->stolen_at = now;
@@ -148,7 +156,8 @@ static void tick(struct watch *watch, int64_t now)
     int start_error = pool.start_error;
     pool.start_error = 0;
     for (; jobs > (size_t)pool.searching && pool.running + pool.searching < pool.target &&
-           pool.queues.first && !pool.start_error && !pool.stopping && !attended;
+           pool.queues.first && !pool.start_error && !pool.stopping && !attended &&
+           pool_can_recruit();
          jobs--) {
         pool_recruit_and_unlock();
         pool_lock();
@@ -158,21 +167,40 @@ static void tick(struct watch *watch, int64_t now)
     watch->next_tick = time_after(watch->tick);
 }
 
+/* Only one thread at a time can sleep on the watcher's parker. */
+static void take_over(const struct thread *self)
+{
+    while (pool.watcher == self && pool.watchers > 1) {
+        pool_unlock();
+        watcher_wake();
+        nap(MIN_TICK);
+        pool_lock();
+    }
+    if (pool.watcher == self)
+        pool.handicap = self->audit.handicap;
+}
+
 static void *watch_over_pool(void *thread)
 {
     struct thread *self = thread;
     prctl(PR_SET_NAME, "scope-watcher");
+    settings_take_policy();
+    settings_take_process(self);
     struct watch watch = {.next_tick = SCOPE_FOREVER};
     int64_t busy_at = scope_now();
     pool_lock();
     thread_adopt(self);
-    while (!pool.stopping) {
+    take_over(self);
+    while (!pool.stopping && pool.watcher == self) {
         pool_unlock();
         alarms_fire();
         pool_lock();
         int64_t now = scope_now();
-        if (pool.watcher_ticking && watch.next_tick == SCOPE_FOREVER)
-            watch = (struct watch){MIN_TICK, now + MIN_TICK, pool.steals, now, now};
+        if (pool.watcher_ticking && watch.next_tick == SCOPE_FOREVER) {
+            watch = (struct watch){MIN_TICK, now + MIN_TICK, pool.steals, .stolen_at = now,
+                                   .relieved_at = now};
+            end_backlog(&watch);
+        }
         if (now >= watch.next_tick) {
             tick(&watch, now);
             pool.watcher_ticking = pool.queues.first;
@@ -195,23 +223,33 @@ static void *watch_over_pool(void *thread)
         park(&watcher_parker, MIN(wake_at, watch.next_tick));
         pool_lock();
     }
-    pool.have_watcher = pool.watcher_ticking = false;
-    pool.watcher_due = 0;
+    pool.watchers--;
+    if (pool.watcher == self) {
+        pool.watcher = NULL;
+        pool.watcher_ticking = false;
+        pool.watcher_due = 0;
+    }
     pool_retire_and_unlock(self);
     return NULL;
 }
 
 int watcher_start(void)
 {
-    if (pool.have_watcher)
+    if (pool.watcher && !pool.handicap)
+        return 0;
+    /* A watcher that a niced thread started, and so all its workers, make way for better ones. */
+    int handicap = settings_handicap();
+    if (pool.watcher && handicap >= pool.handicap)
         return 0;
     struct thread *watcher = thread_new(THREAD_WATCHER);
-    if (!watcher)
-        return ENOMEM;
     pthread_t id;
-    int code = thread_start(&id, watch_over_pool, watcher, 0);
-    if (code)
+    int code = watcher ? thread_start(&id, watch_over_pool, watcher, 0) : ENOMEM;
+    if (!code) {
+        pool.watcher = watcher;
+        pool.watchers++;
+        pool.handicap = handicap;
+    } else if (watcher) {
         thread_recycle(watcher);
-    pool.have_watcher = !code;
-    return code;
+    }
+    return pool.watcher ? 0 : code;
 }

@@ -2,6 +2,7 @@
 
 #include "job.h"
 #include "pool.h"
+#include "settings.h"
 #include "thread.h"
 #include "watcher.h"
 
@@ -28,14 +29,28 @@ static void report(struct tally *tally)
     *tally = (struct tally){0};
 }
 
-static void run(struct thread *self, struct job *job, struct tally *tally)
+/* `s` is NULL for a plain call. */
+static inline void take_on_scope(struct thread *self, const struct scope *s)
+{
+    uint64_t sigmask = s ? s->sigmask : sigmask_quiet();
+    if (unlikely(sigmask != self->sigmask))
+        sigmask_set(self, sigmask);
+    if (s && unlikely(s->fp_mode != self->fp_mode || !fp_mode_seems(s->fp_mode)))
+        fp_mode_set(self->fp_mode = s->fp_mode);
+}
+
+static inline void run(struct thread *self, struct job *job, struct tally *tally)
 {
     struct scope *s = job->scope;
     /* Holding back a report is safe only while the join must wait for this job anyway. */
     if (tally->scope && (s != tally->scope || job->flags & JOB_DAEMON))
         report(tally);
-    if (unlikely(s->sigmask != self->sigmask))
-        sigmask_set(self, s->sigmask);
+    take_on_scope(self, s);
+    if (unlikely(!s)) {
+        job->fn(NULL, job->arg);
+        job_forget_argument(job);
+        return;
+    }
     if (job->flags & JOB_SLOT)
         prefetch_to_write(&s->limit);
     job_run(self, job);
@@ -96,11 +111,40 @@ static bool follow(const struct thread *self, struct thread *spawner, struct job
     return false;
 }
 
-static void run_from(struct thread *self, struct thread *victim, struct job *job)
+/* Undoes what earlier tasks did to the thread. Returns false if a new thread would do better. */
+static bool audit(struct thread *self)
+{
+    int cores = settings_take_process(self);
+    if (likely(cores == pool.cores && !self->audit.handicap))
+        return true;
+    pool_lock();
+    if (cores != pool.cores) {
+        pool.cores = cores;
+        pool_set_target(cores);
+    }
+    bool fit = self->audit.handicap <= pool.handicap;
+    pool_unlock();
+    return fit;
+}
+
+/* Returns false if the worker must retire. */
+static bool run_from(struct thread *self, struct thread *victim, struct job *job)
 {
     struct tally tally = {0};
+    bool fit = true;
     for (bool more = true; more;) {
-        run(self, job, &tally);
+        if (!audit_is_due(self)) {
+            run(self, job, &tally);
+            self->audit.clean = false;
+        } else if (audit(self) || pool_push(self, job) != 0) {
+            take_on_scope(self, job->scope); /* whose own system call is not the task's */
+            int64_t start = scope_now();
+            run(self, job, &tally);
+            audit_note_task(self, start);
+        } else {
+            fit = false;
+            break;
+        }
         if (!may_continue(self))
             break;
         more = queue_pop(&self->queue, NULL, job);
@@ -110,6 +154,7 @@ static void run_from(struct thread *self, struct thread *victim, struct job *job
         }
     }
     report(&tally);
+    return fit;
 }
 
 static void spin_until(int64_t time)
@@ -176,6 +221,7 @@ void *worker_main(void *thread)
 {
     struct thread *self = thread;
     prctl(PR_SET_NAME, "scope-worker");
+    settings_take_policy();
     pool_lock();
     thread_adopt(self);
     self->stack_bound = (uintptr_t)__builtin_frame_address(0);
@@ -194,12 +240,21 @@ void *worker_main(void *thread)
         expectant = true;
         store_relaxed(&self->waiting, WAIT_NONE);
         pool_count(self);
+        uint64_t steal = pool.steals;
+        self->audit.countdown = 0;
+        if (self->audit.handicap > pool.handicap)
+            self->audit.paid_until = 0;
         pool_balance_and_unlock();
-        run_from(self, victim, &job);
+        bool fit = run_from(self, victim, &job);
         pool_lock();
-        if (!load_relaxed(&self->counted))
+        if (!load_relaxed(&self->counted) && steal > pool.steals_before_backlog)
             pool.unblocked_at = scope_now();
         pool_uncount(self);
+        if (!fit) {
+            pool_balance_and_unlock();
+            pool_lock();
+            break;
+        }
         pool.searching++;
     }
     if (--pool.workers == 0)

@@ -129,8 +129,7 @@ static int spawn_tasks(struct scope *s, void *unused)
 static void *run_scope(void *unused)
 {
     scopecheck_begin("region");
-    scope_run(spawn_tasks, unused, SCOPE_OPTIONS(.name = "outer"));
-    return NULL;
+    return (void *)(intptr_t)scope_run(spawn_tasks, unused, SCOPE_OPTIONS(.name = "outer"));
 }
 
 static void *end_of_chain(void)

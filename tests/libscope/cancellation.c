@@ -187,7 +187,7 @@ static int cancel_with_panicking_callback(struct scope *s, void *unused)
 
 static void run_panicking_callback(void)
 {
-    scope_run(cancel_with_panicking_callback, NULL, NULL);
+    exit(scope_run(cancel_with_panicking_callback, NULL, NULL));
 }
 
 START_TEST(panic_in_a_cancel_callback_stops_the_program)
@@ -211,6 +211,57 @@ START_TEST(cancellation_goes_down_and_never_up)
     ck_assert_int_eq(scope_run(check_each_level, NUMBER(20), NULL), 0);
 }
 
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
+static atomic_int callbacks_begun;
+
+static void broadcast(void *unused)
+{
+    callbacks_begun++;
+    pthread_mutex_lock(&mutex);
+    pthread_cond_broadcast(&condition);
+    pthread_mutex_unlock(&mutex);
+}
+
+static int wait_on_condition(struct scope *s, void *unused)
+{
+    pthread_mutex_lock(&mutex);
+    scope_on_cancel(broadcast, NULL);
+    scope_ready();
+    while (!scope_cancelled())
+        pthread_cond_wait(&condition, &mutex);
+    pthread_mutex_unlock(&mutex);
+    return SCOPE_ECANCELED;
+}
+
+START_TEST(callbacks_that_block_hold_up_no_canceller_no_deadline_and_no_other_callback)
+{
+    enum { WAITERS = 20 };
+    int code;
+    SCOPE_BLOCK (s, &code, SCOPE_OPTIONS(.interrupt = &interrupt)) {
+        for (int i = 0; i < WAITERS; i++)
+            scope_spawn(s, wait_on_condition, NULL, SCOPE_TASK(.wait_ready = true));
+        pthread_mutex_lock(&mutex);
+        if (_i)
+            scope_interrupt_raise(&interrupt);
+        else
+            scope_cancel(s, NULL);
+        wait_until(&callbacks_begun, WAITERS);
+        ck_assert_int_eq(scope_run(sleep_until_cancelled, NULL,
+                                   SCOPE_OPTIONS(.shield = true, .timeout = SCOPE_MS(1))),
+                         SCOPE_ETIMEDOUT);
+        pthread_mutex_unlock(&mutex);
+    }
+    ck_assert_int_eq(code, SCOPE_ECANCELED);
+}
+
+START_TEST(late_callback_may_need_a_lock_that_its_task_holds)
+{
+    ck_assert_int_eq(scope_run(wait_on_condition, NULL, SCOPE_OPTIONS(.timeout = -1)),
+                     SCOPE_ETIMEDOUT);
+    ck_assert_int_eq(callbacks_begun, 1);
+}
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, cancellation_and_its_cause_reach_every_task_below);
@@ -224,4 +275,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, tasks_without_a_handle_share_the_scope_s_descriptor);
     tcase_add_test(tests, panic_in_a_cancel_callback_stops_the_program);
     tcase_add_test(tests, cancellation_goes_down_and_never_up);
+    tcase_add_loop_test(
+        tests, callbacks_that_block_hold_up_no_canceller_no_deadline_and_no_other_callback, 0, 2);
+    tcase_add_test(tests, late_callback_may_need_a_lock_that_its_task_holds);
 }

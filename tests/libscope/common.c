@@ -1,6 +1,7 @@
 #include "common.h"
 
 #include <glob.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -36,7 +37,7 @@ void count_failure(const struct scope_error *error, void *counter)
 
 int return_code(struct scope *s, void *code)
 {
-    return scope_fail((int)(intptr_t)code, "failure %d", (int)(intptr_t)code);
+    return code ? scope_fail((int)(intptr_t)code, "failure %d", (int)(intptr_t)code) : 0;
 }
 
 int panic_task(struct scope *s, void *unused)
@@ -54,6 +55,25 @@ int wait_at_gate(struct scope *s, void *gate)
 {
     wait_until(gate, 1);
     return 0;
+}
+
+int run_on_worker(scope_fn *task, void *arg, const struct scope_options *options)
+{
+    int code;
+    SCOPE_BLOCK (s, &code, options) {
+        struct scope_task *handle;
+        scope_spawn(s, task, arg, SCOPE_TASK(.handle = &handle));
+        while (scope_task_state(handle) == SCOPE_TASK_QUEUED)
+            usleep(100);
+    }
+    return code;
+}
+
+void use_one_core(void)
+{
+    cpu_set_t one_core = {0};
+    CPU_SET(sched_getcpu(), &one_core);
+    ck_assert_int_eq(sched_setaffinity(0, sizeof one_core, &one_core), 0);
 }
 
 void wait_until(const atomic_int *counter, int value)
@@ -112,22 +132,40 @@ int pool_thread_count(void)
     return count;
 }
 
-void assert_dies(void (*action)(void), const char *message)
+int with_stderr_in(char text[static CAPTURED], int (*action)(void))
 {
     FILE *errors = tmpfile();
+    int saved = dup(STDERR_FILENO);
+    dup2(fileno(errors), STDERR_FILENO);
+    int result = action();
+    dup2(saved, STDERR_FILENO);
+    close(saved);
+    rewind(errors);
+    text[fread(text, 1, CAPTURED - 1, errors)] = '\0';
+    fclose(errors);
+    return result;
+}
+
+static void (*fatal_action)(void);
+
+static int status_of_fatal_action(void)
+{
     pid_t child = fork();
     if (child == 0) {
         setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-        dup2(fileno(errors), STDERR_FILENO);
-        action();
+        fatal_action();
         _exit(0);
     }
     int status;
     waitpid(child, &status, 0);
-    char text[4096] = "";
-    rewind(errors);
-    text[fread(text, 1, sizeof text - 1, errors)] = '\0';
-    fclose(errors);
+    return status;
+}
+
+void assert_dies(void (*action)(void), const char *message)
+{
+    char text[CAPTURED];
+    fatal_action = action;
+    int status = with_stderr_in(text, status_of_fatal_action);
     ck_assert_msg(WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT, "status %#x: %s", status,
                   text);
     assert_contains(text, message);

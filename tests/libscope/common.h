@@ -38,6 +38,9 @@ int must_not_run(struct scope *s, void *unused);
 /* Blocks outside the library until an atomic_int is not 0. */
 int wait_at_gate(struct scope *s, void *gate);
 
+/* Runs a task on a worker: the body does not return until it has started. */
+int run_on_worker(scope_fn *task, void *arg, const struct scope_options *options);
+
 /* These block outside the library, and ignore cancellation. */
 void wait_until(const atomic_int *counter, int value);
 void wait_until_cancelled(void);
@@ -48,7 +51,11 @@ char *dump_text(void);
 /* Waits until the dump of the task tree contains `part`. */
 void wait_for_dump(const char *part);
 
+/* Pins the calling thread. */
+void use_one_core(void);
 /* How many of this process's threads belong to the pool. */
 int pool_thread_count(void);
+enum { CAPTURED = 4096 };
+int with_stderr_in(char text[static CAPTURED], int (*action)(void));
 /* Runs `action` in a child, which must abort with `message` on its standard error. */
 void assert_dies(void (*action)(void), const char *message);

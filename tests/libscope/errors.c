@@ -113,7 +113,7 @@ static int abort_task(struct scope *s, void *unused)
 
 static void abort_inside(void)
 {
-    scope_run(abort_task, NULL, NULL);
+    exit(scope_run(abort_task, NULL, NULL));
 }
 
 START_TEST(abort_and_a_panic_outside_any_task_are_fatal)
@@ -156,6 +156,58 @@ START_TEST(repeated_panic_has_the_same_trace)
     scope_error_release(errors[1]);
 }
 
+START_TEST(failing_with_a_code_of_zero_still_fails)
+{
+    ck_assert_int_eq(scope_fail(0, "truncated"), SCOPE_EFAILED);
+    ck_assert_int_eq(scope_wrap(0, "load"), SCOPE_EFAILED);
+    ck_assert_str_eq(scope_last_error()->cause->message, "truncated");
+    assert_contains(scope_strerror(SCOPE_EFAILED), "scope: ");
+}
+
+static int open_missing(void)
+{
+    return access("/nonexistent", F_OK) ? scope_fail(errno, "optional") : 0;
+}
+
+static int fail_after_handling(struct scope *s, void *way)
+{
+    ck_assert_int_eq(open_missing(), ENOENT);
+    switch ((intptr_t)way) {
+    case 0:
+        return access("/nonexistent", F_OK) ? errno : 0;
+    case 1:
+        return access("/nonexistent", F_OK) ? scope_wrap(errno, "required") : 0;
+    case 2:
+        return close(-1) ? scope_wrap(errno, "required") : 0;
+    default:
+        scope_error_clear();
+        return ENOENT;
+    }
+}
+
+START_TEST(handled_failure_attaches_to_no_later_error)
+{
+    ck_assert_int_eq(scope_run(fail_after_handling, NUMBER(_i), NULL), _i == 2 ? EBADF : ENOENT);
+    char *text = error_text(scope_last_error());
+    ck_assert_msg(!strstr(text, "optional"), "%s", text);
+    free(text);
+}
+
+static int pass_failure_on(struct scope *s, void *as_errno)
+{
+    int code = open_missing();
+    if (as_errno)
+        return errno;
+    close(-1); /* a cleanup that fails in another way */
+    return code;
+}
+
+START_TEST(failure_that_is_passed_on_keeps_its_message)
+{
+    ck_assert_int_eq(scope_run(pass_failure_on, NUMBER(_i), NULL), ENOENT);
+    ck_assert_str_eq(scope_last_error()->message, "optional");
+}
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, own_codes_are_no_errno);
@@ -168,4 +220,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, cleanup_of_a_dying_local_runs_at_once_and_fails_the_scope, 0, 2);
     tcase_add_test(tests, negated_errno_is_described);
     tcase_add_test(tests, repeated_panic_has_the_same_trace);
+    tcase_add_test(tests, failing_with_a_code_of_zero_still_fails);
+    tcase_add_loop_test(tests, handled_failure_attaches_to_no_later_error, 0, 4);
+    tcase_add_loop_test(tests, failure_that_is_passed_on_keeps_its_message, 0, 2);
 }

@@ -36,6 +36,30 @@ is_rejected() {
     ! build "$1" -D"$2=short" -w
 }
 
+misuse() {
+    ${CXX:?} -std=c++20 -Werror -I"$top_srcdir/libscope" -c -o "$work/misuse.o" "$@" \
+        "$top_srcdir/tests/libscope/misuse.cc"
+}
+
+# is_misuse MISTAKE MESSAGE
+is_misuse() {
+    misuse -D"$1" 2>&1 | grep "$2"
+}
+
+# runs_with_released_header SOURCE
+runs_with_released_header() {
+    $CC -I"$top_srcdir/tests/libscope/released" "$top_srcdir/tests/libscope/$1" -o "$work/old" \
+        -L"$libs" -lscope &&
+        needed "$work/old" | grep -Fx libscope.so.0 && LD_LIBRARY_PATH=$libs "$work/old"
+}
+
+runs_in_plugin() {
+    $CC -shared -fPIC -Dmain=plugin_main -I"$top_srcdir/libscope" -Wl,-z,text -o "$work/plugin.so" \
+        "$top_srcdir/tests/libscope/every_macro.c" "$libs/libscope.a" -pthread &&
+        echo 'int plugin_main(void); int main(void) { return plugin_main(); }' |
+        $CC -x c - -x none "$work/plugin.so" -o "$work/host" && "$work/host"
+}
+
 # only PATTERN COMMAND...: the command prints something, and every line matches.
 only() {
     "${@:2}" >"$work/lines" && [ -s "$work/lines" ] && ! grep -Ev "$1" "$work/lines"
@@ -60,7 +84,16 @@ for language in c c++; do
         check "$language: a wrong $type type is a compile error" is_rejected $language $type
     done
 done
-check 'exports are versioned' only '^(scope_[a-z_]+@@)?LIBSCOPE_1$' symbols -D "$libs/libscope.so"
+check 'c++: types that can be copied as bytes compile' misuse
+for place in CHANNEL FUTURE COPY; do
+    check "c++: std::string in a ${place,,} is a compile error" is_misuse IN_$place 'as bytes'
+done
+check "ignoring scope_run's result draws a warning" is_misuse IGNORED unused-result
+for source in every_macro.c released/every_option.c; do
+    check "$source, built for 0.1.0, runs" runs_with_released_header $source
+done
+check 'the static library works in a plugin' runs_in_plugin
+check 'exports are versioned' only '^(scope_[a-z_]+@@)?LIBSCOPE_[12]$' symbols -D "$libs/libscope.so"
 check 'every public function is exported' exports_match_header
 check 'the static library keeps to its prefix' only '^(scope_|DW\.ref\.)' symbols "$libs/libscope.a"
 check 'libunwind is not linked' only '^(libc|libgcc_s|ld-linux.*)\.so' needed "$libs/libscope.so"

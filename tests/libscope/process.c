@@ -11,19 +11,6 @@ static void assert_child_succeeds(pid_t child)
     ck_assert_int_eq(status, 0);
 }
 
-/* Runs a task on a worker: the body does not return until it has started. */
-static int run_on_worker(scope_fn *task, void *arg, const struct scope_options *options)
-{
-    int code;
-    SCOPE_BLOCK (s, &code, options) {
-        struct scope_task *handle;
-        scope_spawn(s, task, arg, SCOPE_TASK(.handle = &handle));
-        while (scope_task_state(handle) == SCOPE_TASK_QUEUED)
-            usleep(100);
-    }
-    return code;
-}
-
 /* Threads of the parent leave their memory behind, which is no leak of the child's. */
 static void leave_child(bool success)
 {
@@ -94,7 +81,7 @@ START_TEST(tasks_run_under_the_opener_s_signal_mask)
     block_only(SIGUSR1);
     ck_assert_int_eq(run_on_worker(blocked_signals, NULL, NULL), SIGUSR1);
     for (int i = 0; i < 1000; i++)
-        scope_run(return_code, NULL, NULL);
+        ck_assert_int_eq(scope_run(return_code, NULL, NULL), 0);
     block_only(SIGUSR2);
     ck_assert_int_eq(run_on_worker(blocked_signals, NULL, SCOPE_OPTIONS(.read_sigmask = true)),
                      SIGUSR2);
@@ -108,7 +95,7 @@ START_TEST(tasks_run_under_the_opener_s_signal_mask)
 static int open_scope_under_other_mask(struct scope *s, void *unused)
 {
     block_only(SIGUSR2);
-    scope_run(return_code, NULL, SCOPE_OPTIONS(.read_sigmask = true));
+    ck_assert_int_eq(scope_run(return_code, NULL, SCOPE_OPTIONS(.read_sigmask = true)), 0);
     block_only(SIGUSR1);
     return 0;
 }
@@ -117,7 +104,7 @@ START_TEST(nested_scope_s_mask_reaches_no_later_scope)
 {
     block_only(SIGUSR1);
     for (int i = 0; i < 100; i++)
-        scope_run(open_scope_under_other_mask, NULL, NULL);
+        ck_assert_int_eq(scope_run(open_scope_under_other_mask, NULL, NULL), 0);
     ck_assert_int_eq(run_on_worker(blocked_signals, NULL, NULL), SIGUSR1);
 }
 

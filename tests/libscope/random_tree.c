@@ -4,6 +4,7 @@
 #include <scope.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 /* Callbacks have fixed signatures, and few use every parameter. */
@@ -20,14 +21,19 @@ struct node {
     enum step step;
     enum ending ending, body_ending;
     enum manner manner;
-    struct node *opener; /* of the scope that this task is in */
-    struct node *elder;  /* the sibling that was spawned just before */
+    bool swallows; /* it goes on after a cancelled wait as if nothing had happened */
+    char scope_reason[16], handle_reason[16]; /* for cancelling its scope, and itself */
+    struct node *opener;                      /* of the scope that this task is in */
+    struct node *elder;                       /* the sibling that was spawned just before */
     struct node *children;
     struct scope_options options;
 
     struct scope_task *handle;
     atomic_int runs, cleanups, destructions;
     int result, spawn_result; /* of the last run, and of the spawn */
+    const struct scope_error
+        *lost_to;    /* what cut its wait short, unless its scope asked for that */
+    bool maybe_lost; /* it cannot tell whether its wait was cut short, or merely failed */
 
     int child_count;
     atomic_int running, handled, failures;
@@ -66,7 +72,7 @@ static void plan_scope(struct node *node)
 {
     node->body_ending = pick_ending(12);
     node->options = (struct scope_options){.size = sizeof node->options};
-    node->options.policy = pick(3);
+    node->options.policy = pick(SCOPE_AGGREGATE + 1);
     node->options.max_concurrency = pick(2) ? 0 : 1 + pick(3);
     node->options.timeout = pick(5) ? 0 : 1 + pick(300 * 1000);
     node->options.shield = !pick(8);
@@ -91,6 +97,7 @@ static void plan_children(struct node *parent)
         if (node->step == CANCEL_SCOPE && pick(3))
             node->step = NEST;
         node->ending = pick_ending(6);
+        node->swallows = pick(2);
         node->manner = pick(3) ? pick(pick(4) ? DAEMON : MANNERS) : HANDLE;
         bool has_children = node->step == NEST || node->step == SPAWN;
         if (has_children &&
@@ -111,7 +118,7 @@ static int end_with(int code)
 {
     if (code == SCOPE_EPANIC)
         scope_panic("planned");
-    return scope_fail(code, "planned");
+    return code ? scope_fail(code, "planned") : 0;
 }
 
 static void take_slot(struct node *node)
@@ -169,32 +176,63 @@ static void spawn_children(struct scope *s, const struct node *parent)
     }
 }
 
+/* After a wait of the task's that may have been cut short. */
+static void note_cancellation(struct node *node, bool surely_cut_short)
+{
+    const struct scope_error *cause = scope_cancel_cause();
+    if (!cause || node->manner == DAEMON || !strcmp(cause->message, node->handle_reason) ||
+        !strcmp(cause->message, node->opener->scope_reason))
+        return;
+    node->maybe_lost = true;
+    if (surely_cut_short)
+        node->lost_to = cause;
+}
+
+/* Whether a task in the scope of `opener`, the caller, lost work to the caller's cancellation. */
+static bool passed_cancellation_down(const struct node *opener)
+{
+    const struct scope_options *options = &opener->options;
+    if (options->timeout || options->shield || options->policy == SCOPE_FIRST_SUCCESS)
+        return false;
+    for (const struct node *node = nodes; node < nodes + node_count; node++)
+        if (node->opener == opener && node->lost_to && node->lost_to == scope_cancel_cause())
+            return true;
+    return false;
+}
+
 static int take_step(struct scope *s, struct node *node)
 {
+    int code;
     switch (node->step) {
     case SLEEP:
-        return scope_sleep(node->manner == DAEMON ? SCOPE_FOREVER : 20 * 1000);
+        code = scope_sleep(node->manner == DAEMON ? SCOPE_FOREVER : 20 * 1000);
+        if (code)
+            note_cancellation(node, true);
+        return code;
     case BLOCK:
         usleep(20);
         return 0;
     case CANCEL_SCOPE:
-        scope_cancel(s, "planned");
+        scope_cancel(s, node->opener->scope_reason);
         return 0;
     case CANCEL_ELDER:
         if (node->elder) {
             node->elder->singled_out = true;
-            scope_task_cancel(node->elder->handle, NULL);
+            scope_task_cancel(node->elder->handle, node->elder->handle_reason);
         }
         return 0;
     case AWAIT_ELDER:
         if (node->elder) {
             leave_slot(node);
             scope_task_join(node->elder->handle);
+            note_cancellation(node, false);
             take_slot(node);
         }
         return 0;
     case NEST:
-        return run_scope(node);
+        code = run_scope(node);
+        note_cancellation(node, !with_faults && passed_cancellation_down(node));
+        return code;
     case SPAWN:
         spawn_children(s, node);
         return 0;
@@ -211,6 +249,8 @@ static int run_task(struct scope *s, void *arg)
     take_slot(node);
     scope_finally(clean_up, node);
     int code = take_step(s, node);
+    if (code == SCOPE_ECANCELED && node->swallows)
+        code = 0;
     leave_slot(node);
     node->result = code ? code : code_of(node, node->ending, false);
     if (node->result && node->result != SCOPE_ECANCELED)
@@ -233,10 +273,12 @@ static void require_reported(const struct node *node, int failure, int scope_res
             "an error was lost");
 }
 
-static bool has_winner(const struct node *opener)
+/* A task whose wait was cut short does not win by returning 0. */
+static bool may_have_winner(const struct node *opener)
 {
     for (const struct node *node = nodes; node < nodes + node_count; node++)
-        if (node->opener == opener && node->runs && !node->result && node->manner != DAEMON)
+        if (node->opener == opener && node->runs && !node->result && node->manner != DAEMON &&
+            !node->lost_to)
             return opener->options.policy == SCOPE_FIRST_SUCCESS;
     return false;
 }
@@ -252,6 +294,8 @@ static void check_task(const struct node *node, int scope_result, bool won)
     bool failed = node->result && node->result != SCOPE_ECANCELED;
     if (failed && !options->on_failure && (!won || node->result == SCOPE_EPANIC))
         require_reported(node, node->result, scope_result);
+    if (node->lost_to && !won)
+        require(scope_result, node, "a wait was cut short, and the scope succeeded");
     bool optional = node->manner == DAEMON || node->singled_out || node->spawn_result == EBUSY;
     /* A nested scope's own cancellation, or a thread that cannot start, goes to the handler. */
     bool handled = options->on_failure && (node->runs ? node->step == NEST : with_faults);
@@ -268,12 +312,12 @@ static int run_scope(struct node *opener)
     }
     opener->closed = true;
     require(!opener->running, opener, "a task was running when its scope returned");
-    bool won = has_winner(opener), flawless = !opener->body_ending;
+    bool won = may_have_winner(opener), flawless = !opener->body_ending;
     for (const struct node *node = nodes; node < nodes + node_count; node++) {
         if (node->opener != opener || !node->spawned)
             continue;
         check_task(node, result, won);
-        flawless &= node->runs && !node->result;
+        flawless &= node->runs && !node->result && !node->maybe_lost;
     }
     if (opener->body_ending)
         require_reported(opener, code_of(opener, opener->body_ending, true), result);
@@ -291,8 +335,11 @@ void run_random_tree(unsigned seed, bool faults)
     tree_seed = seed;
     random_state = seed * 2654435761U;
     with_faults = faults;
-    for (int i = 0; i < MAX_NODES; i++)
+    for (int i = 0; i < MAX_NODES; i++) {
         nodes[i] = (struct node){.step = NEST};
+        snprintf(nodes[i].scope_reason, sizeof nodes[i].scope_reason, "scope %d", i);
+        snprintf(nodes[i].handle_reason, sizeof nodes[i].handle_reason, "handle %d", i);
+    }
     node_count = 1;
     plan_children(nodes);
     run_scope(nodes);

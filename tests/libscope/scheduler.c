@@ -24,13 +24,6 @@ static void rendezvous(int parties)
     ck_assert_int_eq(code, 0);
 }
 
-static void use_one_core(void)
-{
-    cpu_set_t one_core = {0};
-    CPU_SET(sched_getcpu(), &one_core);
-    ck_assert_int_eq(sched_setaffinity(0, sizeof one_core, &one_core), 0);
-}
-
 START_TEST(tasks_and_body_may_all_block_outside_the_library)
 {
     if (_i)
@@ -165,7 +158,8 @@ START_TEST(idle_pool_retires_and_comes_back)
 {
     rendezvous(8);
     ck_assert_int_ge(pool_thread_count(), 8);
-    scope_run(return_code, NULL, SCOPE_OPTIONS(.timeout = SCOPE_SECONDS(100000)));
+    ck_assert_int_eq(scope_run(return_code, NULL, SCOPE_OPTIONS(.timeout = SCOPE_SECONDS(100000))),
+                     0);
     while (pool_thread_count())
         usleep(50 * 1000);
     rendezvous(8);
@@ -198,33 +192,6 @@ START_TEST(nesting_may_outgrow_one_stack)
     ck_assert_int_eq(code, SCOPE_ECANCELED);
 }
 
-static int use_much_stack(struct scope *s, void *unused)
-{
-    volatile char buffer[200 << 10];
-    for (size_t i = sizeof buffer; i > 0; i -= 1024)
-        buffer[i - 1] = 0;
-    return buffer[sizeof buffer - 1];
-}
-
-static int open_scope_for_greedy_task(struct scope *unused, void *arg)
-{
-    int code;
-    SCOPE_BLOCK (s, &code, NULL) {
-        scope_go(s, use_much_stack, NULL);
-    }
-    return code;
-}
-
-START_TEST(task_does_not_run_on_an_opener_s_small_stack)
-{
-    int code;
-    SCOPE_BLOCK (s, &code, NULL) {
-        scope_spawn(s, open_scope_for_greedy_task, NULL,
-                    SCOPE_TASK(.dedicated = true, .stack_size = 140 << 10));
-    }
-    ck_assert_int_eq(code, 0);
-}
-
 /* Tiny tasks have one worker follow the body, and the ones that block then need more. */
 START_TEST(blocked_follower_holds_up_no_other_job)
 {
@@ -246,6 +213,55 @@ START_TEST(blocked_follower_holds_up_no_other_job)
     ck_assert_int_eq(count, 50 * 100);
 }
 
+struct crowd {
+    atomic_int started;
+    int pipe[2];
+    sem_t turns;
+};
+
+static int read_until_closed(struct scope *s, void *arg)
+{
+    struct crowd *crowd = arg;
+    char byte;
+    crowd->started++;
+    return (int)read(crowd->pipe[0], &byte, 1);
+}
+
+static int end_in_turn(struct scope *s, void *arg)
+{
+    struct crowd *crowd = arg;
+    crowd->started++;
+    return sem_wait(&crowd->turns);
+}
+
+/* Old tasks keep ending. A pool that took them for a convoy would start one new task for each. */
+START_TEST(new_tasks_do_not_wait_for_the_threads_of_old_ones)
+{
+    enum { IDLE = 1100, ENDING = 200, NEW = 200 };
+    static struct crowd crowd;
+    ck_assert_int_eq(pipe(crowd.pipe), 0);
+    sem_init(&crowd.turns, 0, 0);
+    int code, turns = 0;
+    SCOPE_BLOCK (s, &code, NULL) {
+        for (int i = 0; i < IDLE + ENDING; i++)
+            scope_go(s, i < IDLE ? read_until_closed : end_in_turn, &crowd);
+        wait_until(&crowd.started, IDLE + ENDING);
+        for (int i = 0; i < NEW; i++)
+            scope_go(s, read_until_closed, &crowd);
+        /* A turn comes only when no task has started for a while, so load delays both alike. */
+        for (int seen = 0; crowd.started < IDLE + ENDING + NEW; usleep(2000)) {
+            if (crowd.started == seen && turns < ENDING)
+                turns += sem_post(&crowd.turns) == 0;
+            seen = crowd.started;
+        }
+        close(crowd.pipe[1]);
+        for (int i = turns; i < ENDING; i++)
+            sem_post(&crowd.turns);
+    }
+    ck_assert_int_eq(code, 0);
+    ck_assert_int_lt(turns, NEW * 3 / 4);
+}
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, tasks_and_body_may_all_block_outside_the_library, 0, 2);
@@ -257,6 +273,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, memory_follows_running_tasks_and_not_finished_ones);
     tcase_add_test(tests, idle_pool_retires_and_comes_back);
     tcase_add_test(tests, nesting_may_outgrow_one_stack);
-    tcase_add_test(tests, task_does_not_run_on_an_opener_s_small_stack);
     tcase_add_loop_test(tests, blocked_follower_holds_up_no_other_job, 0, 2);
+    tcase_add_test(tests, new_tasks_do_not_wait_for_the_threads_of_old_ones);
 }

@@ -382,6 +382,26 @@ START_TEST(copied_argument_of_any_size_dies_with_its_task)
     assert_contains(scope_last_error()->message, "scope_go_copy");
 }
 
+START_TEST(options_from_an_older_header_get_defaults_for_the_rest)
+{
+    struct scope_options older;
+    struct scope_task_options older_task;
+    memset(&older, 0xff, sizeof older);
+    memset(&older_task, 0xff, sizeof older_task);
+    older.size = offsetof(struct scope_options, timeout);
+    older.name = "old scope";
+    older_task.size = offsetof(struct scope_task_options, copy);
+    older_task.name = "old task";
+    ck_assert_int_eq(scope_run(return_code, NUMBER(EIO), &older), EIO);
+    ck_assert_str_eq(scope_last_error()->task, "old scope");
+    int code;
+    SCOPE_BLOCK (s, &code, &older) {
+        scope_spawn(s, return_code, NUMBER(EIO), &older_task);
+    }
+    ck_assert_int_eq(code, EIO);
+    ck_assert_str_eq(scope_last_error()->task, "old task");
+}
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, joins_tasks_and_the_tasks_that_they_spawn);
@@ -404,4 +424,5 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, dump_shows_the_named_tree, 0, 2);
     tcase_add_test(tests, dump_is_safe_while_tasks_come_and_go);
     tcase_add_loop_test(tests, copied_argument_of_any_size_dies_with_its_task, 0, 2);
+    tcase_add_test(tests, options_from_an_older_header_get_defaults_for_the_rest);
 }

@@ -149,12 +149,12 @@ START_TEST(restarts_back_off_and_stop_at_the_budget)
     struct flaky flaky = {0};
     int code;
     SCOPE_BLOCK (s, &code, NULL) {
-        scope_spawn(
-            s, succeed_on_fourth_run, &flaky,
-            SCOPE_TASK(.restarts = 2 + _i, .backoff = SCOPE_MS(1), .destroy = destroy_flaky));
+        scope_spawn(s, succeed_on_fourth_run, &flaky,
+                    SCOPE_TASK(.restarts = 2 + _i % 2, .dedicated = _i / 2, .backoff = SCOPE_MS(1),
+                               .destroy = destroy_flaky));
     }
-    ck_assert_int_eq(code, _i ? 0 : EIO);
-    ck_assert_int_eq(flaky.runs, 3 + _i);
+    ck_assert_int_eq(code, _i % 2 ? 0 : EIO);
+    ck_assert_int_eq(flaky.runs, 3 + _i % 2);
     ck_assert_int_eq(flaky.cleaned, flaky.runs);
     ck_assert_int_eq(flaky.destroyed, 1);
     ck_assert_int_ge(flaky.started_at[2] - flaky.started_at[1], SCOPE_MS(2));
@@ -241,6 +241,23 @@ START_TEST(pthread_exit_on_a_shared_thread_stops_the_program)
     assert_dies(exit_on_shared_thread, ".dedicated = true");
 }
 
+START_TEST(dedicated_task_costs_one_thread)
+{
+    enum { TASKS = 40 };
+    struct sleeper sleeper = {0};
+    int code;
+    SCOPE_BLOCK (s, &code, NULL) {
+        for (int i = 1; i <= TASKS; i++) {
+            scope_spawn(s, sleep_until_cancelled, &sleeper, SCOPE_TASK(.dedicated = true));
+            wait_until(&sleeper.started, i);
+        }
+        while (pool_thread_count() > 1) /* until only the watcher may be left */
+            usleep(50 * 1000);
+        scope_cancel(s, NULL);
+    }
+    ck_assert_int_eq(sleeper.cleaned, TASKS);
+}
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, destructor_runs_once_on_every_path);
@@ -251,9 +268,10 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, scope_in_a_stopped_daemon_reports_its_cancellation);
     tcase_add_test(tests, daemon_s_failure_is_a_failure);
     tcase_add_test(tests, handshake_returns_when_the_task_is_ready_or_has_failed);
-    tcase_add_loop_test(tests, restarts_back_off_and_stop_at_the_budget, 0, 2);
+    tcase_add_loop_test(tests, restarts_back_off_and_stop_at_the_budget, 0, 4);
     tcase_add_test(tests, cancellation_ends_a_back_off_and_keeps_the_failure);
     tcase_add_test(tests, dedicated_thread_has_its_stack_and_its_destructors_run_before_the_join);
     tcase_add_loop_test(tests, pthread_exit_on_a_dedicated_thread_is_an_error_result, 0, 2);
     tcase_add_test(tests, pthread_exit_on_a_shared_thread_stops_the_program);
+    tcase_add_test(tests, dedicated_task_costs_one_thread);
 }

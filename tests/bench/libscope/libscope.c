@@ -10,6 +10,12 @@
 
 static void (*work)(void *cell);
 
+static void must_succeed(int code)
+{
+    if (code)
+        abort();
+}
+
 static int run_work(struct scope *s, void *cell)
 {
     work(cell);
@@ -26,13 +32,13 @@ static int spawn_body(struct scope *s, void *count)
 static void spawn_all(size_t count, void (*task)(void *cell))
 {
     work = task;
-    scope_run(spawn_body, (void *)count, NULL);
+    must_succeed(scope_run(spawn_body, (void *)count, NULL));
 }
 
 static void limited(void)
 {
     work = tiny_task;
-    scope_run(spawn_body, (void *)TASKS, SCOPE_OPTIONS(.max_concurrency = LIMIT));
+    must_succeed(scope_run(spawn_body, (void *)TASKS, SCOPE_OPTIONS(.max_concurrency = LIMIT)));
 }
 
 static uint64_t fib(int n);
@@ -56,7 +62,7 @@ static uint64_t fib(int n)
     if (n < 2)
         return (uint64_t)n;
     uint64_t numbers[] = {(uint64_t)n - 1, (uint64_t)n - 2};
-    scope_run(fib_body, numbers, NULL);
+    must_succeed(scope_run(fib_body, numbers, NULL));
     return numbers[0] + numbers[1];
 }
 
@@ -102,7 +108,7 @@ static int consume(struct scope *s, void *arg)
 
 static void stream(void)
 {
-    scope_run(consume, NULL, NULL);
+    must_succeed(scope_run(consume, NULL, NULL));
 }
 
 static int pong(struct scope *s, void *arg)
@@ -129,7 +135,7 @@ static int ping(struct scope *s, void *arg)
 
 static void ping_pong(void)
 {
-    scope_run(ping, NULL, NULL);
+    must_succeed(scope_run(ping, NULL, NULL));
 }
 
 static int send_share(struct scope *s, void *arg)
@@ -183,7 +189,8 @@ static void dedicated(void)
 static void with_deadline(void)
 {
     work = tiny_task;
-    scope_run(spawn_body, (void *)REQUEST_TASKS, SCOPE_OPTIONS(.timeout = SCOPE_SECONDS(10)));
+    must_succeed(
+        scope_run(spawn_body, (void *)REQUEST_TASKS, SCOPE_OPTIONS(.timeout = SCOPE_SECONDS(10))));
 }
 
 static int fail(struct scope *s, void *number)
@@ -305,7 +312,7 @@ static void visit(void *s, char *child, bool directory)
 
 static void hash_tree(const char *root)
 {
-    scope_run(list_task, strdup(root), NULL);
+    must_succeed(scope_run(list_task, strdup(root), NULL));
 }
 
 /* Cancellable, as a real server's connections are. */

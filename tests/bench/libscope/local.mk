@@ -28,3 +28,4 @@ tests/bench/libscope/glib: tests/bench/libscope/glib.c $(WORKLOAD_OBJECTS)
 	$(AM_V_CCLD)$(CC) $(CFLAGS) -pthread -o $@ $^ $$($(PKG_CONFIG) --cflags --libs glib-2.0)
 tests/bench/libscope/tbb: tests/bench/libscope/tbb.cc $(WORKLOAD_OBJECTS)
 	$(AM_V_GEN)$(CXX) $(CXXFLAGS) -pthread -o $@ $^ $$($(PKG_CONFIG) --cflags --libs tbb)
+EXTRA_DIST += tests/bench/libscope/against-build

@@ -108,11 +108,13 @@ static int many(struct scope *s, void *unused)
 static void *work(void *unused)
 {
     while (!__atomic_load_n(&stopping, __ATOMIC_RELAXED)) {
-        scope_run(pipeline, NULL, NULL);
-        scope_run(nest, NULL, SCOPE_OPTIONS(.timeout = SCOPE_MS(1)));
-        scope_run(cancelled_by_sibling, NULL, NULL);
-        scope_run(with_daemons, NULL, SCOPE_OPTIONS(.policy = SCOPE_SUPERVISE));
-        scope_run(many, NULL, SCOPE_OPTIONS(.policy = SCOPE_SUPERVISE, .max_concurrency = 1));
+        require(scope_run(pipeline, NULL, NULL) != EINVAL);
+        require(scope_run(nest, NULL, SCOPE_OPTIONS(.timeout = SCOPE_MS(1))) != EINVAL);
+        require(scope_run(cancelled_by_sibling, NULL, NULL) != EINVAL);
+        require(scope_run(with_daemons, NULL, SCOPE_OPTIONS(.policy = SCOPE_SUPERVISE)) != EINVAL);
+        require(
+            scope_run(many, NULL, SCOPE_OPTIONS(.policy = SCOPE_SUPERVISE, .max_concurrency = 1)) !=
+            EINVAL);
     }
     return NULL;
 }

@@ -18,7 +18,7 @@ static int use_helper(struct scope *s, void *unused)
 
 static void in_body(void)
 {
-    scope_run(use_helper, NULL, REQUEST);
+    require(scope_run(use_helper, NULL, REQUEST) == 0);
 }
 
 static void in_block(void)
@@ -46,12 +46,12 @@ static int spawn_on_worker(struct scope *s, void *dedicated)
 
 static void in_task(void)
 {
-    scope_run(spawn_on_worker, NULL, REQUEST);
+    require(scope_run(spawn_on_worker, NULL, REQUEST) == 0);
 }
 
 static void in_dedicated_task(void)
 {
-    scope_run(spawn_on_worker, &done, REQUEST);
+    require(scope_run(spawn_on_worker, &done, REQUEST) == 0);
 }
 
 static int open_request(struct scope *s, void *unused)
@@ -64,7 +64,7 @@ static int open_request(struct scope *s, void *unused)
 
 static void nested(void)
 {
-    scope_run(open_request, NULL, SCOPE_OPTIONS(.name = "server"));
+    require(scope_run(open_request, NULL, SCOPE_OPTIONS(.name = "server")) == 0);
 }
 
 static void stop_at_end(void *unused)
@@ -80,7 +80,7 @@ static int defer_stop(struct scope *s, void *unused)
 
 static void deferred(void)
 {
-    scope_run(defer_stop, NULL, REQUEST);
+    require(scope_run(defer_stop, NULL, REQUEST) == 0);
 }
 
 static int tell_to_stop(struct scope *s, void *unused)
@@ -92,7 +92,7 @@ static int tell_to_stop(struct scope *s, void *unused)
 
 static void stopping(void)
 {
-    scope_run(tell_to_stop, NULL, REQUEST);
+    require(scope_run(tell_to_stop, NULL, REQUEST) == 0);
 }
 
 /* The pool's threads start in the region, and are still there at its end. */

@@ -99,7 +99,7 @@ static int server(struct scope *s, void *unused)
 
 static void *serve(void *unused)
 {
-    scope_run(server, NULL, &server_options);
+    require(scope_run(server, NULL, &server_options) == 0);
     return NULL;
 }
 

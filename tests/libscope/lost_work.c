@@ -1,0 +1,157 @@
+/* A scope whose work was cut short does not succeed, whatever its tasks return. */
+#include "common.h"
+
+#include <poll.h>
+
+enum wait { SLEEP, RECEIVE, SEND, WAIT_FD, JOIN, WAIT_READY, SLOT, CHILD_SCOPE, WAITS };
+enum cause { DEADLINE, INTERRUPT, ANCESTOR, CAUSES };
+
+static enum wait chosen_wait;
+static struct scope
+    *elsewhere; /* a scope with one slot, which is taken, and which nothing cancels */
+static struct scope_task *sleeper_elsewhere;
+static SCOPE_CHANNEL(int) empty, full;
+static int silent_pipe[2];
+static atomic_int waits_begun;
+
+static int swallow(struct scope *s, void *unused);
+
+static int wait_for_ever(struct scope *s)
+{
+    int item = 0;
+    switch (chosen_wait) {
+    case RECEIVE:
+        return scope_receive(empty, &item);
+    case SEND:
+        return scope_send(full, &item);
+    case WAIT_FD:
+        return scope_wait_fd(silent_pipe[0], POLLIN);
+    case JOIN:
+        return scope_task_join(sleeper_elsewhere);
+    case WAIT_READY:
+        return scope_spawn(elsewhere, sleep_until_cancelled, NULL,
+                           SCOPE_TASK(.daemon = true, .wait_ready = true));
+    case SLOT:
+        return scope_go(elsewhere, must_not_run, NULL);
+    case CHILD_SCOPE:
+        chosen_wait = SLEEP;
+        return scope_run(swallow, NULL, NULL);
+    default:
+        return scope_sleep(SCOPE_FOREVER);
+    }
+}
+
+static int swallow(struct scope *s, void *unused)
+{
+    waits_begun++;
+    ck_assert_int_eq(wait_for_ever(s), SCOPE_ECANCELED);
+    return 0;
+}
+
+static void start_swallower(struct scope *s, const struct scope_task_options *options)
+{
+    waits_begun = 0;
+    scope_spawn(s, swallow, NULL, options);
+    wait_until(&waits_begun, 1);
+}
+
+/* The task must start before the deadline, so a loaded machine gets longer ones. */
+static int swallow_deadline(enum scope_policy policy, const struct scope_task_options *options)
+{
+    int code = 0;
+    waits_begun = 0;
+    for (int64_t timeout = SCOPE_MS(2); !waits_begun; timeout *= 2) {
+        SCOPE_BLOCK (s, &code, SCOPE_OPTIONS(.timeout = timeout, .policy = policy)) {
+            scope_spawn(s, swallow, NULL, options);
+        }
+    }
+    return code;
+}
+
+static void expect_failure_after(enum cause cause)
+{
+    static struct scope_interrupt interrupt;
+    int code, outer_code;
+    if (cause == DEADLINE) {
+        ck_assert_int_eq(swallow_deadline(SCOPE_FAIL_FAST, NULL), SCOPE_ETIMEDOUT);
+        return;
+    }
+    SCOPE_BLOCK (outer, &outer_code, NULL) {
+        SCOPE_BLOCK (s, &code, SCOPE_OPTIONS(.interrupt = &interrupt)) {
+            start_swallower(s, NULL);
+            if (cause == INTERRUPT)
+                scope_interrupt_raise(&interrupt);
+            else
+                scope_cancel(outer, NULL);
+        }
+        ck_assert_int_eq(code, SCOPE_ECANCELED);
+        ck_assert_int_eq(scope_last_error()->cause->code,
+                         cause == INTERRUPT ? EINTR : SCOPE_ECANCELED);
+    }
+    ck_assert_int_eq(outer_code, 0);
+}
+
+START_TEST(each_wait_that_each_cause_cuts_short_fails_the_scope)
+{
+    chosen_wait = _i / CAUSES;
+    ck_assert_int_eq(pipe(silent_pipe), 0);
+    int code;
+    SCOPE_BLOCK (s, &code, SCOPE_OPTIONS(SUPERVISE, .max_concurrency = 1)) {
+        elsewhere = s;
+        scope_channel_open(s, &empty, 1, NULL);
+        scope_channel_open(s, &full, 1, NULL);
+        scope_send(full, &code);
+        scope_spawn(s, sleep_until_cancelled, NULL, SCOPE_TASK(.handle = &sleeper_elsewhere));
+        expect_failure_after(_i % CAUSES);
+        scope_cancel(s, NULL);
+    }
+}
+
+START_TEST(no_policy_and_no_kind_of_thread_hides_the_deadline)
+{
+    ck_assert_int_eq(swallow_deadline(_i / 2, SCOPE_TASK(.dedicated = _i % 2)), SCOPE_ETIMEDOUT);
+}
+
+START_TEST(body_cannot_hide_the_deadline_either)
+{
+    ck_assert_int_eq(scope_run(swallow, NULL, SCOPE_OPTIONS(.timeout = 1000)), SCOPE_ETIMEDOUT);
+}
+
+START_TEST(cancellation_that_the_scope_asked_for_may_be_swallowed)
+{
+    int code;
+    SCOPE_BLOCK (s, &code,
+                 SCOPE_OPTIONS(.policy = _i == 3 ? SCOPE_FIRST_SUCCESS : SCOPE_FAIL_FAST)) {
+        struct scope_task *task;
+        start_swallower(s, SCOPE_TASK(.handle = &task, .daemon = _i == 0));
+        if (_i == 1)
+            scope_cancel(s, NULL);
+        if (_i == 2)
+            scope_task_cancel(task, NULL);
+        if (_i == 3)
+            scope_go(s, return_code, NULL);
+    }
+    ck_assert_int_eq(code, 0);
+}
+
+START_TEST(daemon_s_wait_costs_the_scope_nothing)
+{
+    int code, outer_code;
+    SCOPE_BLOCK (outer, &outer_code, NULL) {
+        SCOPE_BLOCK (s, &code, NULL) {
+            start_swallower(s, SCOPE_TASK(.daemon = true));
+            scope_cancel(outer, NULL);
+        }
+    }
+    ck_assert_int_eq(code, 0);
+}
+
+void add_tests(TCase *tests)
+{
+    tcase_add_loop_test(tests, each_wait_that_each_cause_cuts_short_fails_the_scope, 0,
+                        WAITS * CAUSES);
+    tcase_add_loop_test(tests, no_policy_and_no_kind_of_thread_hides_the_deadline, 0, 8);
+    tcase_add_test(tests, body_cannot_hide_the_deadline_either);
+    tcase_add_loop_test(tests, cancellation_that_the_scope_asked_for_may_be_swallowed, 0, 4);
+    tcase_add_test(tests, daemon_s_wait_costs_the_scope_nothing);
+}
