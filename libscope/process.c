@@ -60,7 +60,8 @@ static bool wake_leavers(void)
     for (struct link *link = pool.threads.first; link; link = link->next) {
         struct thread *thread = CONTAINER(link, struct thread, registry_link);
         bool pooled = thread->role == THREAD_WORKER || thread->role == THREAD_WATCHER;
-        if (pooled && thread != this_thread && !load_relaxed(&thread->task)) {
+        if (pooled && thread != this_thread && !load_relaxed(&thread->task) &&
+            !load_relaxed(&thread->in_call)) {
             unpark(&thread->parker);
             found = true;
         }

@@ -205,6 +205,7 @@ struct thread {
 
     /* The pool's view of this thread, under the pool's lock. */
     _Alignas(CACHE_LINE) atomic_bool counted;
+    atomic_bool in_call; /* it runs a job that is no task, which may never end either */
     bool idle;
     pid_t tid;
     clockid_t cpu_clock;

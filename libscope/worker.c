@@ -47,7 +47,9 @@ static inline void run(struct thread *self, struct job *job, struct tally *tally
         report(tally);
     take_on_scope(self, s);
     if (unlikely(!s)) {
+        store_relaxed(&self->in_call, true);
         job->fn(NULL, job->arg);
+        store_relaxed(&self->in_call, false);
         job_forget_argument(job);
         return;
     }

@@ -43,7 +43,10 @@ Times are nanoseconds on *CLOCK_MONOTONIC*; write *SCOPE_MS*(_n_),
 *SCOPE_SECONDS*(_n_) or *SCOPE_FOREVER*.
 
 A _cancellable_ call returns *SCOPE_ECANCELED*, having done nothing, when the
-calling task is cancelled.
+calling task is cancelled. If a deadline, an interrupt or an ancestor scope was
+the cause, the task's scope can no longer succeed, whatever the task returns.
+
+A call that fails may change _errno_.
 
 Any thread may call any function while the scope involved is open. Only
 *scope_interrupt_raise*() is async-signal-safe.
@@ -51,14 +54,38 @@ Any thread may call any function while the scope involved is open. Only
 # THREADS
 
 Tasks share threads, including the one that opened the scope. A task keeps one
-thread from start to end, but must leave its thread-local state and signal mask
-as it found them, and must not call *pthread_exit*(3). While the opener waits at
-the end, it may run the scope's tasks on its own stack, with the locks that it
-holds. Ask for a _dedicated_ thread when any of that matters.
+thread from start to end, but must leave its thread-local variables and signal
+mask as it found them, and must not call *pthread_exit*(3). While the opener
+waits at the end, it may run the scope's tasks on its own stack, with the locks
+that it holds. Ask for a _dedicated_ thread when any of that matters.
 
-The opener leaves tasks to workers when less than 256 KiB of its stack is left,
-so nesting has no limit of depth. A task that needs more than that should ask
-for a _stack_size_.
+Whichever thread runs it, a task starts with:
+
+- at least *SCOPE_TASK_STACK*, 2 MiB, of stack. An opener with less leaves its
+  tasks to workers, so nesting has no limit of depth. For more, ask for a
+  _stack_size_.
+- the floating-point mode that its opener had when the scope opened.
+- the global locale, as a new thread does.
+- the CPU affinity and nice value of either its opener or the process. The
+  process's are those of its main thread.
+
+What a task changes in these is undone when it ends, also on the opener's thread,
+where that includes a change that another thread makes meanwhile. Without
+privilege a nice value cannot be lowered again: a worker is then replaced, and an
+opener keeps the value and leaves the scope's other tasks to workers.
+
+The rounding mode is checked after every task. The other checks cost system
+calls, so a thread makes them for every task only up to 5,000 tasks a second,
+after a burst of 128, or for as long as it finds changes. Beyond that rate it
+samples, and a change that it misses on an opener's thread stays there.
+
+The pool aims to keep one thread running for each core of the process's affinity
+mask, or fewer under a control group's CPU quota.
+
+*pthread_cancel*(3) does not interrupt a scope's end. It acts at the opener's
+first cancellation point after the scope has returned.
+
+A C++ exception must not leave a task, on any thread: that stops the program.
 
 Workers exit after two idle seconds. At *exit*(3) and *dlclose*(3) every thread
 of the pool is joined, except one that is still inside a task.

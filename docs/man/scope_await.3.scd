@@ -29,10 +29,15 @@ member _task_. It is set before the task can start, resolves even if the spawn
 is refused, and is valid until the scope returns or *scope_task_release*() gives
 it up. A long-lived scope should release its handles.
 
-*scope_task_join*() waits, cancellably, and returns the task's result, with its
-error as the last error. A failure still reaches the task's scope. A task that
+*scope_task_join*() waits and returns the task's result, with its error as the
+last error. A failure still reaches the task's scope. A task that
 awaits itself gets *EDEADLK*. Under a limit, a task that awaits another of its
 scope gives up its slot meanwhile.
+
+The wait is cancellable, unless the task is being cancelled too. Then it lasts
+until the task has ended, so after *scope_cancel*() and a join, the task's data
+may be freed. Only where cancelled tasks join each other in a circle does one of
+them get *SCOPE_ECANCELED* at once.
 
 *scope_task_cancel*() cancels one task and the scopes in it, which is no failure
 of its scope. *scope_task_state*() returns *SCOPE_TASK_QUEUED*,
@@ -41,8 +46,9 @@ of its scope. *scope_task_state*() returns *SCOPE_TASK_QUEUED*,
 
 *scope_async*() is *scope_spawn*() for a task with a result, and *scope_await*()
 joins it and copies the result out. Any task may await, any number of times. A
-mismatch of types is a compile error. _T_ is copied as bytes, and may need no
-more alignment than *malloc*(3) gives. If the task succeeds and no await takes
+mismatch of types is a compile error. _T_ is copied as bytes, so in C++ it must
+be trivially copyable, and it may need no more alignment than *malloc*(3) gives.
+If the task succeeds and no await takes
 its result, the _destroy_result_ option gets the result's address. That
 happens before the scope's deferred cleanups, where awaiting it gives *ESTALE*.
 

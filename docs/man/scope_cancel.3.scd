@@ -45,10 +45,16 @@ is not open.
 *scope_cancel_fd*() gets a descriptor that turns readable on cancellation. Only
 poll it; the library closes it.
 
-*scope_on_cancel*() has the cancelling thread call _callback_, or calls it now
-if the task is cancelled already. The callback must be brief and must not panic.
-A task has one: a new one replaces it, and NULL or the task's end removes it,
-after waiting for a call that is under way.
+*scope_on_cancel*() has a worker thread call _callback_ once the task is
+cancelled. The callback may block, so it can lock a mutex, broadcast on a
+condition variable and unlock, even while the caller of *scope_cancel*() holds
+that mutex. It runs outside any task, and must not panic. If the task is
+cancelled already, *scope_on_cancel*() returns once the callback has finished or
+is blocked.
+
+A task has one callback. A new one replaces it, and NULL or the task's end
+removes it. If the task has been cancelled, each of these first waits for the
+callback to finish, so release any lock that the callback needs before then.
 
 *scope_deadline*() returns the earliest deadline above the task, as
 *scope_now*() counts, or *SCOPE_FOREVER*.

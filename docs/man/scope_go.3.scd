@@ -20,7 +20,8 @@ void scope_ready(void);
 # DESCRIPTION
 
 These start _task_(_s_, _arg_), and never run it inside the call.
-*scope_go_copy*() gives the task its own copy of the argument. Each is also a
+*scope_go_copy*() gives the task its own copy of the argument's bytes; in C++,
+a type that is not trivially copyable does not compile. Each is also a
 macro that records the file, the line and the function's name.
 
 At the scope's limit, a spawn from the body waits for a slot, cancellably, and a
@@ -34,7 +35,7 @@ _name_
 	For errors and dumps. It is copied.
 
 _copy_
-	Copy this many bytes of the argument.
+	Copy this many bytes of the argument, whatever its type.
 
 _destroy_
 	Called with the argument exactly once, whether or not the task runs.

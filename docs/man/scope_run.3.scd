@@ -2,8 +2,8 @@ scope_run(3)
 
 # NAME
 
-scope_run, SCOPE_BLOCK, scope_alloc, scope_defer, scope_finally, scope_dump -
-open a scope and wait for its tasks
+scope_run, scope_nest, SCOPE_BLOCK, scope_alloc, scope_defer, scope_finally,
+scope_dump - open a scope and wait for its tasks
 
 # SYNOPSIS
 
@@ -14,6 +14,8 @@ typedef int scope_fn(struct scope *s, void *arg);
 
 int scope_run(scope_fn *body, void *arg,
               const struct scope_options *options);
+int scope_nest(scope_fn *body, void *arg,
+               const struct scope_options *options);
 SCOPE_BLOCK (s, int *result, options) { ... }
 
 void *scope_alloc(struct scope *s, size_t size);
@@ -27,10 +29,16 @@ int scope_dump(FILE *out);
 *scope_run*() calls _body_, then waits for every task. Inside a body or a task
 it opens a child scope, which inherits cancellation and the earliest deadline.
 A body that fails or panics cancels the scope. The body's locals die before the
-wait.
+wait. The error goes to the caller alone, so ignoring it draws a compiler warning.
+
+*scope_nest*() is the same, but also _passes up_ the error. The caller's scope
+takes it as it would a task's failure, by its policy and its handler. Outside any
+scope, the error is printed to *stderr*.
 
 *SCOPE_BLOCK* declares _s_ and makes the block its body. To fail, set the result
-and *break*. Leaving by *return* or *goto* cancels the tasks, then waits.
+and *break*. Leaving by *return* or *goto* cancels the tasks, then waits. The
+result is stored too late for a *return* to see it, so a failure, a timeout or an
+interrupt is then passed up as well, unless it was in the result already.
 
 *scope_alloc*() returns zeroed memory that lives until the scope returns.
 *scope_defer*() calls _cleanup_ after the scope's last task, and
@@ -60,6 +68,8 @@ _policy_
 	*SCOPE_FAIL_FAST*, the default: a failure cancels the rest.
 	*SCOPE_SUPERVISE*: tasks fail alone. *SCOPE_FIRST_SUCCESS*: a task's success
 	cancels the rest, and outranks everything but a panic or the body's failure.
+	*SCOPE_AGGREGATE*: a failure cancels the rest, but they all still start, and
+	every error is returned.
 
 _shield_
 	Inherit no cancellation and no deadline, as a cleanup that waits needs.
@@ -69,7 +79,8 @@ _read_sigmask_
 
 _on_failure_, _on_failure_arg_
 	Under *SCOPE_SUPERVISE*, called with each task's error, on that task's
-	thread. The failure then counts as handled.
+	thread. The failure then counts as handled. *scope_print_failure*(3) is ready
+	to use.
 
 _interrupt_
 	Lets a signal handler cancel the scope; see *scope_cancel*(3).
@@ -79,7 +90,8 @@ _interrupt_
 The first real error, if there was one. Otherwise 0, or:
 
 *SCOPE_ETIMEDOUT*
-	The scope's own deadline cut work short or skipped it.
+	The scope's own deadline cut work short or skipped it, even if every task
+	then returned 0.
 
 *SCOPE_ECANCELED*
 	Another cancellation did. The error's _cause_ says which.

@@ -23,8 +23,8 @@ void scope_channel_close(channel);
 A channel is a queue of at most _capacity_ items, copied as bytes, for any number
 of senders and receivers. It lives until _s_ returns. Then it is closed, calls
 that have begun return, and _destroy_, unless it is NULL, gets the address of
-each item that is left. A failure to open also fails
-the scope.
+each item that is left. A failure to open also fails the scope. In C++, a _T_ that
+is not trivially copyable does not compile.
 
 *scope_send*() waits for room, and *scope_receive*() for an item. Both are
 cancellable. An operation that returns 0 happened, and any other did not.

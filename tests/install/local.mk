@@ -7,7 +7,7 @@ HAS_SCOPECHECK = yes
 endif
 INSTALL_TEST_ENVIRONMENT = export top_srcdir='$(abs_top_srcdir)' has_scopecheck=$(HAS_SCOPECHECK) \
 	bindir='$(bindir)' libdir='$(libdir)' datadir='$(datadir)' pkgconfigdir='$(pkgconfigdir)' \
-	install_cc='$(CC)' install_cflags='$(CFLAGS) $(LDFLAGS)';
+	mandir='$(mandir)' install_cc='$(CC)' install_cflags='$(CFLAGS) $(LDFLAGS)';
 AM_TESTS_ENVIRONMENT += $(INSTALL_TEST_ENVIRONMENT)
 
 installcheck-local:

@@ -47,6 +47,17 @@ links_static() {
     runs "$work/static"
 }
 
+# The functions, and the macros that stand for one.
+every_function_has_a_page() {
+    local name names
+    names=$(sed -En -e '/^typedef/d' \
+        -e 's/^([a-z][^(]*[ *]|#define )(scope_[a-z_]*[a-z])\(.*/\2/p' "$top_srcdir/libscope/scope.h")
+    [[ $names == *scope_spawn* && $names == *scope_receive* ]]
+    for name in $names; do
+        grep -qw "$name" "$root${mandir:?}/man3/$name.3"
+    done
+}
+
 builds_with_cmake() {
     needs command -v cmake
     rm -rf "$work/cmake"
@@ -86,6 +97,7 @@ bash_completes() {
 check_tree() {
     check "pkg-config links the shared libscope" links_shared
     check "pkg-config links the static libscope" links_static
+    check "every function has a man page under its own name" every_function_has_a_page
     check "CMake finds the packages" builds_with_cmake
     [ "$has_scopecheck" ] || return 0
     check "the command finds the shim" command_finds_shim

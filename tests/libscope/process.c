@@ -165,6 +165,24 @@ START_TEST(exit_from_a_task_does_not_wait_for_the_others)
     }
 }
 
+static void block_for_ever(void *entered)
+{
+    count_call(entered);
+    pause();
+}
+
+START_TEST(exit_does_not_wait_for_a_cancel_callback)
+{
+    atomic_int entered = 0;
+    int code;
+    SCOPE_BLOCK (s, &code, NULL) {
+        scope_on_cancel(block_for_ever, &entered);
+        scope_cancel(s, NULL);
+        wait_until(&entered, 1);
+        exit(7);
+    }
+}
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, fork_child_opens_new_scopes_and_inherited_ones_fail_at_once);
@@ -174,4 +192,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, sigwait_design_keeps_working);
     tcase_add_test(tests, parked_worker_blocks_asynchronous_signals);
     tcase_add_exit_test(tests, exit_from_a_task_does_not_wait_for_the_others, 7);
+    tcase_add_exit_test(tests, exit_does_not_wait_for_a_cancel_callback, 7);
 }

@@ -184,7 +184,8 @@ static void note_cancellation(struct node *node, bool surely_cut_short)
         !strcmp(cause->message, node->opener->scope_reason))
         return;
     node->maybe_lost = true;
-    if (surely_cut_short)
+    /* Without memory, a reason is lost, and with it who gave it. */
+    if (surely_cut_short && !strstr(cause->message, "on request"))
         node->lost_to = cause;
 }
 

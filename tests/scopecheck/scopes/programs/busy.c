@@ -2,6 +2,7 @@
  * Takes leak profiles while tasks block and wake each other in every way that libscope has. */
 #include "support/fixture.h"
 
+#include <errno.h>
 #include <scope.h>
 #include <scopecheck.h>
 
