@@ -7,7 +7,7 @@
 #define LEAKY SIGNALLED, "leak-and-exit"
 
 /* Runs a script, and then succeeds. */
-#define SHELL(script, ...) ARGS("sh", "-c", script "; true", "sh", __VA_ARGS__)
+#define SHELL(script, ...) ARGS("sh", "-c", "eval \"$0\"; true", script, __VA_ARGS__)
 
 static const struct {
     const char *name;
@@ -108,8 +108,7 @@ static const struct {
     {"killed",
      SHELL("mkfifo out; \"$@\" >out & read -r line <out; kill -KILL $!; wait", SIGNALLED, "leak"),
      NULL, "a signal", 125},
-    {"still running, without threads", SHELL("\"$@\" & true", "sleep", "1000"), NULL, "not checked",
-     0},
+    {"still running, without threads", SHELL("\"$@\" &", "sleep", "1000"), NULL, "not checked", 0},
 };
 
 START_TEST(an_unchecked_descendant_is_named)
