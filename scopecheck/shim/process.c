@@ -65,12 +65,35 @@ bool process_sees_threads(void)
     return known > 0;
 }
 
+/* ASan refuses to start behind another library, lest that hide its malloc. Ours does not. */
+EXPORT const char *__asan_default_options(void);
+EXPORT const char *__asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
+}
+
+__attribute__((weak)) void __asan_init(void);
+
+/* The program may define that function too, and hide ours. ASan goes by the name of the first
+ * library in the loader's list, so the shim takes ASan's name while it starts. */
+static void start_asan(void)
+{
+    struct link_map *shim = __asan_init ? (struct link_map *)shim_module() : NULL;
+    if (!shim)
+        return;
+    char *name = shim->l_name;
+    shim->l_name = (char *)"libasan.so";
+    __asan_init();
+    shim->l_name = name;
+}
+
 /* Linked with -z initfirst, this runs before the C library has set `environ`. */
 __attribute__((constructor)) static void start(int argc, char **argv, char **environment)
 {
     (void)argc;
     (void)argv;
     KEEP_ERRNO;
+    start_asan(); /* before a function that it intercepts does so */
     next();
     process_adopt();
     if (__register_atfork)
@@ -84,11 +107,4 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
     client_init(environment);
     exit_init();
     client_notify(NOTICE_STARTED, 0, NULL);
-}
-
-/* ASan refuses to start behind another library, lest that hide its malloc. Ours does not. */
-EXPORT const char *__asan_default_options(void);
-EXPORT const char *__asan_default_options(void)
-{
-    return "verify_asan_link_order=0";
 }

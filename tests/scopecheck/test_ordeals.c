@@ -101,7 +101,7 @@ END_TEST
 
 START_TEST(asan_starts_with_options_of_the_programs_own)
 {
-    struct run *run = RUN(ARGS(FIXTURE("ordeals-own-options"), "plain"));
+    struct run *run = RUN(ARGS(FIXTURE("ordeals-own-options"), "plain"), .way = WAY(_i));
     expect_clean(run);
     expect_output(run, "survived");
 }
@@ -150,7 +150,7 @@ void add_tests(TCase *tests)
     add_both_ways(tests, threads_that_exit_at_once_give_one_report, 0, "");
     add_both_ways(tests, the_parent_of_a_daemon_is_checked, 0, "");
     tcase_add_loop_test(tests, after_dlopen_the_check_still_comes_last, 0, 2);
-    tcase_add_test(tests, asan_starts_with_options_of_the_programs_own);
+    add_both_ways(tests, asan_starts_with_options_of_the_programs_own, 0, "");
     tcase_add_test(tests, the_launcher_keeps_no_copy_of_a_descriptor);
     tcase_add_test(tests, an_inherited_alarm_reaches_the_program);
     tcase_add_test(tests, the_proc_of_another_namespace_is_refused);

@@ -1,0 +1,44 @@
+/* The shim clears a process by itself exactly when no thread of the program's is left. A copy of it
+ * that has no analyser shows when it would have asked for one. */
+#include "support/run.h"
+
+static const struct {
+    const char *name;
+    bool asks;
+} modes[] = {{"io_uring", false}, {"no-proc", false}, {"clone", true}, {"clone-no-proc", true}};
+
+static struct run *run_without_analyser(const char *const *argv)
+{
+    struct run *copy = RUN(ARGS("cp", SHIM, "."), .way = NATIVE);
+    expect_status(copy, 0);
+    return RUN(argv, .env = ARGS("LD_PRELOAD=./libscopecheck.so"), .way = NATIVE);
+}
+
+START_TEST(it_asks_only_about_the_programs_threads)
+{
+    enum { NO_IO_URING = 77 };
+    struct run *run = run_without_analyser(ARGS(FIXTURE("other_threads"), modes[_i].name));
+    if (modes[_i].asks)
+        expect_text(run, "not checked: the analyser could not be started");
+    else
+        expect_silence(run);
+    if (run->status != NO_IO_URING)
+        expect_status(run, modes[_i].asks ? 125 : 0);
+}
+END_TEST
+
+START_TEST(an_unchecked_descendant_keeps_its_status)
+{
+    const char *program = FIXTURE("other_threads");
+    struct run *run = run_without_analyser(ARGS("sh", "-c", "\"$0\" clone; printf $?", program));
+    expect_text(run, "not checked");
+    expect_output(run, "0");
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    use_scratch_folders(tests);
+    ADD_ROWS(tests, it_asks_only_about_the_programs_threads, modes);
+    tcase_add_test(tests, an_unchecked_descendant_keeps_its_status);
+}
