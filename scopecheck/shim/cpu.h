@@ -19,7 +19,25 @@ enum { CPU_DWARF_BP = 6, CPU_DWARF_SP = 7, CPU_DWARF_PC = 16 };
 /* In a signal's frame, the code segment's selector is this far above the interrupted address. */
 enum { CPU_PC_TO_SEGMENTS = 16, CPU_CODE_SEGMENT = 0x33 };
 
-enum { CPU_LONGEST_CALL = 7 };
+enum { CPU_LONGEST_CALL = 7, CPU_LONGEST_PROLOGUE = 48 };
+
+/* What a function's first instructions seem to subtract from the stack pointer. */
+static inline int64_t cpu_stack_reserved(const uint8_t *code, size_t size)
+{
+    enum { WIDE = 0x48, BY_BYTE = 0x83, BY_WORD = 0x81, SUBTRACT = 0xec, ADD = 0xc4 };
+    int64_t total = 0;
+    for (size_t at = 0; at + 4 <= size; at++) {
+        if (code[at] != WIDE || (code[at + 2] != SUBTRACT && code[at + 2] != ADD))
+            continue;
+        int32_t amount = 0;
+        if (code[at + 1] == BY_BYTE)
+            amount = code[at + 3] - (code[at + 3] > INT8_MAX ? UINT8_MAX + 1 : 0);
+        else if (code[at + 1] == BY_WORD && at + 3 + sizeof amount <= size)
+            __builtin_memcpy(&amount, &code[at + 3], sizeof amount);
+        total += code[at + 2] == SUBTRACT ? amount : -(int64_t)amount;
+    }
+    return total;
+}
 
 static inline bool cpu_ends_with_call(const uint8_t code[CPU_LONGEST_CALL])
 {

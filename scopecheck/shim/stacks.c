@@ -48,17 +48,21 @@ static bool is_in_code(struct search *search, uintptr_t address)
     return extent_holds(search->code, address);
 }
 
+static bool follows_call(uintptr_t address)
+{
+    uint8_t code[CPU_LONGEST_CALL];
+    return copy_if_mapped(code, address - sizeof code, sizeof code) == sizeof code &&
+           cpu_ends_with_call(code);
+}
+
 /* As opposed to a pointer to a function, which the host may well keep. */
 static bool is_return_address(struct search *search, const struct stack *stack, uintptr_t slot,
                               uintptr_t word)
 {
-    uint8_t before[CPU_LONGEST_CALL];
     uintptr_t segments;
     return is_in_code(search, word - 1) &&
-           (copy_if_mapped(before, word - sizeof before, sizeof before) != sizeof before ||
-            cpu_ends_with_call(before) ||
-            (read_word(stack, slot + CPU_PC_TO_SEGMENTS, &segments) &&
-             (uint16_t)segments == CPU_CODE_SEGMENT));
+           (follows_call(word) || (read_word(stack, slot + CPU_PC_TO_SEGMENTS, &segments) &&
+                                   (uint16_t)segments == CPU_CODE_SEGMENT));
 }
 
 static bool scan_upwards(struct search *search, const struct stack *stack)
@@ -69,12 +73,14 @@ static bool scan_upwards(struct search *search, const struct stack *stack)
     return window.refused;
 }
 
-/* Moves to the caller's frame, if it can. */
+/* Moves to the caller's frame, if it can. /proc does not show the frame pointer, so until a function
+ * has saved that, a frame that depends on it is measured, and must end in a return address. */
 static bool step(struct stack *stack, struct frame_rule rule)
 {
     uintptr_t base = rule.from_frame_pointer ? stack->frame_pointer : stack->sp;
-    uintptr_t sp = base + rule.offset, pc;
-    if (rule.obscure || !base || sp < stack->sp + WORD || !read_word(stack, sp - WORD, &pc))
+    uintptr_t sp = base ? base + rule.offset : stack->sp + rule.likely_size, pc;
+    if (rule.obscure || sp < stack->sp + WORD || !read_word(stack, sp - WORD, &pc) ||
+        (!base && !follows_call(pc)))
         return false;
     uintptr_t saved = sp + rule.saved_frame_pointer;
     if (saved != sp && (saved < stack->sp || !read_word(stack, saved, &stack->frame_pointer)))

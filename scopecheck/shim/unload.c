@@ -25,7 +25,7 @@ static void tell_analyser(struct extent code, enum library_use use)
     if (use == LIBRARY_MAY_RUN)
         suspicious |= client_request(REQUEST_UNLOADING, code.start, &reply) && reply.findings;
     else if (use == LIBRARY_STARTED_THREAD || client_wants_modules())
-        client_request(REQUEST_UNLOADING, code.start, &reply);
+        client_request(REQUEST_MODULES, 0, &reply);
 }
 
 static void finish_and_check(void)

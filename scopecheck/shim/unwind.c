@@ -59,6 +59,8 @@ static bool set_base(struct frame_rule *rule, int64_t number)
 
 static bool set_saved(struct frame_rule *rule, int number, int64_t offset)
 {
+    if (-offset > rule->likely_size)
+        rule->likely_size = -offset;
     if (number == CPU_DWARF_BP)
         rule->saved_frame_pointer = offset;
     return number != CPU_DWARF_PC || offset == -WORD;
@@ -178,7 +180,12 @@ struct frame_rule frame_rule_at(uintptr_t pc)
     struct program program = {0};
     uintptr_t start = 0;
     const uint8_t *function = find_function(pc, &start);
-    if (function && run_description(&program, function, pc - start))
-        return program.rule;
-    return (struct frame_rule){.obscure = true};
+    if (!function || !run_description(&program, function, pc - start))
+        return (struct frame_rule){.obscure = true};
+    if (program.rule.from_frame_pointer) {
+        uint8_t code[CPU_LONGEST_PROLOGUE];
+        size_t size = pc - start < sizeof code ? pc - start : sizeof code;
+        program.rule.likely_size += cpu_stack_reserved(code, copy_if_mapped(code, start, size));
+    }
+    return program.rule;
 }

@@ -10,6 +10,7 @@ struct frame_rule {
     int64_t offset;
     int64_t saved_frame_pointer; /* from the caller's stack pointer; 0 if the register is intact */
     bool from_frame_pointer;
+    int64_t likely_size; /* of such a frame, by its function's first instructions */
     bool outermost;
     bool obscure; /* it takes more than this to say where the caller is */
 };

@@ -4,27 +4,30 @@
 
 #include <signal.h>
 
+#define HOST FIXTURE("unload")
+#define DEBUG_HOST FIXTURE("unload-unoptimised")
 #define PLUGIN FIXTURE("plugin.so")
 #define LATE_PLUGIN FIXTURE("plugin-late.so")
 
 struct scene {
-    const char *name, *plugin, *mode, *function;
+    const char *name, *plugin, *mode, *function, *program;
 };
 
 static const struct scene crashes[] = {
-    {"its routine is there", PLUGIN, "crash", "plugin_worker"},
-    {"a late destructor does not join it", LATE_PLUGIN, "crash", "plugin_worker"},
-    {"it is blocked below the library", PLUGIN, "below", "plugin_call"},
-    {"it went in after an earlier dlclose", PLUGIN, "below-later", "plugin_call"},
-    {"it is the first thread", PLUGIN, "first-thread", "plugin_call"},
-    {"it bypassed the shim", PLUGIN, "bypass", "plugin_call"},
-    {"it is in a handler on another stack", PLUGIN, "handler", "plugin_call"},
-    {"it never blocks", PLUGIN, "spinning", "plugin_call"},
+    {"its routine is there", PLUGIN, "crash", "plugin_worker", HOST},
+    {"a late destructor does not join it", LATE_PLUGIN, "crash", "plugin_worker", HOST},
+    {"it is blocked below the library", PLUGIN, "below", "plugin_call", HOST},
+    {"the same, with frame pointers", PLUGIN, "below", "plugin_call", DEBUG_HOST},
+    {"it went in after an earlier dlclose", PLUGIN, "below-later", "plugin_call", HOST},
+    {"it is the first thread", PLUGIN, "first-thread", "plugin_call", HOST},
+    {"it bypassed the shim", PLUGIN, "bypass", "plugin_call", HOST},
+    {"it is in a handler on another stack", PLUGIN, "handler", "plugin_call", HOST},
+    {"it never blocks", PLUGIN, "spinning", "plugin_call", HOST},
 };
 
 static struct run *start_scene(enum way way, const struct scene *scene)
 {
-    return START(ARGS(FIXTURE("unload"), scene->plugin, scene->mode), .way = way);
+    return START(ARGS(scene->program, scene->plugin, scene->mode), .way = way);
 }
 
 START_TEST(a_thread_that_crashes_after_dlclose_is_named)
@@ -48,12 +51,13 @@ START_TEST(a_thread_that_crashes_after_dlclose_is_named)
 END_TEST
 
 static const struct scene correct[] = {
-    {"a destructor joins the thread", PLUGIN, "tidy", NULL},
-    {"a late destructor joins the thread", LATE_PLUGIN, "tidy", NULL},
-    {"the library is still open", PLUGIN, "still-open", NULL},
-    {"a thread is busy elsewhere", PLUGIN, "busy", NULL},
-    {"a thread has returned from the library", PLUGIN, "returned", NULL},
-    {"the process is not dumpable", PLUGIN, "undumpable", NULL},
+    {"a destructor joins the thread", PLUGIN, "tidy", NULL, HOST},
+    {"a late destructor joins the thread", LATE_PLUGIN, "tidy", NULL, HOST},
+    {"the library is still open", PLUGIN, "still-open", NULL, HOST},
+    {"a thread is busy elsewhere", PLUGIN, "busy", NULL, HOST},
+    {"a thread has returned from the library", PLUGIN, "returned", NULL, HOST},
+    {"the same, with frame pointers", PLUGIN, "returned", NULL, DEBUG_HOST},
+    {"the process is not dumpable", PLUGIN, "undumpable", NULL, HOST},
 };
 
 START_TEST(nobody_is_stopped_without_evidence)
@@ -67,7 +71,8 @@ END_TEST
 
 START_TEST(a_creation_stack_goes_through_an_unloaded_library)
 {
-    struct run *run = RUN(ARGS(FIXTURE("unload"), PLUGIN, "started-from"), .way = WAY(_i));
+    struct run *run = RUN(ARGS(HOST, PLUGIN, "started-from"), .way = WAY(_i));
+    expect_output(run, "undisturbed\n");
     expect_counts(run, .outlived = 1);
     json_t *finding = finding_with(run, "verdict", "outlived");
     expect(run, has_function(finding, "created", "plugin_start"), "its creator is not named");
