@@ -79,6 +79,7 @@ or -1 if there was no check. The reason is in _findings_, or else on standard er
 - The analyser is missing, may not trace the process, or was given a bad option.
 - The library was loaded after the C library, by *dlopen*(3) or only as another
   library's dependency, so it does not see threads start.
+- The program runs on musl, or on a glibc before 2.34.
 - The region is not open on the calling thread, or memory ran out.
 
 *scopecheck_begin* returns NULL on failure, for which *scopecheck_end* returns -1.

@@ -15,12 +15,9 @@ static void excuse(long tid)
         __atomic_fetch_or(&bits[tid / 8], 1 << tid % 8, __ATOMIC_RELAXED);
 }
 
-/* The kernel's ABI builds a thread's CPU clock from the complement of its id. */
 void excuse_unrecorded(pthread_t thread)
 {
-    clockid_t clock;
-    if (pthread_getcpuclockid(thread, &clock) == 0)
-        excuse(~(clock >> 3));
+    excuse(tid_of(thread));
 }
 
 static bool excuse_unless_first(pid_t tid, void *unused)

@@ -102,6 +102,15 @@ static uint32_t find_candidates(const struct link_map *module, const char *name,
     return first;
 }
 
+/* Not strcmp, which would start a sanitizer, which would call the wrappers that we are preparing.
+ */
+static bool is_same_name(const char *one, const char *other)
+{
+    for (; *one && *one == *other; one++)
+        other++;
+    return *one == *other;
+}
+
 static void *function_in(const struct link_map *module, const char *name)
 {
     const Elf64_Sym *symbols = dynamic_table(module, DT_SYMTAB);
@@ -110,7 +119,7 @@ static void *function_in(const struct link_map *module, const char *name)
     uint32_t end;
     for (uint32_t i = find_candidates(module, name, &end); symbols && names && i < end; i++) {
         if (symbols[i].st_shndx == SHN_UNDEF || (versions && versions[i] & VERSION_HIDDEN) ||
-            strcmp(names + symbols[i].st_name, name) != 0)
+            !is_same_name(names + symbols[i].st_name, name))
             continue;
         void *function = (void *)(module->l_addr + symbols[i].st_value);
         bool chooses = ELF64_ST_TYPE(symbols[i].st_info) == STT_GNU_IFUNC;

@@ -55,5 +55,5 @@ const struct link_map *shim_module(void);
 const char *shim_path(void);
 
 /* The first function of that name in a module after the shim, or NULL. Unlike dlsym, it needs no
- * libdl, and sees into libraries that were opened with RTLD_LOCAL. */
+ * libdl, is quick, and sees into libraries that were opened with RTLD_LOCAL. */
 void *function_after_shim(const char *name);

@@ -20,8 +20,6 @@ $(EMPTY_LIBC):
 	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(CC) -shared -nostdlib -Wl,-soname,libc.so.6 -o $@ -xc /dev/null
 
 scopecheck_libscopecheck_la_SOURCES = scopecheck/channel.h scopecheck/ledger.h
-include scopecheck/shim/descendants.mk
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/analyser.c
 scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/analyser.h
 scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/arenas.h
 scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/checks.c
@@ -65,7 +63,6 @@ scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/shim.h
 scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/slots.c
 scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/slots.h
 scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/socket.h
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/stacks.c
 scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/stacks.h
 scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/stderr.c
 scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/threads.c
@@ -75,6 +72,11 @@ scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/unwind.c
 scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/unwind.h
 scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/users.c
 scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/users.h
+# These have large buffers. Linked last, they leave the variables that every process touches in
+# one page, which makes each start cheaper.
+include scopecheck/shim/descendants.mk
+scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/analyser.c
+scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/stacks.c
 
 man_MANS += docs/man/scopecheck.3
 aclocaldir = $(datadir)/aclocal

@@ -48,14 +48,12 @@ WRAPPED(DEFINE_LATE)
 
 static void *next_function(const char *name, void *late)
 {
-    if (libc_is_foreign())
-        return function_after_shim(name) ?: late;
     /* A shim that only another library depends on comes after the C library. */
-    return dlsym(RTLD_NEXT, name) ?: dlsym(RTLD_DEFAULT, name);
+    return function_after_shim(name) ?: libc_is_foreign() ? late : dlsym(RTLD_DEFAULT, name);
 }
 
-/* All at once, because a late dlsym would wait for the loader's lock. Threads that race here store
- * the same values. */
+/* All at once, while no other thread can be changing the loader's list. Callers that race here
+ * store the same values. */
 const struct next *next(void)
 {
     if (!atomic_load_explicit(&resolved, memory_order_acquire)) {

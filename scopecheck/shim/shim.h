@@ -101,6 +101,21 @@ static inline size_t copy_if_mapped(void *to, uintptr_t from, size_t size)
     return count > 0 ? (size_t)count : 0;
 }
 
+/* The kernel's ABI builds a thread's CPU clock from the complement of its id. */
+enum { CLOCK_ID_SHIFT = 3, CLOCK_OF_THREAD = 6 };
+
+static inline clockid_t clock_of(pid_t tid)
+{
+    return (clockid_t)(~(unsigned)tid << CLOCK_ID_SHIFT | CLOCK_OF_THREAD);
+}
+
+/* Takes no system call. 0 if the thread has ended. */
+static inline pid_t tid_of(pthread_t thread)
+{
+    clockid_t clock;
+    return pthread_getcpuclockid(thread, &clock) == 0 ? ~(clock >> CLOCK_ID_SHIFT) : 0;
+}
+
 /* In nanoseconds, or 0 if the clock cannot be read. */
 static inline uint64_t cpu_time(clockid_t clock)
 {

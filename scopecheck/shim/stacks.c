@@ -73,8 +73,9 @@ static bool scan_upwards(struct search *search, const struct stack *stack)
     return window.refused;
 }
 
-/* Moves to the caller's frame, if it can. /proc does not show the frame pointer, so until a function
- * has saved that, a frame that depends on it is measured, and must end in a return address. */
+/* Moves to the caller's frame, if it can. /proc does not show the frame pointer, so until a
+ * function has saved that, a frame that depends on it is measured, and must end in a return
+ * address. */
 static bool step(struct stack *stack, struct frame_rule rule)
 {
     uintptr_t base = rule.from_frame_pointer ? stack->frame_pointer : stack->sp;

@@ -182,7 +182,7 @@ static void *enter_thread(struct record *record, void *frame)
     struct ledger_thread *thread = &record->thread;
     pthread_t handle = pthread_self();
     self.record = record;
-    thread->tid = own_tid();
+    thread->tid = tid_of(handle);
     record_publish(record, thread->number, handle);
     self.stack = (struct extent){stack_of(record).start, (uintptr_t)frame};
     /* A key's destructor also runs on pthread_exit and cancellation, and needs no frame of ours. */

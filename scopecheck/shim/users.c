@@ -108,13 +108,6 @@ static enum sighting read_registers(pid_t tid, struct stack *stack)
     return text[0] == 'r' ? THREAD_RUNNING : stack->sp ? THREAD_BLOCKED : THREAD_HIDDEN;
 }
 
-/* The kernel's ABI builds a thread's CPU clock from the complement of its id. */
-static uint64_t cpu_time_of(pid_t tid)
-{
-    enum { ID_SHIFT = 3, THREAD_RUN_TIME = 6 };
-    return cpu_time((clockid_t)(~(unsigned)tid << ID_SHIFT | THREAD_RUN_TIME));
-}
-
 /* {0} if unknown. */
 static struct extent own_stack(pid_t tid)
 {
@@ -150,18 +143,18 @@ static bool has_never_been_in_code(struct search *search, pid_t tid)
 static bool may_run_code(pid_t tid, void *data)
 {
     struct extent code = *(struct extent *)data;
-    const uint64_t start = cpu_time_of(tid);
+    const uint64_t start = cpu_time(clock_of(tid));
     if (start && start == memo_of(tid)->cpu_time && covers(memo_of(tid)->clear, code))
         return false;
 
-    for (uint64_t now = start, naps = 0;; naps++, now = cpu_time_of(tid)) {
+    for (uint64_t now = start, naps = 0;; naps++, now = cpu_time(clock_of(tid))) {
         struct search search = search_for(code);
         struct stack stack;
         enum sighting sighting = read_registers(tid, &stack);
         bool suspect = sighting == THREAD_BLOCKED ? is_blocked_in_code(&search, tid, stack)
                                                   : !has_never_been_in_code(&search, tid);
         /* If a blocked thread has run since, its stack no longer fits its registers. */
-        bool certain = sighting == THREAD_BLOCKED && cpu_time_of(tid) == now;
+        bool certain = sighting == THREAD_BLOCKED && cpu_time(clock_of(tid)) == now;
         if (!suspect && (certain || sighting != THREAD_BLOCKED)) {
             memo_of(tid)->cpu_time = now;
             memo_of(tid)->clear = search.clear;
