@@ -14,6 +14,7 @@ struct table {
 _Static_assert(sizeof(struct ledger_arena) + sizeof(struct table) <= LEDGER_ARENA_SIZE, "it fits");
 
 static struct table *_Atomic tables;
+static _Atomic uint64_t arrivals;
 
 static cell *row_of(struct table *table, pthread_t handle)
 {
@@ -30,6 +31,7 @@ static struct table *table_at(struct table *_Atomic *link)
 
 void handles_add(struct record *record)
 {
+    atomic_store_explicit(&record->arrival, ++arrivals, memory_order_release);
     for (struct table *table = table_at(&tables); table; table = table_at(&table->next)) {
         cell *row = row_of(table, record->thread.handle);
         for (int i = 0; i < CELLS; i++)
@@ -51,13 +53,17 @@ void handles_remove(const struct record *record)
 struct record *handles_find(pthread_t handle)
 {
     struct record *newest = NULL;
+    uint64_t latest = 0;
     for (struct table *table = tables; table; table = table->next) {
         cell *row = row_of(table, handle);
         for (int i = 0; i < CELLS; i++) {
             struct record *record = row[i];
-            if (record && record->thread.handle == handle &&
-                (!newest || record->thread.number > newest->thread.number))
+            /* In this order: if the record is reused meanwhile, its handle will not match. */
+            uint64_t arrival = record ? record->arrival : 0;
+            if (arrival > latest && record->thread.handle == handle) {
                 newest = record;
+                latest = arrival;
+            }
         }
     }
     return newest;

@@ -2,7 +2,8 @@ lib_LTLIBRARIES += scopecheck/libscopecheck.la
 include_HEADERS += scopecheck/scopecheck.h
 pkgconfig_DATA += scopecheck/scopecheck.pc
 
-scopecheck_libscopecheck_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/scopecheck -U_FORTIFY_SOURCE \
+scopecheck_libscopecheck_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/scopecheck \
+	-include $(srcdir)/scopecheck/shim/prelude.h \
 	-DLIBDIR_TO_BINDIR='"$(LIBDIR_TO_BINDIR)"'
 scopecheck_libscopecheck_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fasynchronous-unwind-tables
 # initfirst puts our exit handler under all others. `now` keeps the lazy binder, which needs
@@ -50,6 +51,7 @@ scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/lock.h
 scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/modules.c
 scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/modules.h
 scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/next.c
+scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/prelude.h
 scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/proc.c
 scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/proc.h
 scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/process.c

@@ -85,6 +85,32 @@ static bool await_publisher(struct record *record, uint64_t claim)
     return record->unpublished != claim;
 }
 
+/* A record's first two fields, which change together. */
+struct progress {
+    _Alignas(uint64_t) uint32_t state;
+    uint32_t flags;
+} __attribute__((may_alias));
+_Static_assert(offsetof(struct ledger_thread, flags) == offsetof(struct progress, flags), "alike");
+
+static bool is_done(struct progress progress)
+{
+    return progress.flags & LEDGER_JOINED ||
+           (progress.flags & LEDGER_DETACHED && progress.state == LEDGER_FINISHED);
+}
+
+/* A handle's last thread is gone, even if it was cancelled just as it came to tell us. Such a
+ * record stays as it is; any other may be reused at any moment, but then not with this handle. */
+static void finish_if_lost(struct record *last, pthread_t handle)
+{
+    if (!last)
+        return;
+    struct progress progress;
+    __atomic_load((struct progress *)&last->thread, &progress, __ATOMIC_ACQUIRE);
+    if (progress.flags & LEDGER_DETACHED && progress.state != LEDGER_FREE && !is_done(progress) &&
+        last->thread.handle == handle && !last->unpublished)
+        record_finish(last);
+}
+
 void record_publish(struct record *record, uint64_t number, pthread_t handle)
 {
     uint64_t seen = number, claim = ~number;
@@ -93,13 +119,9 @@ void record_publish(struct record *record, uint64_t number, pthread_t handle)
         return;
     cpu_store_once(&record->handle_place, handle);
     record->thread.handle = handle;
-    struct record *previous = handles_find(handle);
+    finish_if_lost(handles_find(handle), handle);
     handles_add(record);
     atomic_store_explicit(&record->unpublished, 0, memory_order_release);
-
-    /* The handle's last thread is gone, even if it was cancelled just as it came to tell us. */
-    if (previous && previous != record && previous->thread.flags & LEDGER_DETACHED)
-        record_finish(previous);
 }
 
 struct record *record_find(pthread_t handle)
@@ -138,19 +160,6 @@ static void retire(struct record *record)
         free_once_gone(oldest, &records.lingering);
     if (place == 0)
         free_lingering();
-}
-
-/* A record's first two fields, which change together. */
-struct progress {
-    _Alignas(uint64_t) uint32_t state;
-    uint32_t flags;
-} __attribute__((may_alias));
-_Static_assert(offsetof(struct ledger_thread, flags) == offsetof(struct progress, flags), "alike");
-
-static bool is_done(struct progress progress)
-{
-    return progress.flags & LEDGER_JOINED ||
-           (progress.flags & LEDGER_DETACHED && progress.state == LEDGER_FINISHED);
 }
 
 static bool counts_in_region(struct progress progress)

@@ -17,6 +17,7 @@ struct record {
     pthread_t *handle_place;        /* the caller's variable, until the handle is stored there */
     _Atomic uint64_t unpublished;   /* its number; the complement during record_publish; then 0 */
     struct extent not_started_from; /* known to hold no frame of the copy */
+    _Atomic uint64_t arrival;       /* higher for a later holder of the same handle */
     uint32_t size_class;
     unsigned char copy[];
 };

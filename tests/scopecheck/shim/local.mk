@@ -20,7 +20,7 @@ TESTS += tests/scopecheck/shim/test_unload
 tests_scopecheck_shim_test_unload_CPPFLAGS = $(HARNESS_CPPFLAGS)
 tests_scopecheck_shim_test_unload_LDADD = $(HARNESS_LIBS)
 
-check_PROGRAMS += tests/scopecheck/shim/test_proc
-TESTS += tests/scopecheck/shim/test_proc
-tests_scopecheck_shim_test_proc_CPPFLAGS = $(HARNESS_CPPFLAGS)
-tests_scopecheck_shim_test_proc_LDADD = $(HARNESS_LIBS)
+check_PROGRAMS += tests/scopecheck/shim/test_alone
+TESTS += tests/scopecheck/shim/test_alone
+tests_scopecheck_shim_test_alone_CPPFLAGS = $(HARNESS_CPPFLAGS)
+tests_scopecheck_shim_test_alone_LDADD = $(HARNESS_LIBS)

@@ -7,17 +7,18 @@ static const struct {
     bool asks;
 } modes[] = {{"io_uring", false}, {"no-proc", false}, {"clone", true}, {"clone-no-proc", true}};
 
-static struct run *run_without_analyser(const char *const *argv)
+static struct run *run_without_analyser(const char *const *argv, const char *behind_shim)
 {
+    g_autofree char *preload = g_strconcat("LD_PRELOAD=./libscopecheck.so:", behind_shim, NULL);
     struct run *copy = RUN(ARGS("cp", SHIM, "."), .way = NATIVE);
     expect_status(copy, 0);
-    return RUN(argv, .env = ARGS("LD_PRELOAD=./libscopecheck.so"), .way = NATIVE);
+    return RUN(argv, .env = ARGS(preload), .way = NATIVE);
 }
 
 START_TEST(it_asks_only_about_the_programs_threads)
 {
     enum { NO_IO_URING = 77 };
-    struct run *run = run_without_analyser(ARGS(FIXTURE("other_threads"), modes[_i].name));
+    struct run *run = run_without_analyser(ARGS(FIXTURE("other_threads"), modes[_i].name), "");
     if (modes[_i].asks)
         expect_text(run, "not checked: the analyser could not be started");
     else
@@ -30,9 +31,18 @@ END_TEST
 START_TEST(an_unchecked_descendant_keeps_its_status)
 {
     const char *program = FIXTURE("other_threads");
-    struct run *run = run_without_analyser(ARGS("sh", "-c", "\"$0\" clone; printf $?", program));
+    struct run *run =
+        run_without_analyser(ARGS("sh", "-c", "\"$0\" clone; printf $?", program), "");
     expect_text(run, "not checked");
     expect_output(run, "0");
+}
+END_TEST
+
+START_TEST(a_join_finds_the_latest_thread_with_its_handle)
+{
+    struct run *run = run_without_analyser(ARGS(FIXTURE("overtaken")), FIXTURE("overtaken.so"));
+    expect_silence(run);
+    expect_status(run, 0);
 }
 END_TEST
 
@@ -40,5 +50,6 @@ void add_tests(TCase *tests)
 {
     use_scratch_folders(tests);
     ADD_ROWS(tests, it_asks_only_about_the_programs_threads, modes);
+    tcase_add_test(tests, a_join_finds_the_latest_thread_with_its_handle);
     tcase_add_test(tests, an_unchecked_descendant_keeps_its_status);
 }
