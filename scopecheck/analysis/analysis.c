@@ -9,6 +9,8 @@
 #include "analysis/waits.h"
 #include "target/futex.h"
 
+#include <string.h>
+
 struct analysis {
     struct question question;
     struct process process;
@@ -74,7 +76,7 @@ static bool judge(const struct analysis *analysis, const struct subject *subject
     finding->settled = ending == ENDING_PROCESS;
     finding->deliberate = subject->deliberate;
     finding->scope_kind = library ? SCOPE_KIND_LIBRARY : SCOPE_KIND_PROCESS;
-    finding->scope.name = library ? library->path : g_intern_string(analysis->report->command[0]);
+    finding->scope.name = library ? library->path : analysis->report->command[0];
     bool region_ended = region.found && ending != ENDING_LIBRARIES && !is_leaving(subject);
     if (region_ended) {
         finding->scope_kind = region.kind;
@@ -183,7 +185,7 @@ static void describe(const struct process *process, const struct subject *subjec
     finding->creator = subject->record ? subject->record->thread.creator : 0;
     finding->name = subject->thread.name;
     finding->wait = subject->wait_name;
-    finding->blocked = !subject->finished && finding->wait != g_intern_static_string("running");
+    finding->blocked = !subject->finished && strcmp(finding->wait, "running") != 0;
     if (finding->blocked)
         finding->wait_on = subject->thread.descriptor ? subject->thread.descriptor
                                                       : explain_object(process, subject);
@@ -207,6 +209,21 @@ static void describe(const struct process *process, const struct subject *subjec
     describe_task(subject, finding);
 }
 
+/* Until now its text has been the analysis's, the modules' or the report's. */
+static void copy_text(struct finding *finding)
+{
+    const char **texts[] = {&finding->name, &finding->wait, &finding->wait_on, &finding->why,
+                            &finding->unproven};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        *texts[i] = finding_keep(finding, *texts[i]);
+    finding->scope = finding_keep_site(finding, finding->scope);
+    finding->task = finding_keep_site(finding, finding->task);
+    for (guint i = 0; finding->scopes && i < finding->scopes->len; i++) {
+        struct site *site = &g_array_index(finding->scopes, struct site, i);
+        *site = finding_keep_site(finding, *site);
+    }
+}
+
 struct process_report *analysis_finish(struct analysis *analysis)
 {
     struct process *process = &analysis->process;
@@ -216,6 +233,7 @@ struct process_report *analysis_finish(struct analysis *analysis)
             judge_by_calls(analysis->calls, analysis->reported->pdata[i],
                            report->findings->pdata[i]);
         describe(process, analysis->reported->pdata[i], report->findings->pdata[i]);
+        copy_text(report->findings->pdata[i]);
     }
     calls_free(analysis->calls);
 

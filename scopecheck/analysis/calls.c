@@ -68,7 +68,7 @@ static const struct stack *frames_at(const struct calls *calls, const struct cal
 static bool has_function(const struct stack *stack, const char *function)
 {
     for (size_t i = 0; i < stack->count; i++)
-        if (stack->frames[i].function == function)
+        if (g_strcmp0(stack->frames[i].function, function) == 0)
             return true;
     return false;
 }

@@ -12,6 +12,6 @@ struct calls;
 struct calls *calls_new(const struct process *process, const GPtrArray *functions);
 void calls_free(struct calls *calls);
 
-/* The innermost of the functions that the thread, or one that it descends from, has outlived.
- * Interned, or NULL. */
+/* The innermost of the functions that the thread, or one that it descends from, has outlived;
+ * or NULL. */
 const char *calls_outlived(struct calls *calls, const struct subject *subject);

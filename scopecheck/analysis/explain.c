@@ -13,25 +13,28 @@ uint64_t subject_number(const struct subject *subject)
     return subject->record ? subject->record->thread.number : subject->first;
 }
 
-static const char *thread_name(const struct subject *subject)
+static const char *thread_name(const struct process *process, const struct subject *subject)
 {
     uint64_t number = subject_number(subject);
-    return number ? sentence("thread %" PRIu64, number) : sentence("tid %d", subject->thread.tid);
+    return number ? texts_printf(process->texts, "thread %" PRIu64, number)
+                  : texts_printf(process->texts, "tid %d", subject->thread.tid);
 }
 
-static const char *task_name(const struct task *task)
+static const char *task_name(const struct process *process, const struct task *task)
 {
     const struct site *site = &task->site;
     const char *name = site->name ?: "unnamed";
-    return site->file ? sentence("%s (%s:%d)", name, basename(site->file), site->line) : name;
+    return site->file
+               ? texts_printf(process->texts, "%s (%s:%d)", name, basename(site->file), site->line)
+               : name;
 }
 
 /* "task fetch (a.c:3)", or "tasks fetch (a.c:3) x2, parse (a.c:4)". */
-static const char *task_names(const GPtrArray *tasks)
+static const char *task_names(const struct process *process, const GPtrArray *tasks)
 {
     g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
     FOR_EACH (const struct task, task, tasks) {
-        char *name = (char *)task_name(task);
+        char *name = (char *)task_name(process, task);
         size_t count = GPOINTER_TO_SIZE(g_hash_table_lookup(counts, name));
         g_hash_table_insert(counts, name, GSIZE_TO_POINTER(count + 1));
     }
@@ -47,21 +50,21 @@ static const char *task_names(const GPtrArray *tasks)
     }
     if (left)
         g_string_append_printf(text, " and %zu more", left);
-    return g_intern_string(text->str);
+    return texts_add(process->texts, text->str);
 }
 
 const char *explain_object(const struct process *process, const struct subject *subject)
 {
     if (subject->wait.tasks)
-        return task_names(subject->wait.tasks);
+        return task_names(process, subject->wait.tasks);
     if (!in_futex_wait(&subject->thread) || subject->wait.kind == WAIT_JOIN)
         return NULL;
-    const char *name = symbols_variable(process->modules, subject->wait.object);
+    g_autofree char *name = symbols_variable(process->modules, subject->wait.object);
     const char *plus = name ? strrchr(name, '+') : NULL;
     /* A condition or barrier has its futex word somewhere inside, which is of no interest. */
     if (plus && subject->wait.kind == WAIT_PLAIN)
-        return sentence("%.*s", (int)(plus - name), name);
-    return name;
+        return texts_printf(process->texts, "%.*s", (int)(plus - name), name);
+    return texts_add(process->texts, name);
 }
 
 static const char *lock_name(const struct process *process, const struct subject *subject)
@@ -71,9 +74,9 @@ static const char *lock_name(const struct process *process, const struct subject
                                                            : "once";
     const char *name = explain_object(process, subject);
     if (g_strcmp0(name, kind) == 0)
-        return sentence("the global %s", name);
-    return name ? sentence("%s %s", kind, name)
-                : sentence("the %s at 0x%" PRIx64, kind, subject->wait.object);
+        return texts_printf(process->texts, "the global %s", name);
+    return name ? texts_printf(process->texts, "%s %s", kind, name)
+                : texts_printf(process->texts, "the %s at 0x%" PRIx64, kind, subject->wait.object);
 }
 
 /* "joins thread 3", or "waits for mutex a, held by thread 3". */
@@ -83,12 +86,13 @@ static const char *dependency(const struct process *process, const struct subjec
     for (guint i = 0; subject->wait.tasks && i < subject->wait.tasks->len; i++) {
         const struct task *task = subject->wait.tasks->pdata[i];
         if (task->thread == owner)
-            return sentence("joins task %s on %s", task_name(task), thread_name(owner));
+            return texts_printf(process->texts, "joins task %s on %s", task_name(process, task),
+                                thread_name(process, owner));
     }
     if (subject->wait.kind == WAIT_JOIN)
-        return sentence("joins %s", thread_name(owner));
-    return sentence("waits for %s, held by %s", lock_name(process, subject),
-                    owner == subject ? "itself" : thread_name(owner));
+        return texts_printf(process->texts, "joins %s", thread_name(process, owner));
+    return texts_printf(process->texts, "waits for %s, held by %s", lock_name(process, subject),
+                        owner == subject ? "itself" : thread_name(process, owner));
 }
 
 static const char *explain_unreachable(const struct process *process, const struct subject *subject)
@@ -96,35 +100,41 @@ static const char *explain_unreachable(const struct process *process, const stru
     const struct subject *thread = subject->place.thread;
     const char *object = explain_object(process, subject);
     if (subject->wait.kind == WAIT_PARKED)
-        return g_intern_static_string(
-            subject->libscope.waiting == LEDGER_WAIT_CANCELLABLE
-                ? "nothing that can still run can complete this wait or cancel its scope"
-                : "nothing that can still run can complete this wait");
+        return subject->libscope.waiting == LEDGER_WAIT_CANCELLABLE
+                   ? "nothing that can still run can complete this wait or cancel its scope"
+                   : "nothing that can still run can complete this wait";
     switch (subject->place.kind) {
     case PLACE_HEAP:
-        return sentence("nothing that can still run refers to the %zu-byte heap block of this wait",
-                        subject->place.size);
+        return texts_printf(
+            process->texts,
+            "nothing that can still run refers to the %zu-byte heap block of this wait",
+            subject->place.size);
     case PLACE_STACK:
     case PLACE_TLS:
-        return sentence("the wait is in %s %s, which nothing that can still run refers to",
-                        thread == subject ? "the thread's own"
-                                          : sentence("%s's", thread_name(thread)),
-                        subject->place.kind == PLACE_TLS ? "thread-local storage" : "stack");
+        return texts_printf(
+            process->texts, "the wait is in %s %s, which nothing that can still run refers to",
+            thread == subject ? "the thread's own"
+                              : texts_printf(process->texts, "%s's", thread_name(process, thread)),
+            subject->place.kind == PLACE_TLS ? "thread-local storage" : "stack");
     default:
-        return sentence("no thread that could signal %s can run", object ? object : "this wait");
+        return texts_printf(process->texts, "no thread that could signal %s can run",
+                            object ? object : "this wait");
     }
 }
 
 static const char *explain_lost_owner(const struct process *process, const struct subject *subject)
 {
     const struct record *record = subject->lost_owner;
-    const char *owner = record ? sentence("thread %" PRIu64, record->thread.number)
-                               : sentence("tid %d", subject->wait.lost_owner);
+    const char *owner = record
+                            ? texts_printf(process->texts, "thread %" PRIu64, record->thread.number)
+                            : texts_printf(process->texts, "tid %d", subject->wait.lost_owner);
     const char *lock = lock_name(process, subject);
     if (subject->reason == REASON_FORK)
-        return sentence("%s was held at fork by the parent's %s, which does not exist in the child",
-                        lock, owner);
-    return sentence("%s is held by %s, which has exited", lock, owner);
+        return texts_printf(
+            process->texts,
+            "%s was held at fork by the parent's %s, which does not exist in the child", lock,
+            owner);
+    return texts_printf(process->texts, "%s is held by %s, which has exited", lock, owner);
 }
 
 const char *explain_leak(const struct process *process, const struct subject *subject)
@@ -132,17 +142,18 @@ const char *explain_leak(const struct process *process, const struct subject *su
     const struct subject *thread = subject->place.thread;
     switch (subject->reason) {
     case REASON_CYCLE:
-        return sentence("deadlock: %s %s", thread_name(subject), dependency(process, subject));
+        return texts_printf(process->texts, "deadlock: %s %s", thread_name(process, subject),
+                            dependency(process, subject));
     case REASON_BEHIND:
-        return sentence("%s, which is leaked", dependency(process, subject));
+        return texts_printf(process->texts, "%s, which is leaked", dependency(process, subject));
     case REASON_DEAD_OWNER:
     case REASON_FORK:
         return explain_lost_owner(process, subject);
     case REASON_FREED:
-        return g_intern_static_string("the wait is in memory that has been freed");
+        return "the wait is in memory that has been freed";
     case REASON_DEAD_FRAME:
-        return sentence("the wait is in a stack frame of %s that has returned",
-                        thread ? thread_name(thread) : "an ended thread");
+        return texts_printf(process->texts, "the wait is in a stack frame of %s that has returned",
+                            thread ? thread_name(process, thread) : "an ended thread");
     default:
         return explain_unreachable(process, subject);
     }
@@ -151,16 +162,17 @@ const char *explain_leak(const struct process *process, const struct subject *su
 static const char *root_name(const struct process *process, const struct waker *waker)
 {
     if (waker->kind == WAKER_THREAD)
-        return thread_name(waker->thread);
+        return thread_name(process, waker->thread);
     if (waker->kind == WAKER_KERNEL)
         return waker->text;
-    const char *variable = symbols_variable(process->modules, waker->address);
+    g_autofree char *variable = symbols_variable(process->modules, waker->address);
     const struct module *module = modules_at(process->modules, waker->address);
     if (variable)
-        return sentence("the global %s", variable);
+        return texts_printf(process->texts, "the global %s", variable);
     if (module)
-        return sentence("a global at %s+0x%" PRIx64, module->soname, waker->address - module->bias);
-    return sentence("mapped memory at 0x%" PRIx64, waker->address);
+        return texts_printf(process->texts, "a global at %s+0x%" PRIx64, module->soname,
+                            waker->address - module->bias);
+    return texts_printf(process->texts, "mapped memory at 0x%" PRIx64, waker->address);
 }
 
 const char *explain_waker(const struct process *process, const struct subject *subject)
@@ -168,14 +180,13 @@ const char *explain_waker(const struct process *process, const struct subject *s
     const struct waker *waker = &subject->waker;
     if (waker->kind == WAKER_NONE)
         return in_futex_wait(&subject->thread) && !in_untimed_futex_wait(&subject->thread)
-                   ? g_intern_static_string("its wait has a timeout")
+                   ? "its wait has a timeout"
                    : NULL;
     if (waker->kind == WAKER_SAID)
-        return g_intern_string(waker->text);
-    if (sentences_are_spent())
-        return g_intern_static_string("something that can run leads to it");
-    return sentence(waker->by_handle
-                        ? "it could be cancelled or signalled: %s leads to its pthread_t"
-                        : "%s leads to what it waits on",
-                    root_name(process, waker));
+        return waker->text;
+    return texts_printf(process->texts,
+                        waker->by_handle
+                            ? "it could be cancelled or signalled: %s leads to its pthread_t"
+                            : "%s leads to what it waits on",
+                        root_name(process, waker));
 }

@@ -1,4 +1,4 @@
-/* Puts a proof, or its absence, into words. */
+/* Puts a proof, or its absence, into words, which last as long as the process's texts. */
 #pragma once
 
 #include "analysis/subjects.h"

@@ -8,8 +8,8 @@ struct finding *finding_new(void)
 {
     struct finding *finding = g_new0(struct finding, 1);
     finding->verdict = VERDICT_LIVE;
-    finding->wait = g_intern_static_string("running");
-    finding->stack = finding->created = stack_intern(NULL, 0, false);
+    finding->wait = "running";
+    finding->stack = finding->created = stack_new(NULL, 0, false);
     return finding;
 }
 
@@ -18,6 +18,9 @@ void finding_free(struct finding *finding)
     if (!finding)
         return;
     g_clear_pointer(&finding->scopes, g_array_unref);
+    stack_unref(finding->stack);
+    stack_unref(finding->created);
+    stack_unref(finding->owner_created);
     g_slist_free_full(finding->texts, g_free);
     g_free(finding);
 }
@@ -32,8 +35,12 @@ const char *finding_keep(struct finding *finding, const char *text)
 
 struct site finding_keep_site(struct finding *finding, struct site site)
 {
-    return (struct site){finding_keep(finding, site.name), finding_keep(finding, site.file),
-                         site.line};
+    /* Writers shorten a path by its prefix. */
+    g_autofree char *plain = site.file && g_path_is_absolute(site.file)
+                                 ? g_canonicalize_filename(site.file, NULL)
+                                 : NULL;
+    return (struct site){finding_keep(finding, site.name),
+                         finding_keep(finding, plain ?: site.file), site.line};
 }
 
 struct process_report *process_report_new(pid_t pid, char *const *command)
@@ -42,8 +49,7 @@ struct process_report *process_report_new(pid_t pid, char *const *command)
     process->pid = pid;
     process->command = g_strdupv((char **)command);
     process->findings = g_ptr_array_new_with_free_func((GDestroyNotify)finding_free);
-    process->notes = g_ptr_array_new();
-    process->texts = g_ptr_array_new_with_free_func(g_free);
+    process->notes = g_ptr_array_new_with_free_func(g_free);
     return process;
 }
 
@@ -54,7 +60,7 @@ void process_report_free(struct process_report *process)
     g_strfreev(process->command);
     g_ptr_array_unref(process->findings);
     g_ptr_array_unref(process->notes);
-    g_ptr_array_unref(process->texts);
+    g_free(process->unchecked);
     g_free(process);
 }
 
@@ -64,26 +70,14 @@ void process_report_note(struct process_report *process, const char *format, ...
     va_start(arguments, format);
     g_autofree char *note = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    if (g_ptr_array_find_with_equal_func(process->notes, note, g_str_equal, NULL))
-        return;
-    g_ptr_array_add(process->notes, note);
-    g_ptr_array_add(process->texts, g_steal_pointer(&note));
-}
-
-void process_report_clear_notes(struct process_report *process)
-{
-    FOR_EACH (char, note, process->notes)
-        g_ptr_array_remove_fast(process->texts, note);
-    g_ptr_array_set_size(process->notes, 0);
+    if (!g_ptr_array_find_with_equal_func(process->notes, note, g_str_equal, NULL))
+        g_ptr_array_add(process->notes, g_steal_pointer(&note));
 }
 
 void process_report_mark_unchecked(struct process_report *process, const char *why)
 {
-    if (process->unchecked)
-        return;
-    char *copy = g_strdup(why);
-    g_ptr_array_add(process->texts, copy);
-    process->unchecked = copy;
+    if (!process->unchecked)
+        process->unchecked = g_strdup(why);
 }
 
 /* A thread's id is reused once it has ended; with its number it is not. */
@@ -127,7 +121,7 @@ void finding_unprove(struct finding *finding, const char *unproven)
     finding->reason = REASON_NONE;
     finding->why = NULL;
     finding->waits_for = 0;
-    finding->owner_created = NULL;
+    stack_unref(g_steal_pointer(&finding->owner_created));
     finding->depth = 0;
 }
 
@@ -207,10 +201,14 @@ void process_report_merge(struct process_report *process, struct process_report 
 
     FOR_EACH (const char, note, later->notes)
         process_report_note(process, "%s", note);
-    if (later->unchecked)
-        process_report_mark_unchecked(process, later->unchecked);
+    process_report_mark_unchecked(process, later->unchecked);
     process->occasion = later->occasion;
     process_report_free(later);
+}
+
+static void clear_entry(void *entry)
+{
+    stack_unref(((struct census_entry *)entry)->site);
 }
 
 struct report *report_new(void)
@@ -218,6 +216,7 @@ struct report *report_new(void)
     struct report *report = g_new0(struct report, 1);
     report->processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_report_free);
     report->census = g_array_new(FALSE, FALSE, sizeof(struct census_entry));
+    g_array_set_clear_func(report->census, clear_entry);
     return report;
 }
 

@@ -1,5 +1,6 @@
-/* What the analysis found: the only input of the writers. Every string is interned, may be NULL
- * unless noted, and may hold any bytes that the program chose. */
+/* What the analysis found: the only input of the writers. A string lasts as long as the
+ * finding or report that has it, may be NULL unless noted, and may hold any bytes that the program
+ * chose. */
 #pragma once
 
 #include "target/stack.h"
@@ -66,8 +67,9 @@ struct finding {
     const char *wait_on; /* a global lock's name, or what a descriptor is */
     bool blocked;        /* in a wait, rather than running or finished */
 
-    /* Never NULL, but may be empty. Without the frames of the wait itself, of pthread_create, and
-     * of the C library's start-up; `stack` ends in the thread's start routine if that is known. */
+    /* Owned. Never NULL, but may be empty. Without the frames of the wait itself, of
+     * pthread_create, and of the C library's start-up; `stack` ends in the thread's start routine
+     * if that is known. */
     const struct stack *stack, *created;
 
     enum scope_kind scope_kind; /* with `scope`: what it outlived, or what was checked */
@@ -77,7 +79,7 @@ struct finding {
     enum reason reason;
     const char *why;                   /* the reason as a sentence, without a full stop */
     pid_t waits_for;                   /* the thread whose lock or end it waits for; or 0 */
-    const struct stack *owner_created; /* of a lock's owner that is gone; or NULL */
+    const struct stack *owner_created; /* owned: of a lock's owner that is gone; or NULL */
     unsigned depth;                    /* 0 for a root cause, else 1 more than what it is behind */
     const char *unproven;              /* for a blocked thread: what could still wake it */
 
@@ -113,17 +115,16 @@ struct process_report {
     GStrv command;
     enum occasion occasion; /* of its latest check */
     GPtrArray *findings;    /* struct finding, owned */
-    GPtrArray *notes;       /* sentences, such as "proofs were limited: ..." */
-    const char *unchecked;  /* why it was not checked, or NULL */
+    GPtrArray *notes;       /* owned sentences, such as "proofs were limited: ..." */
+    char *unchecked;        /* why it was not checked, or NULL */
     bool lists_all_threads; /* so a thread that is not in it has ended */
-    GPtrArray *texts;       /* the copies behind `notes` and `unchecked` */
 };
 
 /* How many threads from one creation site were alive at one check. */
 struct census_entry {
     double seconds; /* since the first check */
     pid_t pid;
-    const struct stack *site; /* the creation stack, or the start routine if there is none */
+    const struct stack *site; /* owned: the creation stack, or the start routine if there is none */
     size_t threads;
 };
 
@@ -150,7 +151,6 @@ void process_report_free(struct process_report *process);
 /* Adds a note, unless the report has it already. */
 void process_report_note(struct process_report *process, const char *format, ...)
     G_GNUC_PRINTF(2, 3);
-void process_report_clear_notes(struct process_report *process);
 
 /* Copies `why`. The first cause stands. */
 void process_report_mark_unchecked(struct process_report *process, const char *why);

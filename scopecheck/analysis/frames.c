@@ -28,7 +28,7 @@ static const struct stack *name_calls(const struct process *process, const struc
 
 const struct stack *frames_of_creation(const struct process *process, const struct trace *trace)
 {
-    return name_calls(process, trace);
+    return stack_ref(name_calls(process, trace));
 }
 
 const struct stack *frames_of_thread(const struct process *process, const struct subject *subject)
@@ -36,7 +36,7 @@ const struct stack *frames_of_thread(const struct process *process, const struct
     const struct stack *stack = name_calls(process, &subject->trace);
     if (!subject->routine || subject->routine_on_stack || subject->libscope.pooled ||
         (stack->count && is_runtime_code(process, subject->routine)))
-        return stack;
+        return stack_ref(stack);
 
     const struct stack *entry =
         symbols_stack(process->modules, &(struct call){.pc = subject->routine}, 1, false);
@@ -44,11 +44,11 @@ const struct stack *frames_of_thread(const struct process *process, const struct
     /* The compiler may have moved part of the routine elsewhere under the same name, and a
      * sanitizer calls it from a function of its own. */
     for (size_t i = 0; routine->function && i < stack->count; i++)
-        if (stack->frames[i].function == routine->function)
-            return stack;
+        if (g_strcmp0(stack->frames[i].function, routine->function) == 0)
+            return stack_ref(stack);
 
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct frame));
     g_array_append_vals(frames, stack->frames, stack->count);
     g_array_append_vals(frames, routine, 1);
-    return stack_intern((struct frame *)frames->data, frames->len, stack->cut);
+    return stack_new((struct frame *)frames->data, frames->len, stack->cut);
 }

@@ -1,4 +1,4 @@
-/* Turns traces into the stacks that people want to read. */
+/* Turns traces into the stacks that people want to read. Each is a new reference. */
 #pragma once
 
 #include "analysis/subjects.h"

@@ -17,10 +17,10 @@ struct site site_parse(const char *name, const char *place)
     return site;
 }
 
-static struct site site_of(const struct ledger_region *region)
+static struct site site_of(struct texts *texts, const struct ledger_region *region)
 {
-    const char *name = sentence("%.*s", (int)sizeof region->name, region->name);
-    const char *file = sentence("%.*s", (int)sizeof region->file, region->file);
+    const char *name = texts_printf(texts, "%.*s", (int)sizeof region->name, region->name);
+    const char *file = texts_printf(texts, "%.*s", (int)sizeof region->file, region->file);
     if (region->kind == LEDGER_REGION_SCOPE)
         return site_parse(name, file);
     return (struct site){*name ? name : NULL, *file ? file : NULL, region->line};
@@ -38,7 +38,7 @@ struct ended_region regions_find_ended(const struct process *process, const stru
         if (!ended.found && (region.ended || address == ending)) {
             ended.found = true;
             ended.kind = region.kind == LEDGER_REGION_SCOPE ? SCOPE_KIND_SCOPE : SCOPE_KIND_REGION;
-            ended.site = site_of(&region);
+            ended.site = site_of(process->texts, &region);
         }
         ended.asked = address == ending;
         if (ended.asked || ledger_region_has_answered(&region))

@@ -3,29 +3,18 @@
 #include <string.h>
 #include <ucontext.h>
 
-enum { SENTENCE_BUDGET = 16 << 20, SENTENCE_OVERHEAD = 48 };
-
-static size_t sentence_bytes;
-
-bool sentences_are_spent(void)
-{
-    return sentence_bytes > SENTENCE_BUDGET;
-}
-
 const char *sentence(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    if (!g_quark_try_string(text))
-        sentence_bytes += strlen(text) + SENTENCE_OVERHEAD;
     return g_intern_string(text);
 }
 
 void note_limit(struct process *process, const char *cause)
 {
-    const char *note = sentence("proofs were limited: %s", cause);
+    const char *note = texts_printf(process->texts, "proofs were limited: %s", cause);
     if (!g_ptr_array_find(process->notes, note, NULL))
         g_ptr_array_add(process->notes, (char *)note);
 }
@@ -186,6 +175,7 @@ void process_read(struct process *process, const struct snapshot *snapshot, pid_
         .subjects = g_ptr_array_new_with_free_func(free_subject),
         .by_inner_tid = g_hash_table_new(NULL, NULL),
         .by_descriptor = g_hash_table_new(NULL, NULL),
+        .texts = texts_ref(memory_texts(snapshot->memory)),
         .notes = g_ptr_array_new(),
     };
     glibc_read(&process->glibc, snapshot);
@@ -208,4 +198,5 @@ void process_clear(struct process *process)
     g_hash_table_unref(process->by_inner_tid);
     g_hash_table_unref(process->by_descriptor);
     g_ptr_array_unref(process->notes);
+    texts_unref(process->texts);
 }

@@ -94,7 +94,8 @@ struct process {
     struct tasks tasks;
     GPtrArray *subjects; /* struct subject; the live ones first */
     GHashTable *by_inner_tid, *by_descriptor;
-    GPtrArray *notes; /* interned sentences for the report */
+    struct texts *texts; /* the snapshot's, and all that the analysis writes */
+    GPtrArray *notes;    /* sentences for the report */
 };
 
 /* Joins the kernel's, glibc's and the ledger's lists of threads, and unwinds the live ones. */
@@ -110,9 +111,5 @@ bool is_runtime_code(const struct process *process, uint64_t pc);
 /* Adds "proofs were limited: CAUSE" to the notes, once. */
 void note_limit(struct process *process, const char *cause);
 
-/* An interned printf. */
+/* A printf whose result is never freed. Prefer texts_printf(process->texts, ...). */
 const char *sentence(const char *format, ...) G_GNUC_PRINTF(1, 2);
-
-/* Sentences are never freed, and a watched server has new threads for ever. Once this is true, what
- * is not a finding must do without their names. */
-bool sentences_are_spent(void);

@@ -69,8 +69,8 @@ struct rule {
 
 struct suppressions {
     GArray *rules, *terms;
-    /* Threads share stacks and stacks share strings, so each is matched once: these map an
-     * interned string or stack to the set of terms that it satisfies. */
+    /* Threads share stacks and stacks share strings, so each is matched once in a report:
+     * these map a string or stack to the set of terms that it satisfies. */
     GHashTable *by_string, *by_stack;
 };
 
@@ -91,7 +91,7 @@ struct suppressions *suppressions_new(void)
     suppressions->terms = g_array_new(FALSE, FALSE, sizeof(struct term));
     g_array_set_clear_func(suppressions->rules, rule_clear);
     g_array_set_clear_func(suppressions->terms, term_clear);
-    suppressions->by_string = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    suppressions->by_string = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     suppressions->by_stack = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return suppressions;
 }
@@ -194,9 +194,6 @@ bool suppressions_parse(struct suppressions *suppressions, const char *file, con
                     "%s: holds NUL bytes; save it as UTF-8 text", file);
         return false;
     }
-    g_hash_table_remove_all(suppressions->by_string);
-    g_hash_table_remove_all(suppressions->by_stack);
-
     g_autofree char *copy = g_strndup(size ? text : "", size);
     g_autoptr(GString) line = g_string_new(NULL);
     const char *rest = copy;
@@ -243,7 +240,7 @@ static void add_string_terms(struct suppressions *suppressions, const char *text
         for (guint i = 0; i < suppressions->terms->len; i++)
             if (pattern_matches(g_array_index(suppressions->terms, struct term, i).pattern, text))
                 matched[i / WORD_BITS] |= (set_word)1 << (i % WORD_BITS);
-        g_hash_table_insert(suppressions->by_string, (void *)text, matched);
+        g_hash_table_insert(suppressions->by_string, g_strdup(text), matched);
     }
     for (size_t i = 0; i < set_words(suppressions); i++)
         set[i] |= matched[i];
@@ -258,7 +255,7 @@ static void add_frame_terms(struct suppressions *suppressions, const struct fram
     if (!frame->function && frame->module) {
         g_autofree char *address =
             g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x", basename(frame->module), frame->offset);
-        add_string_terms(suppressions, g_intern_string(address), set);
+        add_string_terms(suppressions, address, set);
     }
 }
 
@@ -364,6 +361,8 @@ void suppressions_apply(struct suppressions *suppressions, struct process_report
             finding->suppressed = true;
         }
     }
+    g_hash_table_remove_all(suppressions->by_string);
+    g_hash_table_remove_all(suppressions->by_stack);
 }
 
 void suppressions_describe_hits(const struct suppressions *suppressions, GString *out)

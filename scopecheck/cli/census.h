@@ -4,13 +4,13 @@
 
 #include "analysis/findings.h"
 
-enum { CENSUS_MAX_MOMENTS = 1024, CENSUS_MAX_ENTRIES = 1 << 16 };
+enum { CENSUS_MAX_MOMENTS = 1024, CENSUS_MAX_ENTRIES = 1 << 16, CENSUS_MAX_EMPTY_SITES = 64 };
 
 struct growth {
     pid_t pid;
-    const struct stack *site;
-    size_t from, to; /* threads */
-    double seconds;  /* that this took */
+    const struct stack *site; /* until the census's next moment */
+    size_t from, to;          /* threads */
+    double seconds;           /* that this took */
 };
 
 struct census;

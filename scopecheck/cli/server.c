@@ -79,7 +79,8 @@ static enum receipt receive(const struct server *server, int connection, struct 
         getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) != 0 ||
         peer.pid <= 0)
         return REJECTED;
-    call->pid = peer.pid;
+    /* gVisor answers with the id of whoever asks. */
+    call->pid = peer.pid == getpid() ? call->message.pid : peer.pid;
     call->message.text[sizeof call->message.text - 1] = '\0';
     return RECEIVED;
 }

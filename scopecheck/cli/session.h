@@ -27,7 +27,6 @@ struct member {
     struct process_report *report;      /* in the session's report; or NULL */
     struct process_report *provisional; /* stands unless the program takes it back; or NULL */
     struct modules *modules;            /* as of the last check; or NULL */
-    size_t faults_shown;                /* by --every */
 
     struct {
         int64_t cpu_time;

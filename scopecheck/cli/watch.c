@@ -18,15 +18,29 @@ struct watch {
     int64_t period, first, due; /* `first` is 0 before the first round */
 };
 
+static guint hash_kind(const void *key)
+{
+    const struct finding *finding = key;
+    return stack_hash(finding->stack) * 31 + stack_hash(finding->created);
+}
+
+static gboolean same_kind(const void *left, const void *right)
+{
+    const struct finding *a = left, *b = right;
+    return a->verdict == b->verdict && stack_reads_same(a->stack, b->stack) &&
+           stack_reads_same(a->created, b->created);
+}
+
 struct watch *watch_new(struct session *session)
 {
     int64_t period = (int64_t)(session->options->every * G_USEC_PER_SEC);
     if (!period)
         return NULL;
     struct watch *watch = g_new(struct watch, 1);
-    *watch = (struct watch){session, census_new(session->report->census),
-                            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL), period,
-                            .due = g_get_monotonic_time() + period};
+    *watch = (struct watch){
+        session, census_new(session->report->census),
+        g_hash_table_new_full(hash_kind, same_kind, (GDestroyNotify)finding_free, NULL), period,
+        .due = g_get_monotonic_time() + period};
     return watch;
 }
 
@@ -58,7 +72,9 @@ static char *phrase_growth(const struct growth *growth)
     const struct unit *unit = units;
     while (unit < longest_unit && rate * unit->seconds < 1)
         unit++;
-    g_autofree char *site = site_phrase(stack_site(growth->site));
+    const struct stack *frames = stack_site(growth->site);
+    g_autofree char *site = site_phrase(frames);
+    stack_unref(frames);
     g_autofree char *duration = phrase_duration(growth->seconds);
     return g_strdup_printf("threads from %s keep growing: %zu to %zu in %s, %.1f %s", site,
                            growth->from, growth->to, duration, rate * unit->seconds, unit->each);
@@ -93,20 +109,21 @@ static void announce(const struct watch *watch, pid_t pid, char *news)
     g_free(news);
 }
 
-static char *kind_of(const struct finding *finding)
+static struct finding *kind_of(const struct finding *finding)
 {
-    return g_strdup_printf("%d %p %p", finding->verdict, (void *)finding->stack,
-                           (void *)finding->created);
+    struct finding *kind = finding_new();
+    kind->verdict = finding->verdict;
+    kind->stack = stack_ref(finding->stack);
+    kind->created = stack_ref(finding->created);
+    return kind;
 }
 
 /* A steady leak would otherwise print the same stacks at every check. */
 static void drop_known_kinds(const struct watch *watch, GPtrArray *fresh)
 {
-    for (guint i = fresh->len; i--;) {
-        g_autofree char *kind = kind_of(fresh->pdata[i]);
-        if (g_hash_table_contains(watch->told, kind))
+    for (guint i = fresh->len; i--;)
+        if (g_hash_table_contains(watch->told, fresh->pdata[i]))
             g_ptr_array_remove_index_fast(fresh, i);
-    }
     FOR_EACH (const struct finding, finding, fresh)
         g_hash_table_add(watch->told, kind_of(finding));
 }
@@ -156,7 +173,7 @@ static bool check_member(struct watch *watch, struct member *member, struct insp
                                  found->findings->len == 1 ? "" : "s"));
     /* What limited one check says nothing of the next. */
     if (member->report && member->report->occasion == OCCASION_REQUEST)
-        process_report_clear_notes(member->report);
+        g_ptr_array_set_size(member->report->notes, 0);
     /* A server's passing children would otherwise fill the report. */
     if (root || member->report || process_faults(found))
         session_add(session, member, found);

@@ -3,13 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *intern_take(char *text)
-{
-    const char *interned = g_intern_string(text);
-    g_free(text);
-    return interned;
-}
-
 static const char *below(const char *path, const char *directory)
 {
     size_t length = directory ? strlen(directory) : 0;
@@ -20,32 +13,23 @@ static const char *below(const char *path, const char *directory)
 /* Compilers record a directory as the shell spells it, and the kernel as it really is. */
 struct base {
     char *spelled, *real;
-    GHashTable *known;
 };
 
-static const char *relative_to(struct base *base, char *(*find)(void), const char *interned_path)
+static const char *relative_to(struct base *base, char *(*find)(void), const char *path)
 {
-    if (!interned_path || !g_path_is_absolute(interned_path))
-        return interned_path;
-    if (!base->known) {
-        base->known = g_hash_table_new(NULL, NULL);
+    if (!path || !g_path_is_absolute(path))
+        return path;
+    if (!base->spelled) {
         base->spelled = find();
         base->real = realpath(base->spelled, NULL);
     }
-
-    const char *relative = g_hash_table_lookup(base->known, interned_path);
-    if (!relative) {
-        g_autofree char *path = g_canonicalize_filename(interned_path, NULL);
-        relative = g_intern_string(below(path, base->spelled) ?: below(path, base->real) ?: path);
-        g_hash_table_insert(base->known, (void *)interned_path, (void *)relative);
-    }
-    return relative;
+    return below(path, base->spelled) ?: below(path, base->real) ?: path;
 }
 
-const char *path_shown(const char *interned_path)
+const char *path_shown(const char *path)
 {
     static struct base working;
-    return relative_to(&working, g_get_current_dir, interned_path);
+    return relative_to(&working, g_get_current_dir, path);
 }
 
 char *project_directory(void)
@@ -59,10 +43,10 @@ char *project_directory(void)
     return g_get_current_dir();
 }
 
-const char *path_in_project(const char *interned_path)
+const char *path_in_project(const char *path)
 {
     static struct base project;
-    return relative_to(&project, project_directory, interned_path);
+    return relative_to(&project, project_directory, path);
 }
 
 const char *frame_function(const struct frame *frame)
@@ -70,22 +54,22 @@ const char *frame_function(const struct frame *frame)
     return frame->function ?: "??";
 }
 
-static const char *address_in(const char *module, uint64_t offset)
+static char *address_in(const char *module, uint64_t offset)
 {
-    return intern_take(
-        g_strdup_printf("%s%s0x%" G_GINT64_MODIFIER "x", module ?: "", module ? "+" : "", offset));
+    return g_strdup_printf("%s%s0x%" G_GINT64_MODIFIER "x", module ?: "", module ? "+" : "",
+                           offset);
 }
 
-const char *frame_location(const struct frame *frame)
+char *frame_location(const struct frame *frame)
 {
     if (frame->file && frame->line)
-        return intern_take(g_strdup_printf("%s:%d", path_shown(frame->file), frame->line));
+        return g_strdup_printf("%s:%d", path_shown(frame->file), frame->line);
     return address_in(path_shown(frame->module), frame->offset);
 }
 
-const char *frame_label(const struct frame *frame)
+char *frame_label(const struct frame *frame)
 {
-    return frame->function
+    return g_strdup(frame->function)
                ?: address_in(frame->module ? basename(frame->module) : NULL, frame->offset);
 }
 
@@ -153,36 +137,20 @@ const struct frame *finding_frame(const struct finding *finding)
     return lead > 0 || (lead == 0 && finding->blocked) ? waits : created;
 }
 
-const struct stack *stack_as_source(const struct stack *stack)
-{
-    static GHashTable *known;
-    if (!known)
-        known = g_hash_table_new(NULL, NULL);
-
-    const struct stack *source = g_hash_table_lookup(known, stack);
-    if (!source) {
-        g_autofree struct frame *frames = g_memdup2(stack->frames, stack->count * sizeof *frames);
-        for (size_t i = 0; i < stack->count; i++)
-            if (frames[i].file && frames[i].line)
-                frames[i].offset = 0;
-        source = stack_intern(frames, stack->count, stack->cut);
-        g_hash_table_insert(known, (void *)stack, (void *)source);
-    }
-    return source;
-}
-
 const struct stack *stack_site(const struct stack *created)
 {
     const struct frame *own = stack_innermost_own(created);
     size_t count = own ? MIN(2, created->frames + created->count - own) : 0;
-    return stack_as_source(stack_intern(own, count, false));
+    return stack_new(own, count, false);
 }
 
 char *site_phrase(const struct stack *site)
 {
     GString *phrase = g_string_new(site->count ? NULL : "an unknown site");
-    for (size_t i = 0; i < site->count; i++)
+    for (size_t i = 0; i < site->count; i++) {
+        g_autofree char *location = frame_location(&site->frames[i]);
         g_string_append_printf(phrase, "%s%s (%s)", i ? " in " : "",
-                               frame_function(&site->frames[i]), frame_location(&site->frames[i]));
+                               frame_function(&site->frames[i]), location);
+    }
     return g_string_free(phrase, FALSE);
 }

@@ -3,23 +3,23 @@
 
 #include "analysis/findings.h"
 
-/* An interned path: relative to the working directory if it is below it. NULL stays NULL. */
-const char *path_shown(const char *interned_path);
+/* The part of the path after the working directory, or else all of it. NULL stays NULL. */
+const char *path_shown(const char *path);
 
 /* The top of the git checkout around the working directory, or else the working directory. */
 char *project_directory(void);
 
 /* As path_shown, but relative to that. */
-const char *path_in_project(const char *interned_path);
+const char *path_in_project(const char *path);
 
 /* The function, or "??". */
 const char *frame_function(const struct frame *frame);
 
-/* "server.c:28", or "/usr/bin/xz+0x4f10" without debug information. Interned. */
-const char *frame_location(const struct frame *frame);
+/* "server.c:28", or "/usr/bin/xz+0x4f10" without debug information. */
+char *frame_location(const struct frame *frame);
 
-/* The function, or else "xz+0x4f10": the same wherever the module is installed. Interned. */
-const char *frame_label(const struct frame *frame);
+/* The function, or else "xz+0x4f10": the same wherever the module is installed. */
+char *frame_label(const struct frame *frame);
 
 /* The innermost or outermost frame of the user's own code, rather than of the system or of a
  * language's library. Failing that, the nearest thing to it; NULL only for an empty stack. */
@@ -30,11 +30,8 @@ const struct frame *stack_outermost_own(const struct stack *stack);
  * NULL if the thread has no frames at all. */
 const struct frame *finding_frame(const struct finding *finding);
 
-/* The same pointer for stacks that read the same, such as those of an unrolled loop. */
-const struct stack *stack_as_source(const struct stack *stack);
-
 /* What tells creation sites apart: the innermost of the user's frames and, as that is often a
- * wrapper, its caller. Interned as source. */
+ * wrapper, its caller. A new stack. */
 const struct stack *stack_site(const struct stack *created);
 
 /* "spawn (pool.c:10) in accept_client (server.c:54)", for a stack from stack_site. */

@@ -33,7 +33,8 @@ static void add_cells(GPtrArray *cells, const struct stack *stack, const struct 
         const struct frame *frame = &stack->frames[i];
         g_ptr_array_add(cells, g_strdup_printf("0x%" G_GINT64_MODIFIER "x", frame->offset));
         g_ptr_array_add(cells, escape(frame_function(frame), ESCAPE_CONTROLS));
-        g_ptr_array_add(cells, escape(frame_location(frame), ESCAPE_CONTROLS));
+        g_autofree char *location = frame_location(frame);
+        g_ptr_array_add(cells, escape(location, ESCAPE_CONTROLS));
     }
 }
 
@@ -120,9 +121,11 @@ static void add_thread(GString *out, const struct process_report *process,
 
     /* Go names one frame, the go statement's. Ours is the call in the user's code. */
     const struct frame *creator = stack_innermost_own(finding->created);
-    if (creator)
-        traceback_origin(out, "created by", stack_intern(creator, 1, false), finding->creator,
-                         style);
+    if (creator) {
+        const struct stack *origin = stack_new(creator, 1, false);
+        traceback_origin(out, "created by", origin, finding->creator, style);
+        stack_unref(origin);
+    }
     g_string_append_c(out, '\n');
 }
 

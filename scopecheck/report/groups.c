@@ -5,23 +5,22 @@
 static guint hash_story(const void *key)
 {
     const struct finding *finding = key;
-    return g_direct_hash(stack_as_source(finding->stack)) * 31 +
-           g_direct_hash(stack_as_source(finding->created)) + g_direct_hash(finding->scope.name) +
-           (guint)finding->task.line;
+    return stack_hash(finding->stack) * 31 + stack_hash(finding->created) +
+           g_str_hash(finding->scope.name ?: "") + (guint)finding->task.line;
 }
 
 static bool same_line(const struct site *a, const struct site *b)
 {
-    return a->file == b->file && a->line == b->line;
+    return a->line == b->line && g_strcmp0(a->file, b->file) == 0;
 }
 
 static gboolean same_story(const void *left, const void *right)
 {
     const struct finding *a = left, *b = right;
-    return a->verdict == b->verdict && a->suppressed == b->suppressed && a->wait == b->wait &&
-           a->reason == b->reason && stack_as_source(a->stack) == stack_as_source(b->stack) &&
-           stack_as_source(a->created) == stack_as_source(b->created) &&
-           a->scope_kind == b->scope_kind && a->scope.name == b->scope.name &&
+    return a->verdict == b->verdict && a->suppressed == b->suppressed &&
+           g_str_equal(a->wait, b->wait) && a->reason == b->reason &&
+           stack_reads_same(a->stack, b->stack) && stack_reads_same(a->created, b->created) &&
+           a->scope_kind == b->scope_kind && g_strcmp0(a->scope.name, b->scope.name) == 0 &&
            same_line(&a->scope, &b->scope) && a->in_task == b->in_task &&
            same_line(&a->task, &b->task);
 }

@@ -125,21 +125,32 @@ static json_t *process_json(const struct process_report *process)
     return object;
 }
 
+static guint hash_entry(const void *key)
+{
+    const struct census_entry *entry = key;
+    return stack_hash(entry->site) + (guint)entry->pid;
+}
+
+static gboolean same_series(const void *left, const void *right)
+{
+    const struct census_entry *a = left, *b = right;
+    return a->pid == b->pid && stack_reads_same(a->site, b->site);
+}
+
 /* One entry for each process and creation site, so that a long watch repeats no stack. */
 static json_t *census_json(const GArray *census)
 {
     json_t *sites = json_array();
-    g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) known = g_hash_table_new(hash_entry, same_series);
     for (guint i = 0; i < census->len; i++) {
         const struct census_entry *entry = &g_array_index(census, struct census_entry, i);
-        char *key = g_strdup_printf("%d %p", entry->pid, (const void *)entry->site);
-        json_t *samples = g_hash_table_lookup(known, key);
+        json_t *samples = g_hash_table_lookup(known, entry);
         if (!samples) {
             samples = json_array();
             json_array_append_new(sites, json_pack("{si so so}", "pid", entry->pid, "site",
                                                    stack_json(entry->site), "samples", samples));
         }
-        g_hash_table_insert(known, key, samples);
+        g_hash_table_insert(known, (void *)entry, samples);
         json_array_append_new(samples, json_pack("{sf sI}", "seconds", entry->seconds, "threads",
                                                  (json_int_t)entry->threads));
     }

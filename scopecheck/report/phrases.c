@@ -51,7 +51,7 @@ char *phrase_group(const struct process_report *process, const struct group *gro
 
     const char *name = group->first->name;
     for (guint i = 0; i < group->members->len; i++)
-        if (((const struct finding *)group->members->pdata[i])->name != name)
+        if (g_strcmp0(((const struct finding *)group->members->pdata[i])->name, name) != 0)
             name = NULL;
     GString *out = g_string_new(NULL);
     g_string_printf(out, "%u threads", group->members->len);

@@ -6,6 +6,7 @@
 #include "report/profile.pb-c.h"
 #include "report/report.h"
 
+#include <inttypes.h>
 #define ZLIB_CONST
 #include <zlib.h>
 
@@ -91,8 +92,8 @@ static uint64_t function_id(struct builder *builder, const struct frame *frame)
 {
     Pprof__Function function = PPROF__FUNCTION__INIT;
     function.id = builder->functions.messages->len + 1;
-    function.name =
-        string_index(builder, frame->module ? frame_label(frame) : frame_function(frame));
+    g_autofree char *label = frame_label(frame);
+    function.name = string_index(builder, frame->module ? label : frame_function(frame));
     function.file = string_index(builder, path_in_project(frame->file));
     g_autofree char *key =
         g_strdup_printf("%" G_GINT64_FORMAT " %" G_GINT64_FORMAT, function.name, function.file);
@@ -103,7 +104,9 @@ static uint64_t function_id(struct builder *builder, const struct frame *frame)
 /* One address: the calls inlined at it, then the function that holds them. */
 static uint64_t location_id(struct builder *builder, const struct frame *frames, size_t count)
 {
-    g_autofree char *key = g_strdup_printf("%p", (const void *)stack_intern(frames, count, false));
+    g_autofree char *key =
+        g_strdup_printf("%" PRIu64 " %" PRIu64 " %" PRIu64 " %d %zu", mapping_id(builder, frames),
+                        frames->offset, function_id(builder, frames), frames->line, count);
     uint64_t id = table_find(&builder->locations, key);
     if (id)
         return id;
@@ -149,7 +152,7 @@ static void add_sample(struct builder *builder, const struct group *group)
 {
     enum { MAX_LABELS = 4 };
     const struct finding *first = group->first;
-    struct frame joint = {.function = g_intern_static_string(NEW_THREAD)};
+    struct frame joint = {.function = NEW_THREAD};
     int64_t values[] = {finding_is_fault(first) ? group->members->len : 0, group->members->len};
 
     Pprof__Sample sample = PPROF__SAMPLE__INIT;
@@ -159,7 +162,7 @@ static void add_sample(struct builder *builder, const struct group *group)
         keep(builder, g_new(uint64_t, first->stack->count + 1 + first->created->count));
     add_stack(builder, &sample, first->stack);
     if (first->number != 1 || !first->stack->count)
-        add_stack(builder, &sample, stack_intern(&joint, 1, false));
+        sample.location_ids[sample.n_location_ids++] = location_id(builder, &joint, 1);
     add_stack(builder, &sample, first->created);
 
     bool scoped = first->verdict == VERDICT_OUTLIVED && first->scope_kind != SCOPE_KIND_PROCESS;

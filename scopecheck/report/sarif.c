@@ -42,9 +42,9 @@ static json_t *message_json(const char *text)
     return json_pack("{ss}", "text", plain->str);
 }
 
-static json_t *artifact_json(const char *interned_path)
+static json_t *artifact_json(const char *whole_path)
 {
-    const char *path = path_in_project(interned_path);
+    const char *path = path_in_project(whole_path);
     bool absolute = g_path_is_absolute(path);
     g_autofree char *encoded = g_uri_escape_string(path, "/", FALSE);
     return json_pack("{ss+ ss*}", "uri", absolute ? "file://" : "", encoded, "uriBaseId",
@@ -59,9 +59,10 @@ static json_t *location_json(const struct frame *frame)
                              "startLine", frame->line);
     else if (frame->module)
         physical = json_pack("{so}", "artifactLocation", artifact_json(frame->module));
+    g_autofree char *label = frame_label(frame);
     if (frame->function || frame->offset)
-        logical = json_pack("[{so ss}]", "fullyQualifiedName", json_text(frame_label(frame)),
-                            "kind", "function");
+        logical =
+            json_pack("[{so ss}]", "fullyQualifiedName", json_text(label), "kind", "function");
     return json_pack("{so* so*}", "physicalLocation", physical, "logicalLocations", logical);
 }
 
@@ -144,8 +145,10 @@ static json_t *result_message(const struct result *result)
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "%zu thread%s: %s", result->threads, result->threads == 1 ? "" : "s",
                     state);
-    if (creator)
-        g_string_append_printf(text, ", created by %s", frame_label(creator));
+    if (creator) {
+        g_autofree char *label = frame_label(creator);
+        g_string_append_printf(text, ", created by %s", label);
+    }
     g_auto(GStrv) details = phrase_details(result->process, result->group, false);
     for (char **detail = details; *detail; detail++)
         g_string_append_printf(text, "; %s", *detail);
@@ -159,7 +162,7 @@ static json_t *result_json(const struct result *result, unsigned ordinal)
     while (rules[rule].verdict != first->verdict)
         rule++;
 
-    struct frame program = {.module = g_intern_string(basename(process_name(result->process)))};
+    struct frame program = {.module = basename(process_name(result->process))};
     const struct frame *frame = finding_frame(first),
                        *creator = stack_innermost_own(first->created);
     json_t *related = NULL, *stacks = json_array();

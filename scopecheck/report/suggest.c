@@ -51,8 +51,10 @@ char *suggest_suppression(const struct finding *finding)
         append_term(rule, "^", routine->function);
     else if (routine_known)
         append_module(rule, routine->module);
-    if (creator_known)
-        append_term(rule, "created=^", frame_label(creator));
+    if (creator_known) {
+        g_autofree char *label = frame_label(creator);
+        append_term(rule, "created=^", label);
+    }
     if (!routine_known && !creator_known) {
         if (finding->name && *finding->name)
             append_term(rule, "name=^", finding->name);

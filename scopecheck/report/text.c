@@ -36,11 +36,10 @@ static void add_line(GString *out, const struct text_style *style, const char *c
 
 static void add_owners(GString *out, const struct group *group, const struct text_style *style)
 {
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) seen = g_hash_table_new(stack_hash, stack_reads_same);
     for (guint i = 0; i < group->members->len && g_hash_table_size(seen) < OWNERS_SHOWN; i++) {
         const struct finding *member = group->members->pdata[i];
-        if (member->owner_created &&
-            g_hash_table_add(seen, (void *)stack_as_source(member->owner_created)))
+        if (member->owner_created && g_hash_table_add(seen, (void *)member->owner_created))
             traceback_origin(out, "the owner was created by", member->owner_created, 0, style);
     }
 }
@@ -54,7 +53,7 @@ static void add_group(GString *out, const struct process_report *process, const 
     for (guint i = 0; i < group->members->len; i++) {
         const struct finding *member = group->members->pdata[i];
         creator = member->creator == creator ? creator : 0;
-        names_differ |= member->name != first->name;
+        names_differ |= g_strcmp0(member->name, first->name) != 0;
     }
 
     g_autofree char *who = phrase_group(process, group);

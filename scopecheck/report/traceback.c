@@ -17,7 +17,8 @@ void traceback_origin(GString *out, const char *intro, const struct stack *stack
             escape_printf(out, ESCAPE_CONTROLS, "%s()", frame_function(frame));
         }
         g_string_append(out, "\n\t");
-        escape_append(out, frame_location(frame), ESCAPE_CONTROLS);
+        g_autofree char *location = frame_location(frame);
+        escape_append(out, location, ESCAPE_CONTROLS);
         g_string_append_c(out, '\n');
     }
     if (stack->cut)

@@ -22,7 +22,7 @@ struct backing {
 
 struct core {
     struct corefile file;
-    GHashTable *backings; /* by the mappings' interned paths */
+    GHashTable *backings; /* by the mappings' paths */
 };
 
 static struct region *region_at(const struct core *core, uint64_t address)
@@ -102,6 +102,12 @@ static bool find_written(void *context, const struct mapping *mapping, struct ra
            (backing && backing->is_elf);
 }
 
+static void free_backing(void *backing)
+{
+    file_unref(((struct backing *)backing)->file);
+    g_free(backing);
+}
+
 static void close_core(void *context)
 {
     struct core *core = context;
@@ -116,16 +122,19 @@ static struct backing find_backing(const struct memory *memory, const struct map
     struct layout dumped, present;
     bool dumped_elf =
         mapping->offset == 0 && layout_from_memory(&dumped, memory, mapping->range.start);
-    const char *path = image_path(mapping);
+    g_autofree char *path = image_path(mapping);
     const struct file *file = file_map(path);
     struct backing backing = {.cause = file ? 0 : errno};
     bool present_elf = file && layout_from_bytes(&present, file->data, file->size);
     if (dumped_elf) {
-        backing.build_id = dumped.build_id;
+        backing.build_id =
+            *dumped.build_id ? texts_add(memory_texts(memory), dumped.build_id) : NULL;
         backing.is_stale = file && !(present_elf && layout_same_build(&dumped, &present));
     }
     if (dumped_elf ? !backing.is_stale : !image_is_deleted(mapping))
         backing.file = file;
+    else
+        file_unref(file);
     backing.is_elf = dumped_elf || (backing.file && present_elf);
     return backing;
 }
@@ -160,7 +169,7 @@ static const struct mapping *name_mapping(struct memory *memory, uint64_t addres
     struct mapping *mapping = (struct mapping *)memory_mapping_at(memory, address);
     if (!mapping || *mapping->path)
         return NULL;
-    mapping->path = g_intern_static_string(name);
+    mapping->path = name;
     return mapping;
 }
 
@@ -216,7 +225,7 @@ static bool check_module(const struct core *core, const struct snapshot *snapsho
 static const char *no_kernel_words(const struct snapshot *snapshot G_GNUC_UNUSED,
                                    GArray *words G_GNUC_UNUSED)
 {
-    return g_intern_static_string("a core dump lacks the pointers that the kernel holds");
+    return "a core dump lacks the pointers that the kernel holds";
 }
 
 static bool load(struct snapshot *snapshot, const char *path, GError **error)
@@ -224,7 +233,7 @@ static bool load(struct snapshot *snapshot, const char *path, GError **error)
     static const struct memory_source source = {read_core, find_written, close_core};
     struct core *core = g_new(struct core, 1);
     GArray *mappings = g_array_new(FALSE, FALSE, sizeof(struct mapping));
-    core->backings = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    core->backings = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_backing);
     snapshot->memory = memory_new(&source, core, mappings);
     if (!corefile_open(&core->file, path, snapshot, error))
         return false;

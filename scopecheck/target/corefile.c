@@ -20,8 +20,8 @@ struct reader {
     struct snapshot *snapshot;
     Elf *elf;
     uint64_t size;
-    GArray *files;            /* struct mapping, from NT_FILE */
-    const char *program_name; /* interned */
+    GArray *files; /* struct mapping, from NT_FILE */
+    const char *program_name;
     GError **error;
 };
 
@@ -72,7 +72,7 @@ static bool read_process(struct reader *reader, const char *note, size_t size)
     snapshot->forked = !info.pr_flag || info.pr_flag & PF_FORKNOEXEC;
     g_autofree char *name = g_strndup(info.pr_fname, sizeof info.pr_fname);
     g_autofree char *line = g_strndup(info.pr_psargs, sizeof info.pr_psargs);
-    reader->program_name = g_intern_string(name);
+    reader->program_name = texts_add(memory_texts(snapshot->memory), name);
     snapshot->command = g_strsplit(*g_strstrip(line) ? line : "?", " ", 0);
     return true;
 }
@@ -110,9 +110,10 @@ static bool read_files(struct reader *reader, const char *note, size_t size)
         if (path + length >= size)
             return REFUSE(reader, "its list of mapped files is damaged");
         memcpy(&entry, note + sizeof header + i * sizeof entry, sizeof entry);
-        struct mapping mapping = {.range = entry.range,
-                                  .offset = entry.page * header.page_size,
-                                  .path = g_intern_string(note + path)};
+        struct mapping mapping = {
+            .range = entry.range,
+            .offset = entry.page * header.page_size,
+            .path = texts_add(memory_texts(reader->snapshot->memory), note + path)};
         g_array_append_val(reader->files, mapping);
         path += length + 1;
     }
@@ -174,7 +175,7 @@ static void add_region(struct corefile *core, const GElf_Phdr *segment)
                     .readable = segment->p_flags & PF_R,
                     .writable = segment->p_flags & PF_W,
                     .executable = segment->p_flags & PF_X,
-                    .path = g_intern_static_string("")},
+                    .path = ""},
         .described = true,
         .offset = segment->p_offset,
         .dumped = MIN(segment->p_filesz, segment->p_memsz),

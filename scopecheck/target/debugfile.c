@@ -14,26 +14,15 @@ struct wanted {
     const struct image *image;
 };
 
-/* One for each file: decompressing edits the mapping, which would mislead a second reader. */
-static Elf *open_elf(const struct file *file)
-{
-    static GHashTable *opened;
-    if (!opened) {
-        opened = g_hash_table_new(NULL, NULL);
-        elf_version(EV_CURRENT);
-    }
-    if (file && !g_hash_table_contains(opened, file))
-        g_hash_table_insert(opened, (void *)file, elf_memory((char *)file->data, file->size));
-    return g_hash_table_lookup(opened, file);
-}
-
 static bool is_wanted(const struct wanted *wanted, const struct file *file, Elf *elf)
 {
-    if (!wanted->build_id)
+    if (!*wanted->build_id)
         return crc32_z(0, file->data, file->size) == wanted->crc;
-    const void *id;
+    const void *id = NULL;
     ssize_t size = dwelf_elf_gnu_build_id(elf, &id);
-    return size > 0 && layout_spell_build_id(id, (size_t)size) == wanted->build_id;
+    char spelled[BUILD_ID_SIZE];
+    layout_spell_build_id(spelled, id, (size_t)MAX(size, 0));
+    return strcmp(spelled, wanted->build_id) == 0;
 }
 
 /* Tries a path as we see it, then as the process does. */
@@ -49,17 +38,20 @@ static G_GNUC_PRINTF(3, 4) void try_path(struct debugfile *found, const struct w
     for (size_t i = 0; !found->separate && i < G_N_ELEMENTS(roots) && roots[i]; i++) {
         g_autofree char *rooted = g_strconcat(roots[i], path, NULL);
         const struct file *file = file_map(rooted);
-        Elf *elf = file == wanted->image->file ? NULL : open_elf(file);
+        Elf *elf = file == wanted->image->file ? NULL : file_elf(file);
         if (elf && is_wanted(wanted, file, elf)) {
             found->separate = elf;
-            found->separate_path = g_intern_string(path);
+            found->separate_file = file;
+            found->separate_path = texts_add(wanted->image->texts, path);
+        } else {
+            file_unref(file);
         }
     }
 }
 
 static void try_build_id(struct debugfile *found, const struct wanted *wanted)
 {
-    if (wanted->build_id)
+    if (*wanted->build_id)
         try_path(found, wanted, DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug", wanted->build_id,
                  wanted->build_id + 2);
 }
@@ -102,7 +94,7 @@ static Dwarf *begin_dwarf(Elf *elf)
 
 struct debugfile debugfile_open(const struct image *image)
 {
-    struct debugfile found = {.own = open_elf(image->file)};
+    struct debugfile found = {.own = file_elf(image->file)};
     if (has_dwarf(found.own))
         return found;
     struct wanted wanted = {.build_id = image->layout.build_id, .image = image};
@@ -115,6 +107,14 @@ struct debugfile debugfile_open(const struct image *image)
         try_path(&found, &wanted, DEBUG_DIRECTORY "%s/%s", directory, link);
     }
     return found;
+}
+
+void debugfile_close(struct debugfile *debugfile)
+{
+    dwarf_end(debugfile->dwarf);
+    dwarf_end(debugfile->shared);
+    file_unref(debugfile->separate_file);
+    file_unref(debugfile->shared_file);
 }
 
 static bool read_symtab(Elf *elf, struct symtab *table)
@@ -143,30 +143,36 @@ bool debugfile_symtab(const struct debugfile *debugfile, struct symtab *table)
 }
 
 /* dwz moves what several files share into one more, often named relative to them. */
-static void attach_shared_part(Dwarf *dwarf, const char *path, const struct image *image)
+static void attach_shared_part(struct debugfile *debugfile, const char *path,
+                               const struct image *image)
 {
     const char *name;
     const void *id;
-    ssize_t size = dwelf_dwarf_gnu_debugaltlink(dwarf, &name, &id);
+    ssize_t size = dwelf_dwarf_gnu_debugaltlink(debugfile->dwarf, &name, &id);
     if (size <= 0)
         return;
-    struct wanted wanted = {.build_id = layout_spell_build_id(id, (size_t)size), .image = image};
+    char build_id[BUILD_ID_SIZE];
+    layout_spell_build_id(build_id, id, (size_t)size);
+    struct wanted wanted = {.build_id = build_id, .image = image};
     struct debugfile found = {0};
     g_autofree char *directory = g_path_get_dirname(path);
     try_build_id(&found, &wanted);
     try_path(&found, &wanted, "%s/%s", g_path_is_absolute(name) ? "" : directory, name);
-    if (found.separate)
-        dwarf_setalt(dwarf, begin_dwarf(found.separate));
+    if (!found.separate)
+        return;
+    debugfile->shared_file = found.separate_file;
+    debugfile->shared = begin_dwarf(found.separate);
+    dwarf_setalt(debugfile->dwarf, debugfile->shared);
 }
 
-Dwarf *debugfile_dwarf(const struct debugfile *debugfile, const struct image *image)
+Dwarf *debugfile_dwarf(struct debugfile *debugfile, const struct image *image)
 {
     Elf *elf = debugfile->separate ? debugfile->separate : debugfile->own;
-    Dwarf *dwarf = has_dwarf(elf) ? begin_dwarf(elf) : NULL;
-    if (dwarf)
-        attach_shared_part(dwarf, debugfile->separate ? debugfile->separate_path : image->path,
+    debugfile->dwarf = has_dwarf(elf) ? begin_dwarf(elf) : NULL;
+    if (debugfile->dwarf)
+        attach_shared_part(debugfile, debugfile->separate ? debugfile->separate_path : image->path,
                            image);
-    return dwarf;
+    return debugfile->dwarf;
 }
 
 Elf_Data *debugfile_line_tables(Dwarf *dwarf)

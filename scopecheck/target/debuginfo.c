@@ -12,15 +12,17 @@
 enum { MAX_NESTING = 512, MAX_REFERENCES = 8 };
 
 struct unit {
-    Dwarf_Die root;    /* has the ranges and the line table */
-    Dwarf_Die content; /* the same, or the root of the .dwo file that it was split into */
-    GArray *functions; /* spans of Dwarf_Die; NULL until needed */
+    Dwarf_Die root;     /* has the ranges and the line table */
+    Dwarf_Die content;  /* the same, or the root of the .dwo file that it was split into */
+    GArray *functions;  /* spans of Dwarf_Die; NULL until needed */
+    GPtrArray *entries; /* owns those */
 };
 
 struct debuginfo {
     GPtrArray *units;
     GArray *by_address; /* spans of struct unit */
-    GHashTable *names;  /* interned function names, by the address of their declaration */
+    GHashTable *names;  /* function names, by the address of their declaration */
+    struct texts *texts;
 };
 
 static const char *string_of(Dwarf_Die *die, unsigned name)
@@ -43,10 +45,19 @@ static void add_ranges(GArray *spans, Dwarf_Die *die, void *value)
         spans_add(spans, start, end, value);
 }
 
-struct debuginfo *debuginfo_new(Dwarf *dwarf)
+static void free_unit(void *pointer)
+{
+    struct unit *unit = pointer;
+    g_clear_pointer(&unit->functions, g_array_unref);
+    g_clear_pointer(&unit->entries, g_ptr_array_unref);
+    g_free(unit);
+}
+
+struct debuginfo *debuginfo_new(Dwarf *dwarf, struct texts *texts)
 {
     struct debuginfo *info = g_new(struct debuginfo, 1);
-    *info = (struct debuginfo){g_ptr_array_new(), spans_new(), g_hash_table_new(NULL, NULL)};
+    *info = (struct debuginfo){g_ptr_array_new_with_free_func(free_unit), spans_new(),
+                               g_hash_table_new(NULL, NULL), texts};
     struct unit unit = {0};
     uint8_t type;
     for (Dwarf_CU *at = NULL;
@@ -59,6 +70,16 @@ struct debuginfo *debuginfo_new(Dwarf *dwarf)
     }
     spans_sort(info->by_address);
     return info;
+}
+
+void debuginfo_free(struct debuginfo *info)
+{
+    if (!info)
+        return;
+    g_ptr_array_unref(info->units);
+    g_array_unref(info->by_address);
+    g_hash_table_unref(info->names);
+    g_free(info);
 }
 
 static Dwarf_Die *unit_content(struct unit *unit)
@@ -86,10 +107,14 @@ static bool search(Dwarf_Die *parent, int tag, bool (*visit)(Dwarf_Die *, void *
     return false;
 }
 
-static bool index_function(Dwarf_Die *die, void *spans)
+static bool index_function(Dwarf_Die *die, void *context)
 {
-    if (dwarf_hasattr(die, DW_AT_low_pc) || dwarf_hasattr(die, DW_AT_ranges))
-        add_ranges(spans, die, g_memdup2(die, sizeof *die));
+    struct unit *unit = context;
+    if (dwarf_hasattr(die, DW_AT_low_pc) || dwarf_hasattr(die, DW_AT_ranges)) {
+        Dwarf_Die *entry = g_memdup2(die, sizeof *die);
+        g_ptr_array_add(unit->entries, entry);
+        add_ranges(unit->functions, die, entry);
+    }
     return false;
 }
 
@@ -117,7 +142,8 @@ static Dwarf_Die *function_at(struct unit *unit, uint64_t address)
     if (!unit->functions) {
         move_discarded_lines(unit);
         unit->functions = spans_new();
-        search(unit_content(unit), DW_TAG_subprogram, index_function, unit->functions, 0);
+        unit->entries = g_ptr_array_new_with_free_func(g_free);
+        search(unit_content(unit), DW_TAG_subprogram, index_function, unit, 0);
         spans_sort(unit->functions);
     }
     const struct span *span = spans_find(unit->functions, address, NULL);
@@ -195,37 +221,38 @@ static const char *function_name(struct debuginfo *info, Dwarf_Die *function, in
     g_autofree char *full = mangled || name ? demangle(mangled ? mangled : name) : NULL;
     if (!full && name && !is_in_c(&declaration))
         full = qualify(info, &declaration, name, depth);
-    known = g_intern_string(full ? full : name);
+    known = texts_add(info->texts, full ? full : name);
     g_hash_table_insert(info->names, declaration.addr, (void *)known);
     return known;
 }
 
-static const char *full_path(struct unit *unit, const char *path)
+static const char *full_path(struct debuginfo *info, struct unit *unit, const char *path)
 {
     const char *directory = string_of(&unit->root, DW_AT_comp_dir);
     if (directory && !g_path_is_absolute(directory))
         directory = NULL;
     if (!path || (!directory && !g_path_is_absolute(path)))
-        return g_intern_string(path);
+        return texts_add(info->texts, path);
     g_autofree char *full = g_canonicalize_filename(path, directory);
-    return g_intern_string(full);
+    return texts_add(info->texts, full);
 }
 
-static struct frame place_of_address(struct unit *unit, uint64_t address)
+static struct frame place_of_address(struct debuginfo *info, struct unit *unit, uint64_t address)
 {
     Dwarf_Line *line = dwarf_getsrc_die(&unit->root, address);
-    struct frame frame = {.file = full_path(unit, dwarf_linesrc(line, NULL, NULL))};
+    struct frame frame = {.file = full_path(info, unit, dwarf_linesrc(line, NULL, NULL))};
     dwarf_lineno(line, &frame.line);
     return frame;
 }
 
-static struct frame place_of_call(struct unit *unit, Dwarf_Die *call)
+static struct frame place_of_call(struct debuginfo *info, struct unit *unit, Dwarf_Die *call)
 {
     struct frame frame = {.line = (int)number_of(call, DW_AT_call_line, 0)};
     Dwarf_Files *files;
     if (dwarf_getsrcfiles(&unit->root, &files, NULL) == 0)
-        frame.file = full_path(
-            unit, dwarf_filesrc(files, number_of(call, DW_AT_call_file, SIZE_MAX), NULL, NULL));
+        frame.file =
+            full_path(info, unit,
+                      dwarf_filesrc(files, number_of(call, DW_AT_call_file, SIZE_MAX), NULL, NULL));
     return frame;
 }
 
@@ -255,7 +282,8 @@ static void add_frames(struct debuginfo *info, struct unit *unit, Dwarf_Die *fun
     bool calls = inlined_call_at(function, address, &call, depth);
     if (calls)
         add_frames(info, unit, &call, address, frames, depth + 1);
-    struct frame frame = calls ? place_of_call(unit, &call) : place_of_address(unit, address);
+    struct frame frame =
+        calls ? place_of_call(info, unit, &call) : place_of_address(info, unit, address);
     frame.function = function_name(info, function, 0);
     frame.inlined = depth > 0;
     g_array_append_val(frames, frame);
@@ -272,7 +300,7 @@ void debuginfo_frames(struct debuginfo *info, uint64_t address, GArray *frames)
         }
     }
     if (first) { /* assembly, or a missing .dwo file */
-        struct frame frame = place_of_address(first->value, address);
+        struct frame frame = place_of_address(info, first->value, address);
         g_array_append_val(frames, frame);
     }
 }

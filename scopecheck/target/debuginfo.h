@@ -2,13 +2,16 @@
 #pragma once
 
 #include "target/stack.h"
+#include "target/texts.h"
 
 #include <elfutils/libdw.h>
 #include <glib.h>
 
 struct debuginfo;
 
-struct debuginfo *debuginfo_new(Dwarf *dwarf);
+/* Borrows both. The names and paths of frames go into `texts`. */
+struct debuginfo *debuginfo_new(Dwarf *dwarf, struct texts *texts);
+void debuginfo_free(struct debuginfo *info);
 
 /* Appends a struct frame, with function, file, line and inlined, for each call that is active at
  * `address`, innermost first. Appends nothing if the address is not described. */

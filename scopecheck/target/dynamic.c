@@ -87,7 +87,7 @@ void image_read_dynamic(struct image *image, uint64_t bias)
 
     Elf64_Sym soname = {.st_name = (Elf64_Word)tag_value(image, DT_SONAME)};
     if (*symtab_name(table, &soname))
-        dynamic->soname = g_intern_string(symtab_name(table, &soname));
+        dynamic->soname = texts_add(image->texts, symtab_name(table, &soname));
 }
 
 /* Searches symbols `first` to `end` for an import, or for a definition's default version. */
@@ -136,6 +136,7 @@ const char *module_export_at(const struct module *module, uint64_t address)
 {
     struct symtab *table = &module->image->dynamic.symtab;
     const Elf64_Sym *symbol = symtab_at(table, address - module->bias);
-    return symbol && symtab_is_function(symbol) ? g_intern_string(symtab_name(table, symbol))
-                                                : NULL;
+    return symbol && symtab_is_function(symbol)
+               ? texts_add(module->image->texts, symtab_name(table, symbol))
+               : NULL;
 }

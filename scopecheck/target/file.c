@@ -12,7 +12,8 @@
 /* Writable because libelf edits section headers in place when it decompresses. */
 enum { PROTECTION = PROT_READ | PROT_WRITE, FLAGS = MAP_PRIVATE | MAP_NORESERVE };
 
-static GSList *mapped; /* struct file; only ever prepended to, so the signal handler may walk it */
+static GHashTable *files; /* by their status */
+static GSList *mapped;    /* the same, for the signal handler; changed only while no file is read */
 static struct sigaction earlier_action;
 
 /* `cp` truncates what it overwrites, and a test suite may do that to a plugin that we still hold.
@@ -55,16 +56,16 @@ static struct file *map_anew(const char *path)
     int cause = errno;
     close(fd);
     errno = cause;
-    return file.data == MAP_FAILED ? NULL : g_memdup2(&file, sizeof file);
+    return file.data == MAP_FAILED ? NULL : g_rc_box_dup(sizeof file, &file);
 }
 
 const struct file *file_map(const char *path)
 {
-    static GHashTable *files;
     if (!files) {
         files = g_hash_table_new(hash_status, same_status);
         struct sigaction action = {.sa_sigaction = replace_lost_page, .sa_flags = SA_SIGINFO};
         sigaction(SIGBUS, &action, &earlier_action);
+        elf_version(EV_CURRENT);
     }
 
     struct stat status;
@@ -75,9 +76,35 @@ const struct file *file_map(const char *path)
         return NULL;
     }
     struct file *file = g_hash_table_lookup(files, &status);
-    if (!file && (file = map_anew(path))) {
-        g_hash_table_insert(files, &file->status, file);
+    if (file)
+        return g_rc_box_acquire(file);
+    if ((file = map_anew(path))) {
+        g_hash_table_replace(files, &file->status, file);
         mapped = g_slist_prepend(mapped, file);
     }
     return file;
+}
+
+static void unmap(void *box)
+{
+    struct file *file = box;
+    if (g_hash_table_lookup(files, &file->status) == file)
+        g_hash_table_remove(files, &file->status);
+    elf_end(file->elf);
+    mapped = g_slist_remove(mapped, file);
+    if (file->data)
+        munmap(file->data, file->size);
+}
+
+void file_unref(const struct file *file)
+{
+    if (file)
+        g_rc_box_release_full((void *)file, unmap);
+}
+
+Elf *file_elf(const struct file *file)
+{
+    if (file && !file->elf)
+        ((struct file *)file)->elf = elf_memory((char *)file->data, file->size);
+    return file ? file->elf : NULL;
 }

@@ -1,6 +1,7 @@
 /* Files whose names come from the target, and so may be anything: a FIFO, a device, a lie. */
 #pragma once
 
+#include <libelf.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/stat.h>
@@ -9,8 +10,14 @@ struct file {
     uint8_t *data;
     size_t size;
     struct stat status;
+    Elf *elf; /* see file_elf */
 };
 
-/* Maps a regular file until we exit, once however often and by whatever name it is asked for. NULL
- * with errno set. If the file shrinks later, what it lost reads as zeros. */
+/* Maps a regular file until its last file_unref, once however often and by whatever name it is
+ * asked for. NULL with errno set. If the file shrinks later, what it lost reads as zeros. */
 const struct file *file_map(const char *path);
+void file_unref(const struct file *file);
+
+/* Its one handle for libelf, or NULL: decompressing edits the mapping, which would mislead a second
+ * reader. Accepts NULL. */
+Elf *file_elf(const struct file *file);

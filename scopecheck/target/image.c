@@ -12,13 +12,13 @@ bool image_is_deleted(const struct mapping *mapping)
     return g_str_has_suffix(mapping->path, deleted);
 }
 
-const char *image_path(const struct mapping *mapping)
+char *image_path(const struct mapping *mapping)
 {
-    g_autoptr(GString) path = g_string_new(mapping->path);
+    GString *path = g_string_new(mapping->path);
     if (image_is_deleted(mapping))
         g_string_truncate(path, path->len - strlen(deleted));
     g_string_replace(path, "\\012", "\n", 0);
-    return g_intern_string(path->str);
+    return g_string_free(path, FALSE);
 }
 
 const void *image_bytes(const struct image *image, uint64_t address, size_t *available)
@@ -34,38 +34,84 @@ const void *image_bytes(const struct image *image, uint64_t address, size_t *ava
     return image->data + offset;
 }
 
-/* Images by their struct file or, if rebuilt, by their interned build id or checksum. */
+/* Images by the address of their struct file or, if rebuilt, by their build id or checksum. */
 static GHashTable *known_images(void)
 {
     static GHashTable *images;
     if (!images)
-        images = g_hash_table_new(NULL, NULL);
+        images = g_hash_table_new(g_str_hash, g_str_equal);
     return images;
 }
 
-static struct image *keep(const void *key, const struct image *draft, uint64_t bias)
+static struct image *find_known(const char *key)
 {
-    struct image *image = g_memdup2(draft, sizeof *draft);
+    struct image *image = g_hash_table_lookup(known_images(), key);
+    return image ? image_ref(image) : NULL;
+}
+
+/* Takes over the draft's file or data. */
+static struct image *keep(const char *key, const struct image *draft, uint64_t bias)
+{
+    struct image *image = g_rc_box_dup(sizeof *draft, (struct image *)draft);
+    image->path = g_strdup(draft->path);
+    image->root = NULL;
+    image->key = g_strdup(key);
+    image->texts = texts_new();
     image_read_dynamic(image, bias);
-    g_hash_table_insert(known_images(), (void *)key, image);
+    g_hash_table_insert(known_images(), image->key, image);
     return image;
+}
+
+struct image *image_ref(struct image *image)
+{
+    return g_rc_box_acquire(image);
+}
+
+static void clear_image(void *box)
+{
+    struct image *image = box;
+    g_hash_table_remove(known_images(), image->key);
+    if (image->names)
+        image->free_names(image->names);
+    symtab_clear(&image->dynamic.symtab);
+    if (!image->file)
+        g_free((void *)image->data);
+    file_unref(image->file);
+    texts_unref(image->texts);
+    g_free(image->path);
+    g_free(image->root);
+    g_free(image->key);
+}
+
+void image_unref(struct image *image)
+{
+    g_rc_box_release_full(image, clear_image);
+}
+
+/* Fills in the draft from its file, and returns whether that is the one that was mapped. */
+static bool read_file(struct image *draft, const struct mapping *mapping,
+                      const struct layout *wanted)
+{
+    draft->data = draft->file->data;
+    draft->size = draft->file->size;
+    /* Not the device too: on overlayfs and btrfs, stat and /proc/PID/maps disagree about it. */
+    return layout_from_bytes(&draft->layout, draft->data, draft->size) &&
+           layout_same_build(&draft->layout, wanted) &&
+           (*wanted->build_id || !mapping->inode || mapping->inode == draft->file->status.st_ino);
 }
 
 static struct image *from_file(const char *path, const struct mapping *mapping,
                                const struct image *wanted)
 {
-    const struct file *file = file_map(path);
-    struct image draft = {.file = file, .path = wanted->path, .root = wanted->root};
-    if (!file || !layout_from_bytes(&draft.layout, file->data, file->size) ||
-        !layout_same_build(&draft.layout, &wanted->layout))
-        return NULL;
-    /* Not the device too: on overlayfs and btrfs, stat and /proc/PID/maps disagree about it. */
-    if (!draft.layout.build_id && mapping->inode && mapping->inode != file->status.st_ino)
-        return NULL;
-    draft.data = file->data;
-    draft.size = file->size;
-    struct image *image = g_hash_table_lookup(known_images(), file);
-    return image ? image : keep(file, &draft, 0);
+    struct image draft = {.file = file_map(path), .path = wanted->path};
+    struct image *image = NULL;
+    if (draft.file && read_file(&draft, mapping, &wanted->layout)) {
+        g_autofree char *key = g_strdup_printf("%p", (const void *)draft.file);
+        if (!(image = find_known(key)))
+            return keep(key, &draft, 0);
+    }
+    file_unref(draft.file);
+    return image;
 }
 
 static struct image *from_any_file(pid_t pid, const struct mapping *mapping,
@@ -105,8 +151,8 @@ static bool can_copy(const struct memory *memory, uint64_t bias, const struct la
 
 static struct image *from_memory(const struct memory *memory, uint64_t bias, struct image *draft)
 {
-    const char *key = draft->layout.build_id;
-    struct image *image = g_hash_table_lookup(known_images(), key);
+    g_autofree char *key = g_strdup(draft->layout.build_id);
+    struct image *image = find_known(key);
     if (image)
         return image;
 
@@ -129,12 +175,13 @@ static struct image *from_memory(const struct memory *memory, uint64_t bias, str
     }
     draft->size = copied;
 
-    if (!key || !whole) {
+    if (!*key || !whole) {
         g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_MD5);
         g_checksum_update(sum, (const guchar *)first, (const char *)end - (const char *)first);
         g_checksum_update(sum, data, (gssize)copied);
-        key = g_intern_string(g_checksum_get_string(sum));
-        image = g_hash_table_lookup(known_images(), key);
+        g_free(key);
+        key = g_strdup(g_checksum_get_string(sum));
+        image = find_known(key);
     }
     if (image) {
         g_free(data);
@@ -148,12 +195,13 @@ struct image *image_find(const struct memory *memory, pid_t pid, const struct ma
                          const struct layout *layout)
 {
     g_autofree char *root = pid ? g_strdup_printf("/proc/%d/root", pid) : NULL;
-    struct image wanted = {
-        .layout = *layout, .path = image_path(mapping), .root = g_intern_string(root)};
+    g_autofree char *path = image_path(mapping);
+    struct image wanted = {.layout = *layout, .path = path, .root = root};
     struct image *image = wanted.path[0] == '/' ? from_any_file(pid, mapping, &wanted) : NULL;
     if (!image)
         image = from_memory(memory, mapping->range.start - layout->extent.start, &wanted);
-    image->root = wanted.root; /* the process that first led to it may have gone */
+    g_free(image->root); /* the process that first led to it may have gone */
+    image->root = g_steal_pointer(&root);
     return image;
 }
 

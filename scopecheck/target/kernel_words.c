@@ -19,10 +19,16 @@
 
 enum { MQUEUE_MAGIC = 0x19800202 };
 
-static const char *holder_name(const char *what, int fd)
+struct search {
+    pid_t pid;
+    GArray *words;
+    struct texts *texts;
+    struct socket_queues *queues;
+};
+
+static const char *holder_name(const struct search *search, const char *what, int fd)
 {
-    g_autofree char *name = g_strdup_printf("%s (fd %d)", what, fd);
-    return g_intern_string(name);
+    return texts_printf(search->texts, "%s (fd %d)", what, fd);
 }
 
 /* A stream has no alignment, so a pointer may start at any byte. */
@@ -36,13 +42,13 @@ static void add_bytes(GArray *words, const char *bytes, size_t size, const char 
     }
 }
 
-static bool add_fdinfo(GArray *words, pid_t pid, int fd, const char *key, const char *what)
+static bool add_fdinfo(const struct search *search, int fd, const char *key, const char *what)
 {
-    g_autofree char *information = procfs_read(pid, "fdinfo/%d", fd);
-    const char *holder = holder_name(what, fd);
+    g_autofree char *information = procfs_read(search->pid, "fdinfo/%d", fd);
+    const char *holder = holder_name(search, what, fd);
     for (char *at = information; at && (at = strstr(at, key));) {
         struct kernel_word word = {strtoull(at + strlen(key), &at, 16), holder};
-        g_array_append_val(words, word);
+        g_array_append_val(search->words, word);
     }
     return information;
 }
@@ -84,7 +90,8 @@ static bool has_input(int fd)
 }
 
 /* Closes `copy`. */
-static bool add_unread(GArray *words, int copy, ssize_t (*peek)(int, char *, int), int fd)
+static bool add_unread(const struct search *search, int copy, ssize_t (*peek)(int, char *, int),
+                       int fd)
 {
     int size = 0;
     bool seen = true;
@@ -97,7 +104,7 @@ static bool add_unread(GArray *words, int copy, ssize_t (*peek)(int, char *, int
         g_autofree char *bytes = g_malloc(size);
         seen = peek(copy, bytes, size) == size;
         if (seen)
-            add_bytes(words, bytes, size, holder_name("unread data", fd));
+            add_bytes(search->words, bytes, size, holder_name(search, "unread data", fd));
     }
     close(copy);
     return seen;
@@ -116,8 +123,9 @@ static bool terminal_is_drained(pid_t pid, int fd, bool master)
 }
 
 /* Returns false if the descriptor may hold pointers that we cannot see. */
-static bool add_descriptor(GArray *words, pid_t pid, int fd, struct socket_queues *queues)
+static bool add_descriptor(const struct search *search, int fd)
 {
+    pid_t pid = search->pid;
     g_autofree char *path = descriptor_path(pid, fd);
     g_autofree char *link = descriptor_link(pid, fd);
     struct stat file, access;
@@ -126,22 +134,22 @@ static bool add_descriptor(GArray *words, pid_t pid, int fd, struct socket_queue
         return false;
 
     if (strcmp(link, "anon_inode:[eventpoll]") == 0)
-        return add_fdinfo(words, pid, fd, " data:", "epoll data");
+        return add_fdinfo(search, fd, " data:", "epoll data");
     if (strcmp(link, "anon_inode:[eventfd]") == 0)
-        return add_fdinfo(words, pid, fd, "eventfd-count:", "an eventfd's counter");
+        return add_fdinfo(search, fd, "eventfd-count:", "an eventfd's counter");
     if (strcmp(link, "anon_inode:[io_uring]") == 0)
         return false;
     if (g_str_has_prefix(link, "/dev/pts/") || strcmp(link, "/dev/ptmx") == 0)
         return terminal_is_drained(pid, fd, g_str_has_suffix(link, "ptmx"));
     if (S_ISSOCK(file.st_mode)) {
         int copy = descriptor_borrow(pid, fd);
-        return copy < 0 ? socket_is_drained(queues, path, file.st_ino)
-                        : add_unread(words, copy, peek_socket, fd);
+        return copy < 0 ? socket_is_drained(search->queues, path, file.st_ino)
+                        : add_unread(search, copy, peek_socket, fd);
     }
     /* The link's mode is the descriptor's. What the process cannot read, it cannot get back. */
     if (S_ISFIFO(file.st_mode) && access.st_mode & S_IRUSR) {
         int copy = descriptor_borrow_or_open(pid, fd);
-        return copy >= 0 && add_unread(words, copy, peek_pipe, fd);
+        return copy >= 0 && add_unread(search, copy, peek_pipe, fd);
     }
     return !S_ISREG(file.st_mode) ||
            (statfs(path, &filesystem) == 0 && filesystem.f_type != MQUEUE_MAGIC);
@@ -160,14 +168,13 @@ const char *kernel_words_find(pid_t pid, const struct memory *memory, GHashTable
     g_autoptr(GArray) descriptors = procfs_list(pid, "fd");
     if (!descriptors)
         return "its file descriptors cannot be listed";
-    struct socket_queues *queues = socket_queues_new(pid);
-    g_autofree char *why = NULL;
+    struct search search = {pid, words, memory_texts(memory), socket_queues_new(pid)};
+    const char *why = NULL;
     for (guint i = 0; !why && i < descriptors->len; i++) {
         int fd = g_array_index(descriptors, int, i);
-        if (!g_hash_table_contains(shim_fds, GINT_TO_POINTER(fd)) &&
-            !add_descriptor(words, pid, fd, queues))
-            why = g_strdup_printf("fd %d may hold pointers that cannot be read", fd);
+        if (!g_hash_table_contains(shim_fds, GINT_TO_POINTER(fd)) && !add_descriptor(&search, fd))
+            why = texts_printf(search.texts, "fd %d may hold pointers that cannot be read", fd);
     }
-    socket_queues_free(queues);
-    return g_intern_string(why);
+    socket_queues_free(search.queues);
+    return why;
 }

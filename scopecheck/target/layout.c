@@ -4,25 +4,23 @@
 
 #include <string.h>
 
-enum { MAX_BUILD_ID = 64 };
-
 static uint64_t round_up(uint64_t value, uint64_t unit)
 {
     return (value + unit - 1) / unit * unit;
 }
 
-const char *layout_spell_build_id(const uint8_t *bytes, size_t size)
+void layout_spell_build_id(char text[BUILD_ID_SIZE], const uint8_t *bytes, size_t size)
 {
     static const char digits[] = "0123456789abcdef";
-    char text[2 * MAX_BUILD_ID + 1] = "";
+    memset(text, 0, BUILD_ID_SIZE);
     for (size_t i = 0; i < MIN(size, MAX_BUILD_ID); i++) {
         text[2 * i] = digits[bytes[i] >> 4];
         text[2 * i + 1] = digits[bytes[i] & 0xf];
     }
-    return g_intern_string(text);
 }
 
-static const char *find_build_id(const uint8_t *notes, size_t size, uint64_t alignment)
+static void find_build_id(struct layout *layout, const uint8_t *notes, size_t size,
+                          uint64_t alignment)
 {
     size_t unit = alignment == 8 ? 8 : 4;
     Elf64_Nhdr note;
@@ -32,11 +30,12 @@ static const char *find_build_id(const uint8_t *notes, size_t size, uint64_t ali
         if (content + note.n_descsz > size)
             break;
         if (note.n_type == NT_GNU_BUILD_ID && note.n_descsz && note.n_namesz == sizeof "GNU" &&
-            memcmp(notes + name, "GNU", sizeof "GNU") == 0)
-            return layout_spell_build_id(notes + content, note.n_descsz);
+            memcmp(notes + name, "GNU", sizeof "GNU") == 0) {
+            layout_spell_build_id(layout->build_id, notes + content, note.n_descsz);
+            break;
+        }
         at = round_up(content + note.n_descsz, unit);
     }
-    return NULL;
 }
 
 static bool measure_extent(struct layout *layout)
@@ -77,12 +76,12 @@ static size_t read_header(struct layout *layout, const uint8_t *bytes, size_t si
 /* `bytes` are the file's first. */
 static bool read_segments(struct layout *layout, const uint8_t *bytes, size_t size)
 {
-    layout->build_id = NULL;
-    for (size_t i = 0; i < layout->count && !layout->build_id; i++) {
+    *layout->build_id = '\0';
+    for (size_t i = 0; i < layout->count && !*layout->build_id; i++) {
         const Elf64_Phdr *at = &layout->segments[i];
         if (at->p_type == PT_NOTE && at->p_offset < size)
-            layout->build_id = find_build_id(bytes + at->p_offset,
-                                             MIN(at->p_filesz, size - at->p_offset), at->p_align);
+            find_build_id(layout, bytes + at->p_offset, MIN(at->p_filesz, size - at->p_offset),
+                          at->p_align);
     }
     return measure_extent(layout);
 }
@@ -123,13 +122,13 @@ bool layout_from_memory(struct layout *layout, const struct memory *memory, uint
         !read_segments(layout, page, page_size))
         return false;
     /* patchelf, for one, moves the notes off the first page. */
-    for (size_t i = 0; i < layout->count && !layout->build_id; i++) {
+    for (size_t i = 0; i < layout->count && !*layout->build_id; i++) {
         const Elf64_Phdr *at = &layout->segments[i];
         if (at->p_type != PT_NOTE)
             continue;
         size_t size = memory_read(memory, address - layout->extent.start + at->p_vaddr, page,
                                   MIN(at->p_filesz, sizeof page));
-        layout->build_id = find_build_id(page, size, at->p_align);
+        find_build_id(layout, page, size, at->p_align);
     }
     return true;
 }
@@ -152,8 +151,8 @@ const Elf64_Phdr *layout_segment_at(const struct layout *layout, uint64_t addres
 
 bool layout_same_build(const struct layout *a, const struct layout *b)
 {
-    if (a->build_id || b->build_id)
-        return a->build_id == b->build_id;
+    if (*a->build_id || *b->build_id)
+        return strcmp(a->build_id, b->build_id) == 0;
     return a->count == b->count &&
            memcmp(a->segments, b->segments, a->count * sizeof *a->segments) == 0;
 }

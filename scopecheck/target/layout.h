@@ -7,14 +7,14 @@
 
 #include <elf.h>
 
-enum { LAYOUT_MAX_SEGMENTS = 64 };
+enum { LAYOUT_MAX_SEGMENTS = 64, MAX_BUILD_ID = 64, BUILD_ID_SIZE = 2 * MAX_BUILD_ID + 1 };
 
 struct layout {
     Elf64_Phdr segments[LAYOUT_MAX_SEGMENTS];
     size_t count;
     uint64_t entry;
-    struct range extent;  /* the pages that it loads, by the file's addresses */
-    const char *build_id; /* interned, in hex; or NULL */
+    struct range extent;          /* the pages that it loads, by the file's addresses */
+    char build_id[BUILD_ID_SIZE]; /* in hex; empty if it has none */
 };
 
 /* False unless the bytes begin an x86-64 program or shared library. */
@@ -30,5 +30,4 @@ const Elf64_Phdr *layout_segment_at(const struct layout *layout, uint64_t addres
 /* By build id, or by their segments if neither has one. */
 bool layout_same_build(const struct layout *a, const struct layout *b);
 
-/* Interned. */
-const char *layout_spell_build_id(const uint8_t *bytes, size_t size);
+void layout_spell_build_id(char text[BUILD_ID_SIZE], const uint8_t *bytes, size_t size);

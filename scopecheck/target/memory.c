@@ -12,6 +12,7 @@ struct memory {
     const struct memory_source *source;
     void *context;
     GArray *mappings;
+    struct texts *texts;
     uint64_t cached[CACHE_PAGES]; /* the address of each page, plus one so that 0 means none */
     uint8_t (*pages)[CPU_PAGE];
 };
@@ -22,6 +23,7 @@ struct memory *memory_new(const struct memory_source *source, void *context, GAr
     memory->source = source;
     memory->context = context;
     memory->mappings = mappings;
+    memory->texts = texts_new();
     memory->pages = g_malloc_n(CACHE_PAGES, CPU_PAGE);
     return memory;
 }
@@ -32,8 +34,14 @@ void memory_free(struct memory *memory)
         return;
     memory->source->close(memory->context);
     g_array_unref(memory->mappings);
+    texts_unref(memory->texts);
     g_free(memory->pages);
     g_free(memory);
+}
+
+struct texts *memory_texts(const struct memory *memory)
+{
+    return memory->texts;
 }
 
 void *memory_context(const struct memory *memory)
@@ -134,5 +142,5 @@ const char *memory_string(struct memory *memory, uint64_t address, size_t limit)
         if (!text[i])
             break;
     }
-    return g_intern_string(text);
+    return texts_add(memory->texts, text);
 }

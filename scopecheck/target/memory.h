@@ -1,6 +1,8 @@
 /* The address space of a process or a core. Its contents are untrusted. */
 #pragma once
 
+#include "target/texts.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -43,7 +45,8 @@ struct mapping {
     dev_t device; /* with inode, 0 in a core */
     ino_t inode;
     bool readable, writable, executable, shared;
-    /* Interned, as /proc/PID/maps spells it: "" if anonymous, "[heap]", "/lib/x.so (deleted)". */
+    /* In memory_texts, as /proc/PID/maps spells it: "" if anonymous, "[heap]", "/lib/x.so
+     * (deleted)". */
     const char *path;
 };
 
@@ -63,6 +66,9 @@ struct memory;
 struct memory *memory_new(const struct memory_source *source, void *context, GArray *mappings);
 void memory_free(struct memory *memory);
 
+/* Holds the text that was read at this moment of the process. */
+struct texts *memory_texts(const struct memory *memory);
+
 void *memory_context(const struct memory *memory);
 const GArray *memory_mappings(const struct memory *memory);
 const struct mapping *memory_mapping_at(const struct memory *memory, uint64_t address);
@@ -79,5 +85,5 @@ bool memory_peek(struct memory *memory, uint64_t address, void *buffer, size_t s
 uint64_t memory_u64(struct memory *memory, uint64_t address);
 uint32_t memory_u32(struct memory *memory, uint64_t address);
 
-/* An interned copy of at most `limit` bytes of a C string, or NULL. */
+/* A copy, in memory_texts, of at most `limit` bytes of a C string, or NULL. */
 const char *memory_string(struct memory *memory, uint64_t address, size_t limit);

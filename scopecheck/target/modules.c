@@ -1,5 +1,6 @@
 #include "target/modules.h"
 
+#include "target/each.h"
 #include "target/image.h"
 
 #include <stdlib.h>
@@ -7,6 +8,7 @@
 
 struct modules {
     GArray *list; /* struct module */
+    struct texts *texts;
     GData *caches;
 };
 
@@ -58,7 +60,7 @@ static bool has_more_than_data(const struct mapping *mapping, const struct mappi
     return false;
 }
 
-static void add_loaded(GArray *list, const struct memory *memory, pid_t pid)
+static void add_loaded(struct modules *modules, const struct memory *memory, pid_t pid)
 {
     const GArray *mappings = memory_mappings(memory);
     const struct mapping *all = (const struct mapping *)mappings->data;
@@ -76,16 +78,18 @@ static void add_loaded(GArray *list, const struct memory *memory, pid_t pid)
         if (module.range.end < module.range.start || !is_loaded(memory, mapping, &layout, bias))
             continue;
         module.image = image_find(memory, pid, mapping, &layout);
-        module.path = image_path(mapping);
+        g_autofree char *path = image_path(mapping);
+        module.path = texts_add(modules->texts, path);
         const char *slash = strrchr(module.path, '/'), *soname = module.image->dynamic.soname;
-        module.soname = soname ? soname : g_intern_string(slash ? slash + 1 : module.path);
-        g_array_append_val(list, module);
+        module.soname = texts_add(modules->texts, soname ?: slash ? slash + 1 : module.path);
+        g_array_append_val(modules->list, module);
         covered = module.range.end;
     }
 }
 
-static void add_unloaded(GArray *list, const struct modules *earlier)
+static void add_unloaded(struct modules *modules, const struct modules *earlier)
 {
+    GArray *list = modules->list;
     size_t loaded = list->len, next = 0;
     for (size_t i = 0; i < modules_count(earlier); i++) {
         struct module old = *modules_nth(earlier, i);
@@ -95,6 +99,9 @@ static void add_unloaded(GArray *list, const struct modules *earlier)
         if (next < loaded && g_array_index(list, struct module, next).range.start < old.range.end)
             continue;
         old.unloaded = true;
+        old.path = texts_add(modules->texts, old.path);
+        old.soname = texts_add(modules->texts, old.soname);
+        image_ref(old.image);
         g_array_append_val(list, old);
     }
     g_array_sort(list, range_compare_starts);
@@ -104,9 +111,10 @@ struct modules *modules_new(struct memory *memory, pid_t pid, const struct modul
 {
     struct modules *modules = g_rc_box_new0(struct modules);
     modules->list = g_array_new(FALSE, FALSE, sizeof(struct module));
-    add_loaded(modules->list, memory, pid);
+    modules->texts = texts_new();
+    add_loaded(modules, memory, pid);
     if (earlier)
-        add_unloaded(modules->list, earlier);
+        add_unloaded(modules, earlier);
     return modules;
 }
 
@@ -118,7 +126,10 @@ struct modules *modules_ref(struct modules *modules)
 static void clear_modules(void *box)
 {
     struct modules *modules = box;
+    FOR_EACH_ELEMENT (const struct module, module, modules->list)
+        image_unref(module->image);
     g_array_unref(modules->list);
+    texts_unref(modules->texts);
     g_datalist_clear(&modules->caches);
 }
 

@@ -1,16 +1,16 @@
-/* The ELF objects that a process has loaded. */
+/* The ELF objects that a process has loaded. Names that come from them last as long as they do. */
 #pragma once
 
 #include "target/memory.h"
 
-/* One file, shared by every process that maps it and kept, with its indexes, until we exit. */
+/* One file, shared by every process that maps it and kept, with its indexes, while one does. */
 struct image;
 
 struct module {
     struct range range; /* all of its segments, bss included */
     uint64_t bias;      /* an address in the process, minus the same address in the file */
-    const char *path;   /* interned */
-    const char *soname; /* interned; the file's base name if it has none */
+    const char *path;
+    const char *soname; /* the file's base name if it has none */
     bool unloaded;      /* no longer mapped: known from an earlier snapshot */
     struct image *image;
 };
@@ -44,7 +44,7 @@ bool module_is_shim(const struct module *module);
 uint64_t module_lookup(const struct module *module, const char *name);
 bool module_imports(const struct module *module, const char *name);
 
-/* The interned name of the exported function that holds `address`, or NULL. Of several aliases it
+/* The name of the exported function that holds `address`, or NULL. Of several aliases it
  * gives the one that programs call: "pthread_mutex_lock", not "__pthread_mutex_lock". */
 const char *module_export_at(const struct module *module, uint64_t address);
 

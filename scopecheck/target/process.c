@@ -21,8 +21,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { PERIODIC_TEXT_BUDGET = 2 << 20, TEXT_OVERHEAD = 48 };
-
 struct visit {
     const struct inspection *inspection;
     void (*function)(struct snapshot *snapshot, void *data);
@@ -54,18 +52,6 @@ static pid_t innermost_id(const char *status, const char *key, pid_t outer)
     for (char *at = (char *)procfs_field(status, key); g_ascii_isdigit(*at); at += *at == '\t')
         id = (pid_t)strtol(at, &at, 10);
     return id;
-}
-
-/* Interned text is never freed, and a server has new peers and thread names for ever. */
-static const char *keep_text(const struct visit *visit, const char *text)
-{
-    static size_t spent;
-    if (text && visit->inspection->periodic && !g_quark_try_string(text)) {
-        if (spent > PERIODIC_TEXT_BUDGET)
-            return NULL;
-        spent += strlen(text) + TEXT_OVERHEAD;
-    }
-    return g_intern_string(text);
 }
 
 /* Returns the signals that are in the queue; UINT64_MAX if it cannot be read. */
@@ -180,8 +166,8 @@ static void add_thread(struct visit *visit, struct snapshot *snapshot, struct tr
                                       ? NULL
                                       : descriptor_describe(visit->live_tid, snapshot->memory,
                                                             &thread, visit->tracer->shim_fds);
-    thread.descriptor = keep_text(visit, descriptor);
-    thread.name = keep_text(visit, tracee->stat.name);
+    thread.descriptor = texts_add(memory_texts(snapshot->memory), descriptor);
+    thread.name = texts_add(memory_texts(snapshot->memory), tracee->stat.name);
     g_array_append_val(snapshot->threads, thread);
 }
 

@@ -8,8 +8,6 @@ struct inspection {
     bool settle; /* first let threads that are finishing finish */
     bool final;  /* the threads will not run again: the process is exiting or will be killed */
 
-    bool periodic; /* one of a series that may go on for days */
-
     /* A process that cannot be traced is still read, for a report without proofs. These two make it
      * an error instead: if another tracer has it, and if the kernel refuses us. */
     bool fail_if_taken, fail_if_denied;

@@ -189,7 +189,7 @@ static void close_live(void *context)
 }
 
 /* "start-end rwxp offset major:minor inode   path" */
-static struct mapping parse_mapping(char *at)
+static struct mapping parse_mapping(struct texts *texts, char *at)
 {
     struct mapping mapping;
     mapping.range.start = strtoull(at, &at, 16);
@@ -202,7 +202,7 @@ static struct mapping parse_mapping(char *at)
     unsigned major = strtoul(at, &at, 16);
     mapping.device = makedev(major, strtoul(at + 1, &at, 16));
     mapping.inode = strtoull(at, &at, 10);
-    mapping.path = g_intern_string(at + strspn(at, " "));
+    mapping.path = texts_add(texts, at + strspn(at, " "));
     return mapping;
 }
 
@@ -219,11 +219,12 @@ struct memory *procfs_memory(pid_t pid, GError **error)
     }
 
     GArray *mappings = g_array_new(FALSE, FALSE, sizeof(struct mapping));
+    struct live_memory live = {pid, mem, pagemap_new(pid, open_entry(pid, "pagemap"), mem), 0};
+    struct memory *memory = memory_new(&source, g_memdup2(&live, sizeof live), mappings);
     char *rest = maps;
     for (char *line; (line = strsep(&rest, "\n")) && *line;) {
-        struct mapping mapping = parse_mapping(line);
+        struct mapping mapping = parse_mapping(memory_texts(memory), line);
         g_array_append_val(mappings, mapping);
     }
-    struct live_memory live = {pid, mem, pagemap_new(pid, open_entry(pid, "pagemap"), mem), 0};
-    return memory_new(&source, g_memdup2(&live, sizeof live), mappings);
+    return memory;
 }

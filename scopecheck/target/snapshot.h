@@ -1,4 +1,5 @@
-/* One moment of a process, whether it comes from ptrace or from a core. */
+/* One moment of a process, whether it comes from ptrace or from a core. Its strings last as
+ * long as its memory's texts. */
 #pragma once
 
 #include "target/cpu.h"
@@ -13,7 +14,7 @@ enum { NO_SYSCALL = -1, SYSCALL_ARGUMENTS = 6 };
 struct thread {
     pid_t tid;        /* as we see it */
     pid_t inner_tid;  /* as the program sees it: they differ across PID namespaces */
-    const char *name; /* interned, or NULL */
+    const char *name; /* or NULL */
 
     struct registers registers; /* only some are known for a thread that was not stopped */
     uint64_t thread_pointer;    /* 0 if unknown */
@@ -21,7 +22,7 @@ struct thread {
 
     long syscall; /* the call that it is blocked in, or NO_SYSCALL */
     uint64_t arguments[SYSCALL_ARGUMENTS];
-    const char *descriptor;  /* interned: what the descriptor of that call is; or NULL */
+    const char *descriptor;  /* what the descriptor of that call is; or NULL */
     bool waits_on_closed_fd; /* one, at least, of those that it waits on */
     /* In a futex wait, and known to sleep on even though the word no longer has the value that
      * it waits on. Without this, such a thread counts as about to wake. */
@@ -34,7 +35,7 @@ struct thread {
 /* A word that the kernel keeps for the program and will hand back, such as epoll's data. */
 struct kernel_word {
     uint64_t value;
-    const char *holder; /* interned: "epoll descriptor 5" */
+    const char *holder; /* "epoll descriptor 5" */
 };
 
 struct snapshot {
@@ -48,10 +49,10 @@ struct snapshot {
     uint64_t caught_signals;
     uint64_t timer_signals; /* those that an armed POSIX timer may send */
 
-    /* Interned reason why threads may have moved while we looked, or NULL: nothing is proven. */
+    /* Why threads may have moved while we looked, or NULL: nothing is proven. */
     const char *unsteady;
 
-    /* Appends each struct kernel_word to `words`. Returns NULL, or an interned reason why there
+    /* Appends each struct kernel_word to `words`. Returns NULL, or why there
      * may be others that it cannot see. */
     const char *(*kernel_words)(const struct snapshot *snapshot, GArray *words);
     void *source; /* belongs to whoever made the snapshot */

@@ -1,6 +1,7 @@
-/* A named stack. Strings are interned, and hold the program's bytes: writers must escape them. */
+/* A named stack. Its strings hold the program's bytes: writers must escape them. */
 #pragma once
 
+#include <glib.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -15,11 +16,19 @@ struct frame {
     bool inlined;         /* into the next frame */
 };
 
-/* Interned too: equal stacks are the same pointer, across processes, and are never freed. */
+/* Immutable, and shared by counting references. It has its own copy of every string. */
 struct stack {
     size_t count;
+    guint hash;
     bool cut;              /* outer frames are missing */
     struct frame frames[]; /* innermost first, one for each inlined call */
 };
 
-const struct stack *stack_intern(const struct frame *frames, size_t count, bool cut);
+const struct stack *stack_new(const struct frame *frames, size_t count, bool cut);
+const struct stack *stack_ref(const struct stack *stack);
+void stack_unref(const struct stack *stack);
+
+/* For hash tables too. Stacks read the same even if their addresses differ within a line, as those
+ * of an unrolled loop do. */
+guint stack_hash(const void *stack);
+gboolean stack_reads_same(const void *left, const void *right);

@@ -16,17 +16,27 @@ struct names {
     GHashTable *frames; /* arrays of struct frame, by address */
 };
 
+static void free_names(struct names *names)
+{
+    g_hash_table_unref(names->frames);
+    debuginfo_free(names->debuginfo);
+    symtab_clear(&names->full);
+    debugfile_close(&names->debugfile);
+    g_free(names);
+}
+
 static struct names *names_of(const struct module *module)
 {
     struct image *image = module->image;
     if (image->names)
         return image->names;
     struct names *names = image->names = g_new0(struct names, 1);
+    image->free_names = free_names;
     if (!module_is_libc(module))
         names->debugfile = debugfile_open(image);
     bool full = debugfile_symtab(&names->debugfile, &names->full);
     names->symtab = full ? &names->full : &image->dynamic.symtab;
-    names->frames = g_hash_table_new(NULL, NULL);
+    names->frames = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     return names;
 }
 
@@ -35,19 +45,20 @@ static struct debuginfo *debuginfo_of(const struct module *module)
     struct names *names = names_of(module);
     if (!names->tried_debuginfo) {
         Dwarf *dwarf = debugfile_dwarf(&names->debugfile, module->image);
-        names->debuginfo = dwarf ? debuginfo_new(dwarf) : NULL;
+        names->debuginfo = dwarf ? debuginfo_new(dwarf, module->image->texts) : NULL;
         names->tried_debuginfo = true;
     }
     return names->debuginfo;
 }
 
-static const char *function_symbol_at(struct symtab *table, uint64_t address)
+static const char *function_symbol_at(const struct module *module, uint64_t address)
 {
+    struct symtab *table = names_of(module)->symtab;
     const Elf64_Sym *symbol = symtab_at(table, address);
     if (!symbol || !symtab_is_function(symbol))
         return NULL;
     g_autofree char *name = demangle_symbol(symtab_name(table, symbol));
-    return *name ? g_intern_string(name) : NULL;
+    return *name ? texts_add(module->image->texts, name) : NULL;
 }
 
 static const GArray *frames_at(const struct module *module, uint64_t address)
@@ -64,7 +75,7 @@ static const GArray *frames_at(const struct module *module, uint64_t address)
     g_array_set_size(frames, MAX(frames->len, 1));
     struct frame *outermost = &g_array_index(frames, struct frame, frames->len - 1);
     if (!outermost->function && intact)
-        outermost->function = function_symbol_at(names->symtab, address);
+        outermost->function = function_symbol_at(module, address);
     g_hash_table_insert(names->frames, (void *)address, frames);
     return frames;
 }
@@ -76,11 +87,12 @@ static void add_frames(GArray *frames, const struct module *module, uint64_t pc)
         g_array_append_val(frames, generated);
         return;
     }
+    const char *build_id = module->image->layout.build_id;
     const GArray *named = frames_at(module, pc - module->bias);
     for (size_t i = 0; i < named->len; i++) {
         struct frame frame = g_array_index(named, struct frame, i);
         frame.module = module->path;
-        frame.build_id = module->image->layout.build_id;
+        frame.build_id = *build_id ? build_id : NULL;
         frame.offset = pc - module->bias;
         g_array_append_val(frames, frame);
     }
@@ -123,7 +135,8 @@ static GHashTable *named_stacks(struct modules *modules)
 {
     GHashTable *stacks = g_datalist_get_data(modules_caches(modules), "stacks");
     if (!stacks) {
-        stacks = g_hash_table_new_full(hash_request, same_request, free_request, NULL);
+        stacks = g_hash_table_new_full(hash_request, same_request, free_request,
+                                       (GDestroyNotify)stack_unref);
         g_datalist_set_data_full(modules_caches(modules), "stacks", stacks,
                                  (GDestroyNotify)g_hash_table_unref);
     }
@@ -142,13 +155,13 @@ const struct stack *symbols_stack(struct modules *modules, const struct call *ca
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct frame));
     for (size_t i = 0; i < count; i++)
         add_frames(frames, modules_at(modules, calls[i].pc), calls[i].pc);
-    stack = stack_intern((const struct frame *)frames->data, frames->len, cut);
+    stack = stack_new((const struct frame *)frames->data, frames->len, cut);
     request.calls = g_memdup2(calls, count * sizeof *calls);
     g_hash_table_insert(stacks, g_memdup2(&request, sizeof request), (void *)stack);
     return stack;
 }
 
-const char *symbols_variable(struct modules *modules, uint64_t address)
+char *symbols_variable(struct modules *modules, uint64_t address)
 {
     const struct module *module = modules_at(modules, address);
     if (!module || !image_is_intact(module->image))
@@ -159,8 +172,7 @@ const char *symbols_variable(struct modules *modules, uint64_t address)
         return NULL;
     g_autofree char *name = demangle_symbol(symtab_name(table, symbol));
     uint64_t offset = address - module->bias - symbol->st_value;
-    g_autofree char *inside = offset ? g_strdup_printf("%s+0x%" PRIx64, name, offset) : NULL;
-    return g_intern_string(inside ? inside : name);
+    return offset ? g_strdup_printf("%s+0x%" PRIx64, name, offset) : g_steal_pointer(&name);
 }
 
 static bool has_function_symbol(const struct symtab *table, const char *name)

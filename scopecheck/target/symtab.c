@@ -6,6 +6,11 @@
 
 enum { SCANS_THAT_COST_A_SORT = 64 };
 
+void symtab_clear(struct symtab *table)
+{
+    g_clear_pointer(&table->by_address, g_array_unref);
+}
+
 const char *symtab_name(const struct symtab *table, const Elf64_Sym *symbol)
 {
     bool whole = symbol->st_name < table->strings_size && !table->strings[table->strings_size - 1];

@@ -14,6 +14,8 @@ struct symtab {
     GArray *by_address; /* NULL until there have been enough searches to repay it */
 };
 
+void symtab_clear(struct symtab *table);
+
 /* "" if the table is damaged. */
 const char *symtab_name(const struct symtab *table, const Elf64_Sym *symbol);
 

@@ -102,6 +102,7 @@ static void copy_snapshot(struct snapshot *live, void *data)
     copy->threads = g_array_ref(live->threads);
     copy->modules = modules_ref(live->modules);
     copy->memory = copy->source = NULL;
+    capture->texts = texts_ref(memory_texts(live->memory));
 
     capture->mappings = g_array_copy((GArray *)memory_mappings(live->memory));
     FOR_EACH_ELEMENT (const struct mapping, mapping, capture->mappings) {

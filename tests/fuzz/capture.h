@@ -10,6 +10,7 @@ void scene_end(GPid pid);
 
 struct capture {
     struct snapshot snapshot;
+    struct texts *texts; /* of its threads and mappings */
     GArray *mappings;
     GHashTable *pages; /* by address; one that is mapped but absent holds zeroes */
     GArray *written;   /* struct range */

@@ -18,8 +18,8 @@ static struct process_report *make_threads(void)
         finding->verdict = verdict;
         finding->name = verdict % 2 ? "pool" : NULL;
         finding->wait = "sem_wait";
-        finding->stack = stack_intern(frames, count, verdict == VERDICT_LIVE);
-        finding->created = stack_intern(frames + count, G_N_ELEMENTS(frames) - count, false);
+        finding->stack = stack_new(frames, count, verdict == VERDICT_LIVE);
+        finding->created = stack_new(frames + count, G_N_ELEMENTS(frames) - count, false);
         g_ptr_array_add(process->findings, finding);
     }
     return process;

@@ -12,10 +12,12 @@ struct series {
     guint peak;
 };
 
-static void series_free(void *data)
+static void series_free(void *pointer)
 {
-    g_free(((struct series *)data)->threads);
-    g_free(data);
+    struct series *series = pointer;
+    stack_unref(series->site);
+    g_free(series->threads);
+    g_free(series);
 }
 
 static int compare_peaks(const void *left, const void *right)
@@ -50,7 +52,7 @@ static GArray *choose_times(const GArray *census)
 static GPtrArray *collect_series(const GArray *census, const GArray *times)
 {
     GPtrArray *all = g_ptr_array_new_with_free_func(series_free);
-    g_autoptr(GHashTable) by_site = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) by_site = g_hash_table_new(stack_hash, stack_reads_same);
     for (guint i = 0, point = 0; i < census->len; i++) {
         const struct census_entry *entry = entry_at(census, i);
         while (point + 1 < times->len && g_array_index(times, double, point) < entry->seconds)
@@ -62,10 +64,12 @@ static GPtrArray *collect_series(const GArray *census, const GArray *times)
         struct series *series = g_hash_table_lookup(by_site, site);
         if (!series) {
             series = g_new(struct series, 1);
-            *series = (struct series){.site = site, .threads = g_new0(guint, times->len)};
+            *series =
+                (struct series){.site = stack_ref(site), .threads = g_new0(guint, times->len)};
             g_hash_table_insert(by_site, (void *)site, series);
             g_ptr_array_add(all, series);
         }
+        stack_unref(site);
         series->threads[point] += (guint)entry->threads;
         series->peak = MAX(series->peak, series->threads[point]);
     }

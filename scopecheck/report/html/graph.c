@@ -39,7 +39,8 @@ static void draw_threads(GString *out, const struct section *section, const char
         count > 1 ? g_strdup_printf("%u threads", count) : phrase_thread(section->process, finding);
     markup_printf(out, "<a href='#" GROUP_ANCHOR "'>", section->index,
                   section_group(section, finding));
-    draw_box(out, kind, x, row, title, frame ? frame_label(frame) : finding->wait);
+    g_autofree char *label = frame ? frame_label(frame) : NULL;
+    draw_box(out, kind, x, row, title, label ?: finding->wait);
     g_string_append(out, "</a>");
 }
 

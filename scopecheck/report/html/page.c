@@ -18,10 +18,11 @@ static void add_stack(GString *out, const char *title, const struct stack *stack
         return;
     const struct frame *own = stack_innermost_own(stack);
     markup_printf(out, "<div><h4>%s</h4><ol class=stack>", title);
-    for (const struct frame *frame = stack->frames; frame < stack->frames + stack->count; frame++)
+    for (const struct frame *frame = stack->frames; frame < stack->frames + stack->count; frame++) {
+        g_autofree char *location = frame_location(frame);
         markup_printf(out, "<li class='%s'><b>%s</b> <span>%s%s</span>", frame == own ? "own" : "",
-                      frame_function(frame), frame_location(frame),
-                      frame->inlined ? " (inlined)" : "");
+                      frame_function(frame), location, frame->inlined ? " (inlined)" : "");
+    }
     if (stack->cut)
         g_string_append(out, "<li><span>outer frames are missing</span>");
     g_string_append(out, "</ol></div>");
@@ -33,6 +34,8 @@ static void add_group(GString *out, const struct section *section, guint index, 
     const struct finding *first = group->first;
     const struct frame *at = stack_innermost_own(first->stack);
     const struct frame *creator = stack_innermost_own(first->created);
+    g_autofree char *label = at ? frame_label(at) : NULL;
+    g_autofree char *origin = creator ? frame_location(creator) : NULL;
     markup_printf(out,
                   "<details class='group %s' id=" GROUP_ANCHOR "%s><summary>"
                   "<span class=count style='--share:%u%%'>%u</span><span class=badge>%s</span>"
@@ -40,9 +43,9 @@ static void add_group(GString *out, const struct section *section, guint index, 
                   first->suppressed ? "suppressed" : verdict_name(first->verdict), section->index,
                   index, index < GROUPS_OPEN && finding_is_fault(first) ? " open" : "",
                   group->members->len * PERCENT / largest, group->members->len,
-                  verdict_name(first->verdict), at ? frame_label(at) : "", first->wait);
+                  verdict_name(first->verdict), label ?: "", first->wait);
     if (creator)
-        markup_printf(out, "from %s %s", creator->function ?: "", frame_location(creator));
+        markup_printf(out, "from %s %s", creator->function ?: "", origin);
     g_string_append(out, "</span></summary><div class=body>");
 
     g_autofree char *members = phrase_members(section->process, group);

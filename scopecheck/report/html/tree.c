@@ -60,7 +60,7 @@ static bool plant(struct branch *root, const struct section *section, const stru
     bool placed = finding->scope_kind == SCOPE_KIND_PROCESS;
     for (guint i = levels; i-- > 0;) {
         const struct site *site = &g_array_index(finding->scopes, struct site, i);
-        placed |= site->name == finding->scope.name;
+        placed |= g_strcmp0(site->name, finding->scope.name) == 0;
         /* Of a deep nest, the outermost scopes and the innermost. */
         if (levels - i < LEVELS_SHOWN || i == 0)
             branch = descend(branch, scope_label(SCOPE_KIND_SCOPE, site));
@@ -90,10 +90,11 @@ static void add_leaf(GString *out, const struct section *section, const struct b
     markup_printf(out, "<li class=%s><a href='#" GROUP_ANCHOR "'><span class=badge>%u %s</span> ",
                   verdict, section->index, section_group(section, finding), branch->threads,
                   verdict);
+    g_autofree char *label = frame ? frame_label(frame) : NULL;
     if (finding->in_task)
         markup_printf(out, "task <b>%s</b>", finding->task.name ?: "unnamed");
-    else if (frame)
-        markup_printf(out, "<b>%s</b>", frame_label(frame));
+    else if (label)
+        markup_printf(out, "<b>%s</b>", label);
     markup_printf(out, " %s</a>", finding->wait);
 }
 

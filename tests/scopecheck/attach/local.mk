@@ -1,6 +1,6 @@
 # Tests of --pid, --core, --every and the launcher, and the programs that they run.
 ATTACH_FIXTURES = $(addprefix tests/scopecheck/attach/fixtures/, \
-	calls closed hold.so jobs ledger_v1.so ring services streams without_ptrace)
+	calls churn closed guest.so hold.so jobs ledger_v1.so ring services streams without_ptrace)
 check_DATA += $(ATTACH_FIXTURES)
 CLEANFILES += $(ATTACH_FIXTURES)
 EXTRA_DIST += $(wildcard $(srcdir)/tests/scopecheck/attach/fixtures/*.[ch])
@@ -11,6 +11,8 @@ tests/scopecheck/attach/fixtures/%: tests/scopecheck/attach/fixtures/%.c $(ATTAC
 tests/scopecheck/attach/fixtures/%.so: tests/scopecheck/attach/fixtures/%.c $(ATTACH_INCLUDES)
 	$(BUILD_FIXTURE) -shared -fPIC $(fixture_flags_$*)
 tests/scopecheck/attach/fixtures/jobs: scopecheck/channel.h
+tests/scopecheck/attach/fixtures/churn: libscope/libscope.la
+fixture_flags_churn = $(WITH_LIBSCOPE) $(LINK_LIBSCOPE)
 fixture_flags_jobs = -I$(srcdir)/scopecheck
 fixture_flags_ledger_v1 = -Wl,-soname,libscopecheck.so.0
 
@@ -54,3 +56,8 @@ check_PROGRAMS += tests/scopecheck/attach/test_census
 TESTS += tests/scopecheck/attach/test_census
 tests_scopecheck_attach_test_census_CPPFLAGS = $(HARNESS_CPPFLAGS) -I$(srcdir)/scopecheck
 tests_scopecheck_attach_test_census_LDADD = scopecheck/libanalyser.la $(ATTACH_LIBS)
+
+check_PROGRAMS += tests/scopecheck/attach/test_long_watch
+TESTS += tests/scopecheck/attach/test_long_watch
+tests_scopecheck_attach_test_long_watch_CPPFLAGS = $(HARNESS_CPPFLAGS) -I$(srcdir)/scopecheck
+tests_scopecheck_attach_test_long_watch_LDADD = scopecheck/libanalyser.la $(ATTACH_LIBS)

@@ -6,13 +6,14 @@
 enum { END = -1 };
 
 /* Each site has `threads` threads. Returns how many sites were news. */
-static guint record(struct census *census, double seconds, int sites, int threads)
+static guint record_process(struct census *census, pid_t pid, double seconds, int sites,
+                            int threads)
 {
-    struct process_report *process = process_report_new(1, NULL);
+    struct process_report *process = process_report_new(pid, NULL);
     for (int i = 0; i < sites * threads; i++) {
         struct finding *finding = finding_new();
         finding->created =
-            stack_intern(&(struct frame){"serve", "a.c", .line = 1 + i % sites}, 1, false);
+            stack_new(&(struct frame){"serve", "a.c", .line = 1 + i % sites}, 1, false);
         g_ptr_array_add(process->findings, finding);
     }
     census_begin(census, seconds);
@@ -20,6 +21,11 @@ static guint record(struct census *census, double seconds, int sites, int thread
     process_report_free(process);
     g_autoptr(GArray) news = census_end(census);
     return news->len;
+}
+
+static guint record(struct census *census, double seconds, int sites, int threads)
+{
+    return record_process(census, 1, seconds, sites, threads);
 }
 
 static const struct {
@@ -84,8 +90,23 @@ START_TEST(a_long_watch_is_thinned_evenly)
 }
 END_TEST
 
+START_TEST(sites_that_come_and_go_are_forgotten_smallest_first)
+{
+    enum { MOMENTS = 500, BURST = 3 };
+    GArray *entries = report_new()->census;
+    struct census *census = census_new(entries);
+    for (int i = 0; i < MOMENTS; i++)
+        record_process(census, 1 + i, i, 1, i ? 1 : BURST);
+    ck_assert_uint_eq(entries->len, CENSUS_MAX_EMPTY_SITES + 1);
+    const struct census_entry *all = (const struct census_entry *)entries->data;
+    ck_assert_uint_eq(all[0].threads, BURST);
+    ck_assert_int_eq(all[1].pid, MOMENTS - CENSUS_MAX_EMPTY_SITES + 1);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     ADD_ROWS(tests, growth, courses);
+    tcase_add_test(tests, sites_that_come_and_go_are_forgotten_smallest_first);
     ADD_ROWS(tests, a_long_watch_is_thinned_evenly, watches);
 }

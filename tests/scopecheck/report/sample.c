@@ -2,14 +2,14 @@
 
 #include <stdlib.h>
 
-#define INTERN g_intern_string
+#define KEEP g_strdup
 
 enum { FIRST_PID = 4120, BYTES_PER_LINE = 16, STRIPPED_OFFSET = 0x4f10 };
 
 static const char *in_working_directory(const char *name)
 {
     g_autofree char *path = g_canonicalize_filename(name, NULL);
-    return INTERN(path);
+    return KEEP(path);
 }
 
 const struct stack *sample_stack(const char *frames)
@@ -21,20 +21,20 @@ const struct stack *sample_stack(const char *frames)
         char *mark = strchr(words[i], '@') ?: strrchr(words[i], ':');
         if (*mark == '@') {
             g_autofree char *module = g_build_filename("/usr/lib", mark + 1, NULL);
-            stack[i] = (struct frame){.module = INTERN(module), .offset = STRIPPED_OFFSET};
+            stack[i] = (struct frame){.module = KEEP(module), .offset = STRIPPED_OFFSET};
         } else {
             int line = (int)strtol(mark + 1, NULL, 10);
             stack[i] = (struct frame){.file = in_working_directory("server.c"),
-                                      .module = INTERN("/srv/server"),
+                                      .module = KEEP("/srv/server"),
                                       .offset = (uint64_t)line * BYTES_PER_LINE,
                                       .line = line};
         }
         *mark = '\0';
-        stack[i].function = *words[i] ? INTERN(words[i]) : NULL;
+        stack[i].function = *words[i] ? KEEP(words[i]) : NULL;
     }
-    const struct stack *interned = stack_intern(stack, count, false);
+    const struct stack *made = stack_new(stack, count, false);
     g_free(stack);
-    return interned;
+    return made;
 }
 
 struct process_report *sample_process(struct report *report, const char *program)
@@ -54,12 +54,12 @@ struct finding *sample_thread(struct process_report *process, enum verdict verdi
     finding->tid = process->pid + (pid_t)process->findings->len;
     finding->number = process->findings->len + 1;
     finding->creator = 1;
-    finding->name = INTERN(basename(process->command[0]));
-    finding->wait = INTERN(wait);
+    finding->name = KEEP(basename(process->command[0]));
+    finding->wait = KEEP(wait);
     finding->blocked = verdict != VERDICT_UNJOINED && strcmp(wait, "running") != 0;
     finding->stack = sample_stack(stack);
     finding->created = sample_stack(created);
-    finding->scope.name = INTERN(process->command[0]);
+    finding->scope.name = KEEP(process->command[0]);
     return finding;
 }
 
@@ -68,12 +68,12 @@ struct report *sample_server(void)
     struct report *report = report_new();
     struct process_report *process = sample_process(report, "./server");
     sample_thread(process, VERDICT_OUTLIVED, "nanosleep", "upload:12", "main:90")->name =
-        INTERN("upload");
+        KEEP("upload");
     for (int i = 0; i < 2; i++) {
         struct finding *finding = sample_thread(process, VERDICT_LEAKED, "sem_wait",
                                                 "lookup_task:28", "handle_request:54 main:88");
         finding->reason = REASON_UNREACHABLE;
-        finding->why = INTERN("nothing refers to the block they wait in");
+        finding->why = KEEP("nothing refers to the block they wait in");
     }
     return report;
 }
@@ -94,14 +94,14 @@ static void add_census(struct report *report, double seconds, const struct stack
 
 struct report *sample_hostile(void)
 {
-    const char *text = INTERN(HOSTILE);
+    const char *text = KEEP(HOSTILE);
     struct frame frames[] = {{text, text, text, text, 1, 1, true}, {.module = text}};
-    const struct stack *stack = stack_intern(frames, G_N_ELEMENTS(frames), false);
+    const struct stack *stack = stack_new(frames, G_N_ELEMENTS(frames), false);
     struct site site = {text, text, 1};
 
     struct report *report = report_new();
     struct process_report *process = sample_process(report, "folder/" HOSTILE "/program");
-    g_ptr_array_add(process->notes, (void *)text);
+    process_report_note(process, "%s", text);
     for (enum verdict verdict = 0; verdict < VERDICT_LIVE; verdict++) {
         struct finding *finding = sample_thread(process, verdict, text, "", "");
         finding->name = finding->wait_on = finding->why = finding->unproven = text;
@@ -113,7 +113,7 @@ struct report *sample_hostile(void)
         add_scope(finding, site);
         add_census(report, verdict, stack, verdict);
     }
-    sample_process(report, HOSTILE)->unchecked = text;
+    process_report_mark_unchecked(sample_process(report, HOSTILE), text);
     return report;
 }
 
@@ -124,9 +124,9 @@ static struct finding *add_waiter(struct process_report *process, enum reason re
         sample_thread(process, VERDICT_LEAKED, "pthread_mutex_lock", stack, "serve:70 main:88");
     g_autofree char *why = g_strdup_printf("waits for a lock that tid %d holds", waits_for);
     finding->reason = reason;
-    finding->why = INTERN(why);
+    finding->why = KEEP(why);
     finding->waits_for = waits_for;
-    finding->wait_on = INTERN("accounts+0x40");
+    finding->wait_on = KEEP("accounts+0x40");
     finding->depth = reason == REASON_BEHIND;
     return finding;
 }
@@ -167,8 +167,8 @@ struct report *sample_crowd(void)
         g_autofree char *stack = g_strdup_printf("read_%s:9", i % MANY ? "request" : long_name);
         struct finding *finding = sample_thread(process, VERDICT_OUTLIVED, "read", stack, created);
         for (int level = 0; level < (i == 1 ? MANY : 1); level++)
-            add_scope(finding, (struct site){INTERN("request"), INTERN("server.c"), i % SOME + 1});
-        add_scope(finding, (struct site){INTERN("listener"), INTERN("server.c"), 1});
+            add_scope(finding, (struct site){KEEP("request"), KEEP("server.c"), i % SOME + 1});
+        add_scope(finding, (struct site){KEEP("listener"), KEEP("server.c"), 1});
     }
     for (int i = 0; i < MANY; i++)
         sample_thread(process, i % 2 ? VERDICT_LIVE : VERDICT_BACKGROUND, "poll", "@libc.so.6", "");

@@ -160,7 +160,7 @@ START_TEST(pprof_shows_who_started_what_and_merges_and_diffs)
     struct frame frames[] = {sample_stack("helper:3")->frames[0],
                              THREAD(report, 0)->stack->frames[0]};
     frames[0].inlined = true;
-    THREAD(report, 0)->stack = stack_intern(frames, 2, false);
+    THREAD(report, 0)->stack = stack_new(frames, 2, false);
     save_report("a.pb.gz", report_pprof, report);
     const char *traces = PPROF("-traces", "a.pb.gz");
     ck_assert(has_match(traces, " 2 +lookup_task\\s+"

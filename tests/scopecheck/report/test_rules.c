@@ -72,7 +72,7 @@ START_TEST(a_number_sign_can_be_part_of_a_pattern)
                              {.function = "run::{lambda()#2}", .module = "/build #8/server"}};
     for (int i = 0; i < 2; i++) {
         struct finding *finding = sample_thread(process, VERDICT_LEAKED, "futex", "", "");
-        finding->stack = stack_intern(&frames[i], 1, false);
+        finding->stack = stack_new(&frames[i], 1, false);
         finding->name = i ? "worker" : "worker #2";
     }
     apply(number_signs[_i], report);
@@ -128,7 +128,7 @@ START_TEST(a_background_rule_needs_the_whole_stack_and_excuses_no_proof)
     sample_thread(process, VERDICT_OUTLIVED, "futex", "", "@libpool.so");
     sample_thread(process, VERDICT_OUTLIVED, "futex", idle, "")->scope_kind = SCOPE_KIND_LIBRARY;
     sample_thread(process, VERDICT_OUTLIVED, "futex", "", "")->stack =
-        stack_intern(sample_stack(idle)->frames, 1, true);
+        stack_new(sample_stack(idle)->frames, 1, true);
 
     apply("background:libpool.so", report);
     for (guint i = 0; i < process->findings->len; i++)
@@ -153,7 +153,7 @@ static struct report *sample_awkward(void)
     sample_thread(process, VERDICT_UNJOINED, "finished", "", "");
     sample_thread(process, VERDICT_LEAKED, "futex", "^name=a$:1", "operator*:2");
     struct frame frame = {.function = g_intern_string(" f<a && b | c> # d\xc2\xa0x\xef\xbb\xbf ")};
-    sample_thread(process, VERDICT_LEAKED, "futex", "", "")->stack = stack_intern(&frame, 1, false);
+    sample_thread(process, VERDICT_LEAKED, "futex", "", "")->stack = stack_new(&frame, 1, false);
     return report;
 }
 

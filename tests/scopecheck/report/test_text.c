@@ -26,7 +26,7 @@ START_TEST(a_clean_run_prints_nothing_unless_verbose)
 {
     struct report *report = report_new();
     struct process_report *process = sample_process(report, "./server");
-    g_ptr_array_add(process->notes, (void *)"proofs were limited");
+    process_report_note(process, "proofs were limited");
     sample_thread(process, VERDICT_BACKGROUND, "futex", "@libgomp.so.1", "");
     sample_thread(process, VERDICT_LIVE, "running", "main:1", "");
     sample_thread(process, VERDICT_OUTLIVED, "read", "excused:1", "")->suppressed = true;
@@ -38,7 +38,7 @@ START_TEST(a_clean_run_prints_nothing_unless_verbose)
     ck_assert_has(text, "0 outlived, 1 background, 1 suppressed\n");
     ck_assert_lacks(text, "excused");
 
-    sample_process(report, "./static")->unchecked = "it is statically linked";
+    process_report_mark_unchecked(sample_process(report, "./static"), "it is statically linked");
     ck_assert_str_eq(TEXT(report),
                      "scopecheck: ./static (pid 4121) was not checked: it is statically linked\n");
 }
@@ -63,7 +63,7 @@ START_TEST(an_unrolled_loop_is_one_group)
     struct frame frames[] = {THREAD(report, 2)->created->frames[0],
                              THREAD(report, 2)->created->frames[1]};
     frames[0].offset++;
-    THREAD(report, 2)->created = stack_intern(frames, 2, false);
+    THREAD(report, 2)->created = stack_new(frames, 2, false);
     ck_assert_has(TEXT(report), "2 threads [");
 }
 END_TEST
@@ -123,10 +123,9 @@ START_TEST(frames_are_limited_and_outside_paths_stay_whole)
 
     g_autofree char *here = g_get_current_dir();
     g_autofree char *sibling = g_strconcat(here, "-other/a.c", NULL);
-    g_autofree char *roundabout = g_strconcat(here, "/build/../src/b.c", NULL);
-    struct frame frames[] = {{.file = g_intern_string(sibling), .line = 1},
-                             {.file = g_intern_string(roundabout), .line = 2}};
-    THREAD(report, 0)->stack = stack_intern(frames, 2, true);
+    g_autofree char *below = g_strconcat(here, "/src/b.c", NULL);
+    struct frame frames[] = {{.file = sibling, .line = 1}, {.file = below, .line = 2}};
+    THREAD(report, 0)->stack = stack_new(frames, 2, true);
     ck_assert_has(TEXT(report), sibling);
     ck_assert_has(TEXT(report), "\tsrc/b.c:2\n...additional frames elided...\n");
 }
