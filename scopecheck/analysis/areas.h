@@ -103,3 +103,13 @@ static inline void block_mark(struct block block, enum mark mark)
     else
         block.area->marks |= 1 << mark;
 }
+
+/* The chunk in whose header `address` lies, if any. An array that is indexed from 1 is held so. The
+ * header's first byte does not count: malloc leaves that address in its variables and on stacks. */
+static inline struct block block_just_after(struct area *area, uint64_t address)
+{
+    struct block block = {area, address - address % CHUNK_ALIGNMENT};
+    return area->chunks && block.start != address && block_has(block, MARK_START)
+               ? block
+               : (struct block){0};
+}

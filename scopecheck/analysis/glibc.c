@@ -1,5 +1,8 @@
 #include "analysis/glibc.h"
 
+#include "analysis/module_bytes.h"
+#include "target/each.h"
+
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +16,10 @@ enum {
     CANCEL_DISABLED = 1,
     CANCEL_ASYNCHRONOUS = 2,
     CANCEL_EXITING = 0x10,
+    STATE_EXITING = 1, /* values of `joinstate` */
+    STATE_JOINABLE = 2,
+    POINTER_GUARD = 0x30,                   /* its offset from a thread pointer */
+    FRAME_BEFORE_SP = 5 * sizeof(uint64_t), /* in a jmp_buf */
 };
 
 struct reader {
@@ -50,8 +57,8 @@ static bool add_descriptor(struct reader *reader, struct descriptor descriptor)
         return false;
     memcpy(&descriptor.tid, (char *)words + glibc->tid_offset, sizeof descriptor.tid);
     memcpy(&cancel, (char *)words + reader->cancel, sizeof cancel);
-    descriptor.cancel_disabled = cancel & CANCEL_DISABLED;
-    descriptor.cancel_asynchronous = cancel & CANCEL_ASYNCHRONOUS;
+    descriptor.cancel_disabled = glibc->layout && cancel & CANCEL_DISABLED;
+    descriptor.cancel_asynchronous = !glibc->layout || cancel & CANCEL_ASYNCHRONOUS;
     descriptor.exiting = cancel & CANCEL_EXITING;
     size_t routine = reader->routine / sizeof *words;
     descriptor.routine = words[routine];
@@ -111,6 +118,35 @@ static const struct module *find_libc(const struct modules *modules)
     return NULL;
 }
 
+/* From the banner that libc.so.6 prints when it is run. Its symbols would not do: some releases add
+ * no version of their own. */
+static void read_version(struct glibc *glibc)
+{
+    static const char before[] = " release version ";
+    size_t available, length = 0;
+    const char *text = module_bytes_after(glibc->libc, before, strlen(before), &available);
+    while (text && length < MIN(available, sizeof glibc->version - 1) &&
+           (g_ascii_isdigit(text[length]) || text[length] == '.'))
+        length++;
+    if (length)
+        memcpy(glibc->version, text, length - (text[length - 1] == '.'));
+}
+
+const struct glibc_layout *glibc_layout_of(const char *version)
+{
+    if (!g_str_has_prefix(version, "2."))
+        return NULL;
+    char *rest;
+    unsigned long release = strtoul(version + strlen("2."), &rest, 10);
+    /* A snapshot such as 2.42.9000 may be anywhere on the way to the next release. */
+    bool snapshot = *rest;
+    for (const struct glibc_layout *row = glibc_layouts; row < glibc_layouts + glibc_layout_count;
+         row++)
+        if (release >= row->first && release <= row->last - snapshot)
+            return row;
+    return NULL;
+}
+
 void glibc_read(struct glibc *glibc, const struct snapshot *snapshot)
 {
     *glibc = (struct glibc){.libc = find_libc(snapshot->modules), .known = true};
@@ -121,6 +157,12 @@ void glibc_read(struct glibc *glibc, const struct snapshot *snapshot)
     }
 
     struct memory *memory = snapshot->memory;
+    read_version(glibc);
+    glibc->layout = glibc_layout_of(glibc->version);
+    FOR_EACH_ELEMENT (const struct thread, thread, snapshot->threads)
+        if (thread->thread_pointer && !glibc->pointer_guard)
+            glibc->pointer_guard = memory_u64(memory, thread->thread_pointer + POINTER_GUARD);
+
     struct reader reader = {.glibc = glibc, .memory = memory};
     reader.list = field_offset(&reader, "_thread_db_pthread_list");
     reader.routine = field_offset(&reader, "_thread_db_pthread_start_routine");
@@ -165,4 +207,30 @@ struct range glibc_own_tls(const struct glibc *glibc, const struct descriptor *d
 {
     uint64_t start = descriptor->address - glibc->libc_tls_offset;
     return (struct range){start, start + glibc->libc_tls_size};
+}
+
+const struct descriptor *glibc_joined(const struct glibc *glibc, uint64_t address,
+                                      uint32_t expected)
+{
+    if (!glibc->layout)
+        return NULL;
+    /* The kernel clears that word when the thread ends. The state is the member before the result.
+     */
+    if (glibc->layout->joins_on_state)
+        return expected == STATE_JOINABLE || expected == STATE_EXITING
+                   ? glibc_descriptor(glibc, address + sizeof(uint64_t) - glibc->result_offset)
+                   : NULL;
+    const struct descriptor *descriptor = glibc_descriptor(glibc, address - glibc->tid_offset);
+    return descriptor && (!descriptor->tid || expected == (uint32_t)descriptor->tid) ? descriptor
+                                                                                     : NULL;
+}
+
+struct saved_context glibc_context_with_sp_at(const struct glibc *glibc, struct memory *memory,
+                                              uint64_t address)
+{
+    return (struct saved_context){
+        glibc_unscramble(memory_u64(memory, address - FRAME_BEFORE_SP), glibc->pointer_guard),
+        glibc_unscramble(memory_u64(memory, address), glibc->pointer_guard),
+        glibc_unscramble(memory_u64(memory, address + sizeof address), glibc->pointer_guard),
+    };
 }

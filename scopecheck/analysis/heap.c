@@ -2,23 +2,28 @@
 
 #include <string.h>
 
-/* As in glibc's malloc.c and arena.c, from 2.34 to 2.42. */
+/* As in glibc's malloc.c and arena.c, in every version that glibc_layouts has. */
 enum {
     PREVIOUS_IN_USE = 1,
     HAS_OWN_MAPPING = 2,
     IN_OTHER_ARENA = 4,
     SIZE_FLAGS = 7,
     MIN_CHUNK = 32,
-    FAST_BINS = 10,
+    FAST_BINS_OFFSET = 16, /* in an arena that has any */
     BINS = 127,
-    CACHE_BINS = 64,
-    HEAP_ALIGNMENT = 64 << 20,
+    EXACT_CACHE_BINS = 64, /* any others hold a range of sizes, and are unused by default */
+    MAX_CACHE_BINS = 128,
+    USUAL_HEAP_SIZE = 64 << 20,
     ARENA_NOT_CONTIGUOUS = 2,
 };
 
+/* An arena starts with this, and ends with struct arena. Its fast bins lie between. */
+struct arena_head {
+    uint32_t lock, flags;
+};
+
 struct arena {
-    uint32_t lock, flags, has_fast_chunks;
-    uint64_t fast_bins[FAST_BINS], top, last_remainder, bins[BINS][2];
+    uint64_t top, last_remainder, bins[BINS][2];
     uint32_t bin_map[4];
     uint64_t next, next_free, threads, size, greatest_size;
 };
@@ -27,15 +32,22 @@ struct heap_header {
     uint64_t arena, previous, size;
 };
 
-struct thread_cache {
-    uint16_t counts[CACHE_BINS];
-    uint64_t entries[CACHE_BINS];
-};
-
 enum { MAX_HEAPS = 1 << 14, MAX_LIBC_DATA = 1 << 20, MAX_LIBC_TLS = 4096, WALK_FAILED = 0 };
 #define MAX_HEAP_SIZE (UINT64_C(1) << 40)
 
 static const char corrupt[] = "part of the heap is corrupt or not laid out as usual";
+
+/* Where struct arena starts in an arena. */
+static size_t arena_offset(const struct glibc_layout *layout)
+{
+    return layout->fast_bins ? FAST_BINS_OFFSET + layout->fast_bins * sizeof(uint64_t)
+                             : sizeof(struct arena_head);
+}
+
+static size_t arena_size(const struct glibc_layout *layout)
+{
+    return arena_offset(layout) + sizeof(struct arena);
+}
 
 static uint64_t align_chunk(uint64_t address)
 {
@@ -61,16 +73,31 @@ static uint64_t search_libc_data(const struct process *process,
     return 0;
 }
 
-/* The last bin is never used, so it points to itself; and the next arena's address follows. */
-static bool is_arena(struct memory *memory, uint64_t address, const void *unused)
+/* The last bin is never used, so it points to itself. */
+static bool has_last_bin(struct memory *memory, const struct glibc_layout *layout, uint64_t arena)
 {
-    (void)unused;
-    uint64_t bin = address + offsetof(struct arena, bins[BINS - 1]);
-    uint64_t next = memory_u64(memory, address + offsetof(struct arena, next));
+    uint64_t bin = arena + arena_offset(layout) + offsetof(struct arena, bins[BINS - 1]);
     return memory_u64(memory, bin) == bin - CHUNK_HEADER &&
-           memory_u64(memory, bin + sizeof bin) == bin - CHUNK_HEADER &&
-           (next == address || (next && next % HEAP_ALIGNMENT < CPU_PAGE &&
-                                memory_u64(memory, next - next % HEAP_ALIGNMENT) == next));
+           memory_u64(memory, bin + sizeof bin) == bin - CHUNK_HEADER;
+}
+
+/* Such an arena follows the header of its first heap, which points to it. */
+static bool is_other_arena(struct memory *memory, const struct glibc_layout *layout, uint64_t arena)
+{
+    return arena % CPU_PAGE == layout->heap_header &&
+           memory_u64(memory, arena - layout->heap_header) == arena &&
+           has_last_bin(memory, layout, arena);
+}
+
+/* Arenas form a ring of pointers to their starts, so this also checks the layout's sizes against
+ * the process, whatever a distribution has backported. */
+static bool is_main_arena(struct memory *memory, uint64_t address, const void *layout)
+{
+    if (!has_last_bin(memory, layout, address))
+        return false;
+    uint64_t next =
+        memory_u64(memory, address + arena_offset(layout) + offsetof(struct arena, next));
+    return next == address || is_other_arena(memory, layout, next);
 }
 
 static uint64_t chunk_size(struct memory *memory, uint64_t chunk)
@@ -95,13 +122,22 @@ static bool add_heap(GArray *areas, struct memory *memory, struct range range, u
     return chunks != NULL;
 }
 
-static bool add_main_heap(GArray *areas, struct memory *memory, const struct arena *arena)
+/* Each of these returns NULL, or why some of the arena's memory stays a root. */
+static const char *add_main_heap(GArray *areas, struct memory *memory, const struct arena *arena,
+                                 bool contiguous)
 {
-    uint64_t end = arena->top + chunk_size(memory, arena->top);
-    return !arena->size ||
-           (!(arena->flags & ARENA_NOT_CONTIGUOUS) &&
-            add_heap(areas, memory, (struct range){align_chunk(end - arena->size), end},
-                     arena->top));
+    if (!arena->size)
+        return NULL;
+    uint64_t end = arena->top + chunk_size(memory, arena->top), start = end - arena->size;
+    /* Without brk, as under glibc.malloc.hugetlb=2, it grows by mappings that nothing lists. */
+    if (!contiguous) {
+        const struct mapping *piece = memory_mapping_at(memory, arena->top);
+        if (!piece || !range_contains(piece->range, start) || memory_u64(memory, start) ||
+            (memory_u64(memory, start + sizeof start) & SIZE_FLAGS) != PREVIOUS_IN_USE)
+            return "malloc's main heap is in several pieces, which cannot be found";
+    }
+    return add_heap(areas, memory, (struct range){align_chunk(start), end}, arena->top) ? NULL
+                                                                                        : corrupt;
 }
 
 /* Corruption can turn any list into a loop. */
@@ -110,27 +146,49 @@ static bool is_new(GHashTable *seen, uint64_t address)
     return g_hash_table_size(seen) < MAX_HEAPS && g_hash_table_add(seen, (void *)address);
 }
 
+/* The room that each heap has, to which it is also aligned; or 0. It depends on a tunable, so take
+ * the one that puts the arena's top chunk at the end of one of its heaps. */
+static uint64_t find_heap_room(struct memory *memory, const struct glibc_layout *layout,
+                               uint64_t address, uint64_t top)
+{
+    const uint64_t rooms[] = {USUAL_HEAP_SIZE, layout->huge_pages_a_heap << 21,
+                              layout->huge_pages_a_heap << 30};
+    for (size_t i = 0; i < G_N_ELEMENTS(rooms) && rooms[i]; i++) {
+        struct heap_header header;
+        uint64_t base = top - top % rooms[i];
+        if (memory_peek(memory, base, &header, sizeof header) && header.arena == address &&
+            base + header.size == top + chunk_size(memory, top))
+            return rooms[i];
+    }
+    return 0;
+}
+
 /* Other arenas have a chain of aligned heaps. The first holds the arena itself; each but the newest
  * ends in an empty header where its top chunk was. */
-static bool add_heap_chain(GArray *areas, struct memory *memory, uint64_t address,
-                           const struct arena *arena, GHashTable *seen)
+static const char *add_heap_chain(GArray *areas, const struct process *process, uint64_t address,
+                                  const struct arena *arena, GHashTable *seen)
 {
+    struct memory *memory = process->snapshot->memory;
+    const struct glibc_layout *layout = process->glibc.layout;
+    uint64_t room = find_heap_room(memory, layout, address, arena->top);
+    if (!room)
+        return corrupt;
     struct heap_header header;
-    uint64_t base = arena->top - arena->top % HEAP_ALIGNMENT;
+    uint64_t base = arena->top - arena->top % room;
     for (bool newest = true; base; base = header.previous, newest = false) {
-        if (base % HEAP_ALIGNMENT || !memory_peek(memory, base, &header, sizeof header) ||
-            header.arena != address || header.size > HEAP_ALIGNMENT ||
-            !header.previous != (address - base < HEAP_ALIGNMENT) || !is_new(seen, base))
-            return false;
-        uint64_t start = align_chunk(header.previous ? base + address % HEAP_ALIGNMENT
-                                                     : address + sizeof *arena);
+        if (base % room || !memory_peek(memory, base, &header, sizeof header) ||
+            header.arena != address || header.size > room ||
+            !header.previous != (address == base + layout->heap_header) || !is_new(seen, base))
+            return corrupt;
+        uint64_t start = align_chunk(header.previous ? base + layout->heap_header
+                                                     : address + arena_size(layout));
         uint64_t end = base + header.size;
         if (!add_heap(areas, memory, (struct range){start, end},
                       newest ? arena->top : end - CHUNK_HEADER))
-            return false;
+            return corrupt;
         areas_add(areas, (struct area){{base, start}, .kind = AREA_IGNORED});
     }
-    return true;
+    return NULL;
 }
 
 static const char *foreign_allocator(const struct process *process)
@@ -148,28 +206,36 @@ void heap_add_areas(struct heap *heap, struct process *process, GArray *areas)
 {
     struct memory *memory = process->snapshot->memory;
     *heap = (struct heap){g_array_new(FALSE, FALSE, sizeof(uint64_t)), foreign_allocator(process)};
-    uint64_t first = process->glibc.libc ? search_libc_data(process, is_arena, NULL) : 0;
+    const struct glibc_layout *layout = process->glibc.layout;
+    uint64_t first = search_libc_data(process, is_main_arena, layout);
     if (heap->foreign)
         note_limit(process, sentence("the heap belongs to the allocator in %s", heap->foreign));
     else if (!first)
-        note_limit(process, "the heap is not laid out as glibc's is known to be");
+        note_limit(process, sentence("the heap is not laid out as it is in glibc %s",
+                                     process->glibc.version));
+    if (first)
+        areas_add(areas, (struct area){{first, first + arena_size(layout)}, .kind = AREA_IGNORED});
 
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    struct arena_head head;
     struct arena arena;
     for (uint64_t address = first; address; address = arena.next == first ? 0 : arena.next) {
-        if (!is_new(seen, address) || !memory_peek(memory, address, &arena, sizeof arena)) {
+        if (!is_new(seen, address) ||
+            !(address == first || is_other_arena(memory, layout, address)) ||
+            !memory_peek(memory, address, &head, sizeof head) ||
+            !memory_peek(memory, address + arena_offset(layout), &arena, sizeof arena)) {
             note_limit(process, corrupt);
             break;
         }
-        if (address == first)
-            areas_add(areas, (struct area){{first, first + sizeof arena}, .kind = AREA_IGNORED});
-        if (arena.lock)
-            note_limit(process, "a thread was stopped inside malloc");
-        else if (address == first ? add_main_heap(areas, memory, &arena)
-                                  : add_heap_chain(areas, memory, address, &arena, seen))
-            g_array_append_val(heap->arenas, address);
+        const char *problem = "a thread was stopped inside malloc";
+        if (!head.lock && address == first)
+            problem = add_main_heap(areas, memory, &arena, !(head.flags & ARENA_NOT_CONTIGUOUS));
+        else if (!head.lock)
+            problem = add_heap_chain(areas, process, address, &arena, seen);
+        if (problem)
+            note_limit(process, problem);
         else
-            note_limit(process, corrupt);
+            g_array_append_val(heap->arenas, address);
     }
 }
 
@@ -246,14 +312,16 @@ void heap_walk(struct chunks *chunks, struct range range, const uint8_t *bytes)
     chunks->last = last;
 }
 
-static struct block chunk_with_contents_at(const GArray *areas, uint64_t address, size_t size)
+/* The chunk in use whose contents start at `address`, if its size is within these bounds. */
+static struct block chunk_with_contents_at(const GArray *areas, uint64_t address, size_t least,
+                                           size_t most)
 {
     struct block block = block_at(areas, address);
     if (!block.area || block.area->kind != AREA_HEAP || block.start + CHUNK_HEADER != address ||
-        block_has(block, MARK_FREE) ||
-        block_contents(block).end - block.start - sizeof(uint64_t) != size)
+        block_has(block, MARK_FREE))
         return (struct block){0};
-    return block;
+    size_t size = block_contents(block).end - block.start - sizeof(uint64_t);
+    return size >= least && size <= most ? block : (struct block){0};
 }
 
 /* Cached chunks look used to their neighbours. They hang in lists of one size, whose links are
@@ -268,11 +336,11 @@ struct lists {
 static void free_list(struct lists *lists, uint64_t link, size_t offset, size_t bin, size_t limit)
 {
     g_autoptr(GArray) blocks = g_array_new(FALSE, FALSE, sizeof(struct block));
+    const size_t size = MIN_CHUNK + bin * CHUNK_ALIGNMENT;
     uint64_t lap = 0; /* a double free makes a loop */
     while (link) {
         uint64_t contents = link + offset;
-        struct block block =
-            chunk_with_contents_at(lists->areas, contents, MIN_CHUNK + bin * CHUNK_ALIGNMENT);
+        struct block block = chunk_with_contents_at(lists->areas, contents, size, size);
         if (!block.area || blocks->len == limit || link == lap || !lists->steps_left)
             return;
         lists->steps_left--;
@@ -285,31 +353,44 @@ static void free_list(struct lists *lists, uint64_t link, size_t offset, size_t 
         block_mark(*block, MARK_FREE);
 }
 
-/* A thread's cache is a chunk of a known size that one of libc's thread-local variables points to.
- */
+/* A cache is a count for each bin, and then a list for each. */
+static void free_cached_chunks(const struct glibc_layout *layout, struct lists *lists,
+                               uint64_t cache)
+{
+    uint16_t counts[MAX_CACHE_BINS], capacity = 0;
+    const size_t counts_size = layout->cache_bins * sizeof *counts;
+    const size_t size = align_chunk(counts_size + (layout->cache_bins + 1) * sizeof(uint64_t));
+    /* malloc may have rounded the size up twice, and may have had a little to spare. */
+    if (!chunk_with_contents_at(lists->areas, cache, size, size + MIN_CHUNK).area ||
+        !memory_peek(lists->memory, cache, counts, counts_size))
+        return;
+    for (size_t bin = 0; bin < layout->cache_bins; bin++)
+        capacity = MAX(capacity, counts[bin]); /* an empty bin's room */
+    for (size_t bin = 0; bin < EXACT_CACHE_BINS; bin++) {
+        size_t length = layout->cache_counts_room ? capacity - counts[bin] : counts[bin];
+        if (length)
+            free_list(lists, memory_u64(lists->memory, cache + counts_size + bin * sizeof cache), 0,
+                      bin, length);
+    }
+}
+
+/* One of libc's thread-local variables points to the thread's cache. */
 static void free_thread_cache(const struct process *process, struct lists *lists,
                               const struct descriptor *descriptor)
 {
     struct memory *memory = process->snapshot->memory;
     struct range variables = glibc_own_tls(&process->glibc, descriptor);
     variables.end = MIN(variables.end, variables.start + MAX_LIBC_TLS);
-    for (uint64_t at = variables.start; at < variables.end; at += sizeof at) {
-        struct thread_cache cache;
-        uint64_t address = memory_u64(memory, at);
-        if (!chunk_with_contents_at(lists->areas, address, sizeof cache + CHUNK_HEADER).area ||
-            !memory_peek(memory, address, &cache, sizeof cache))
-            continue;
-        for (size_t bin = 0; bin < CACHE_BINS; bin++)
-            if (cache.counts[bin])
-                free_list(lists, cache.entries[bin], 0, bin, cache.counts[bin]);
-    }
+    for (uint64_t at = variables.start; at < variables.end; at += sizeof at)
+        free_cached_chunks(process->glibc.layout, lists, memory_u64(memory, at));
 }
 
+/* The first word is 0, or a flag for huge pages. The size is checked once the layout is at hand. */
 bool heap_looks_like_big_chunk(const uint8_t *page)
 {
     uint64_t header[2];
     memcpy(header, page, sizeof header);
-    return !header[0] && header[1] % CPU_PAGE == HAS_OWN_MAPPING && header[1] > CPU_PAGE;
+    return header[0] <= 1 && header[1] % CHUNK_ALIGNMENT == HAS_OWN_MAPPING && header[1] > CPU_PAGE;
 }
 
 struct big_chunk_totals {
@@ -338,9 +419,11 @@ static void add_big_chunks(const struct process *process, const struct survey *s
         for (uint64_t page = run->range.start; page < run->range.end; page += CPU_PAGE) {
             if (page < covered || !run_page(run, page)->big_chunk)
                 continue;
-            struct range range = {page, page + chunk_size(survey->memory, page)};
+            struct range range = {page, page + chunk_size(survey->memory, page) +
+                                            process->glibc.layout->big_chunk_shortfall};
             const struct area *next = areas_from(areas, page);
-            if (range.end < page || !memory_mapping_at(survey->memory, range.end - 1) ||
+            if (range.end <= page || range.end % CPU_PAGE ||
+                !memory_mapping_at(survey->memory, range.end - 1) ||
                 (next != &g_array_index(areas, struct area, areas->len) &&
                  next->range.start < range.end))
                 continue;
@@ -366,13 +449,12 @@ void heap_finish(const struct heap *heap, struct process *process, const struct 
 
     struct lists lists = {areas, survey->memory, survey->bytes / CHUNK_ALIGNMENT};
     FOR_EACH_ELEMENT (const uint64_t, arena, heap->arenas)
-        for (size_t bin = 0; bin < FAST_BINS; bin++) {
-            uint64_t head = *arena + offsetof(struct arena, fast_bins) + bin * sizeof head;
+        for (size_t bin = 0; bin < process->glibc.layout->fast_bins; bin++) {
+            uint64_t head = *arena + FAST_BINS_OFFSET + bin * sizeof head;
             free_list(&lists, memory_u64(survey->memory, head), CHUNK_HEADER, bin, G_MAXUINT);
         }
     FOR_EACH (const struct subject, subject, process->subjects)
         if (subject->descriptor && !subject->finished)
             free_thread_cache(process, &lists, subject->descriptor);
-    if (process->glibc.libc)
-        add_big_chunks(process, survey, areas);
+    add_big_chunks(process, survey, areas);
 }

@@ -1,4 +1,5 @@
-/* glibc's malloc. Each step checks what it reads, and leaves as a root whatever does not add up. */
+/* glibc's malloc. Each step checks what it reads, and leaves as a root whatever does not add up.
+ * All of it needs a version of glibc whose layout is known. */
 #pragma once
 
 #include "analysis/survey.h"

@@ -5,7 +5,8 @@
 #include <pthread.h>
 #include <string.h>
 
-/* The public headers give the layouts of locks, which are part of the ABI. These are not there. */
+/* The public headers give the layouts of locks, but not these. Both are the same in every version
+ * that glibc_layouts has. */
 enum {
     MUTEX_CONTENDED = 2,
     MUTEX_ROBUST = 16,
@@ -15,6 +16,7 @@ enum {
     RWLOCK_WRITE_LOCKED = 2,
     RWLOCK_READERS_WAITING = 4,
     LARGEST_ONCE_FRAME = 512,
+    RELOCK_DEPTH = 2, /* the frames below a condition's wait while it takes its mutex back */
 };
 
 static void set_owner(const struct process *process, struct wait *wait, pid_t tid)
@@ -49,7 +51,8 @@ static void read_mutex(const struct process *process, struct subject *subject)
     } else if (futex_command(thread) == FUTEX_WAIT && futex_expected(thread) == MUTEX_CONTENDED &&
                mutex.__lock == MUTEX_CONTENDED) {
         subject->wait.kind = WAIT_MUTEX;
-        set_owner(process, &subject->wait, mutex.__owner);
+        if (mutex.__nusers) /* which counts the owner, if this is a mutex as we know them */
+            set_owner(process, &subject->wait, mutex.__owner);
     }
 }
 
@@ -100,21 +103,25 @@ static void find_initialiser(const struct process *process, struct subject *wait
     waiter->wait.owner = function && matches == 1 ? initialiser : NULL;
 }
 
-void owners_find(const struct process *process, struct subject *subject, const char *primitive)
+void owners_find(const struct process *process, struct subject *subject, const char *primitive,
+                 size_t depth)
 {
-    /* A join waits for the kernel to clear the id in the other thread's descriptor. */
+    const struct descriptor *descriptor =
+        glibc_joined(&process->glibc, subject->wait.address, futex_expected(&subject->thread));
     struct subject *joined =
-        subject_by_descriptor(process, subject->wait.address - process->glibc.tid_offset);
-    if (process->glibc.known && joined && !joined->finished) {
+        descriptor ? subject_by_descriptor(process, descriptor->address) : NULL;
+    if (joined && !joined->finished) {
         subject->wait.kind = WAIT_JOIN;
         subject->wait.owner = joined;
-    } else if (!primitive) {
+    } else if (!primitive || !process->glibc.layout) {
         return;
     } else if (g_str_has_prefix(primitive, "pthread_mutex_")) {
         read_mutex(process, subject);
     } else if (g_str_has_prefix(primitive, "pthread_cond_")) {
-        /* On the condition itself it uses FUTEX_WAIT_BITSET; else it is taking the mutex back. */
-        if (futex_command(&subject->thread) != FUTEX_WAIT_BITSET)
+        /* It sleeps on the condition with FUTEX_WAIT_BITSET. A plain wait is for the mutex; or,
+         * with fewer frames, for the condition's inner lock, which can look just like one. */
+        if (g_str_has_suffix(primitive, "wait") && depth >= RELOCK_DEPTH &&
+            futex_command(&subject->thread) != FUTEX_WAIT_BITSET)
             read_mutex(process, subject);
     } else if (g_str_has_prefix(primitive, "pthread_rwlock_")) {
         read_rwlock(process, subject);

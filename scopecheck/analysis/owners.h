@@ -4,5 +4,7 @@
 #include "analysis/subjects.h"
 
 /* Sets the kind, object and owner of a futex wait in `primitive`, a function of the C library or
- * NULL. Leaves the owner out wherever there is doubt. */
-void owners_find(const struct process *process, struct subject *subject, const char *primitive);
+ * NULL, which is `depth` frames from the innermost. Leaves the owner out wherever there is doubt.
+ */
+void owners_find(const struct process *process, struct subject *subject, const char *primitive,
+                 size_t depth);

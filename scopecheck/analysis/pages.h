@@ -8,6 +8,7 @@ struct page {
     uint64_t lowest, highest; /* of its pointers; lowest is the greater if it has none */
     bool unaligned;           /* some may lie at odd offsets, as in a packed struct */
     bool big_chunk;           /* it starts like a chunk that has a mapping to itself */
+    bool jump_buffer;         /* it may hold a context that setjmp has saved */
     uint32_t digest;          /* where its pointers lie in the digest; or 0 */
 };
 

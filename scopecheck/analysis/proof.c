@@ -1,7 +1,9 @@
 #include "analysis/proof.h"
 
 #include "analysis/causes.h"
+#include "analysis/disguises.h"
 #include "analysis/heap.h"
+#include "analysis/jumps.h"
 #include "analysis/reach.h"
 #include "analysis/stacks.h"
 #include "analysis/task_waits.h"
@@ -26,6 +28,7 @@ struct proof {
     GArray *areas;
     struct heap heap;
     struct reach *reach;
+    GHashTable *jumps; /* for each thread, the saved contexts in its memory; for NULL, the rest */
 };
 
 static GHashTable *lists_new(void)
@@ -33,12 +36,12 @@ static GHashTable *lists_new(void)
     return g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
 }
 
-static void lists_add(GHashTable *lists, const void *key, struct sleeper *sleeper)
+static void lists_add(GHashTable *lists, const void *key, void *item)
 {
     GPtrArray *list = g_hash_table_lookup(lists, key);
     if (!list)
         g_hash_table_insert(lists, (void *)key, list = g_ptr_array_new());
-    g_ptr_array_add(list, sleeper);
+    g_ptr_array_add(list, item);
 }
 
 static bool all_tasks_run(struct sleeper *sleeper)
@@ -111,6 +114,18 @@ static bool restart(struct proof *proof)
     return true;
 }
 
+static void reach_from_jumps(struct proof *proof, const struct subject *holder)
+{
+    const struct waker root = {WAKER_KERNEL, .text = "a context that setjmp has saved"};
+    const GPtrArray *jumps = g_hash_table_lookup(proof->jumps, holder);
+    if (!jumps)
+        return;
+    FOR_EACH (const struct jump, jump, jumps) {
+        reach_from_word(proof->reach, jump->stack_pointer, root);
+        reach_from_word(proof->reach, jump->frame_pointer, root);
+    }
+}
+
 /* The fixed point. Each thread joins the queue once, so it takes linear time. */
 static void propagate(struct proof *proof)
 {
@@ -120,8 +135,10 @@ static void propagate(struct proof *proof)
         const GPtrArray *behind = g_hash_table_lookup(proof->behind, subject);
         for (guint i = 0; behind && i < behind->len; i++)
             reconsider(proof, behind->pdata[i]);
-        if (proof->reach && proof->stuck > proof->hopeless)
+        if (proof->reach && proof->stuck > proof->hopeless) {
             reach_from_thread(proof->reach, subject);
+            reach_from_jumps(proof, subject);
+        }
     }
 }
 
@@ -197,6 +214,7 @@ static GArray *watch_sleepers(struct proof *proof)
 static void mark_from_roots(struct proof *proof, const GArray *kernel_words)
 {
     reach_from_globals(proof->reach);
+    reach_from_jumps(proof, NULL);
     FOR_EACH_ELEMENT (const struct kernel_word, word, kernel_words)
         reach_from_word(proof->reach, word->value,
                         (struct waker){WAKER_KERNEL, .text = word->holder});
@@ -216,6 +234,37 @@ static void mark_from_roots(struct proof *proof, const GArray *kernel_words)
                             (struct waker){WAKER_KERNEL, .text = "a scope's cancel callback"});
 }
 
+/* Returns NULL, or why some memory or some saved context is unknown. */
+static const char *survey_with_jumps(struct proof *proof, struct survey *survey, GArray *jumps)
+{
+    const struct process *process = proof->process;
+    struct memory *memory = process->snapshot->memory;
+    if (!jumps_are_possible(process))
+        return survey_take(survey, memory, proof->areas, 0);
+    /* Revived frames may hold contexts that lead deeper still. One step at a time could take a
+     * survey for each of them. */
+    for (bool whole = false;; whole = true) {
+        const char *obstacle =
+            survey_take(survey, memory, proof->areas, process->glibc.pointer_guard);
+        if (!obstacle && !jumps_find(process, survey, jumps))
+            obstacle = "the contexts that setjmp saves cannot be read";
+        if (obstacle || !jumps_revive_frames(process, jumps, proof->areas, whole))
+            return obstacle;
+        survey_clear(survey);
+    }
+}
+
+static void sort_jumps(struct proof *proof, GArray *jumps)
+{
+    FOR_EACH_ELEMENT (struct jump, jump, jumps) {
+        struct block block = block_at(proof->areas, jump->address);
+        if (!block.area)
+            lists_add(proof->jumps, NULL, jump);
+        else if (block.area->kind != AREA_DEAD_STACK && !block_has(block, MARK_FREE))
+            lists_add(proof->jumps, block.area->thread, jump);
+    }
+}
+
 /* Returns NULL, or why reachability cannot be decided. */
 static const char *solve_by_marking(struct proof *proof)
 {
@@ -223,14 +272,17 @@ static const char *solve_by_marking(struct proof *proof)
     const struct snapshot *snapshot = process->snapshot;
     g_autoptr(GArray) kernel_words = g_array_new(FALSE, FALSE, sizeof(struct kernel_word));
     struct survey survey = {0};
-    const char *obstacle = snapshot->kernel_words(snapshot, kernel_words);
+    g_autoptr(GArray) jumps = g_array_new(FALSE, FALSE, sizeof(struct jump));
+    const char *obstacle =
+        disguises_find(process->modules) ?: snapshot->kernel_words(snapshot, kernel_words);
     if (!obstacle && program_imports(process, "msgsnd"))
         obstacle = "a System V message queue may hold pointers that cannot be read";
     if (!obstacle)
-        obstacle = survey_take(&survey, snapshot->memory, proof->areas);
+        obstacle = survey_with_jumps(proof, &survey, jumps);
     if (!obstacle) {
         heap_finish(&proof->heap, process, &survey, proof->areas);
         task_waits_mark_opaque(process, proof->areas);
+        sort_jumps(proof, jumps);
         restart(proof);
         grant_roots(proof, true);
         g_autoptr(GArray) watched = watch_sleepers(proof);
@@ -256,6 +308,8 @@ static bool divide_memory(struct proof *proof)
     const struct records *records = &process->records;
     heap_add_areas(&proof->heap, process, proof->areas);
     stacks_add_areas(process, proof->areas);
+    if (!process->glibc.known)
+        note_limit(process, "glibc's lists of threads cannot be read");
     task_waits_add_areas(process, proof->areas);
     if (records->shim)
         areas_add(proof->areas, (struct area){records->shim->range, AREA_IGNORED, .unread = true});
@@ -264,12 +318,26 @@ static bool divide_memory(struct proof *proof)
     return areas_sort(proof->areas);
 }
 
+static const char *why_layout_is_unknown(const struct glibc *glibc)
+{
+    if (!glibc->libc)
+        return "it has not loaded glibc's libc.so.6";
+    if (!glibc->version[0])
+        return "the version of its glibc cannot be read";
+    return sentence("the locks and heap of glibc %s are unknown to this scopecheck, which knows "
+                    "the releases from 2.%u to 2.%u",
+                    glibc->version, glibc_layouts[0].first,
+                    glibc_layouts[glibc_layout_count - 1].last);
+}
+
 /* Reading memory is the slow part, so it is skipped whenever assuming the best and the worst about
  * reachability come to the same thing. Returns whether the areas' blocks are known. */
 static bool solve(struct proof *proof)
 {
-    const char *obstacle = "its stacks and heaps overlap";
-    bool divided = divide_memory(proof);
+    const struct glibc *glibc = &proof->process->glibc;
+    const char *obstacle =
+        glibc->layout ? "its stacks and heaps overlap" : why_layout_is_unknown(glibc);
+    bool divided = glibc->layout && divide_memory(proof);
     bool anything_runs = restart(proof);
     solve_by_ownership(proof, "something that can run may refer to what it waits on");
     proof->hopeless = proof->stuck;
@@ -306,8 +374,9 @@ void proof_run(struct process *process)
 
     g_autoptr(GHashTable) behind = lists_new();
     g_autoptr(GHashTable) watchers = lists_new();
+    g_autoptr(GHashTable) jumps = lists_new();
     g_autoptr(GArray) areas = areas_new();
-    struct proof proof = {process, sleepers, behind, watchers, .areas = areas};
+    struct proof proof = {process, sleepers, behind, watchers, .areas = areas, .jumps = jumps};
     FOR_EACH_ELEMENT (struct sleeper, sleeper, sleepers) {
         const struct wait *wait = &sleeper->subject->wait;
         if (wait->owner)

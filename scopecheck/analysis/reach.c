@@ -101,6 +101,22 @@ static void enqueue(struct reach *reach, struct block block)
     block_mark(block, MARK_PENDING);
 }
 
+static void reach_block(struct reach *reach, struct block block)
+{
+    const struct area *area = block.area;
+    if (!area || block_has(block, MARK_REACHED) ||
+        (reach->relevant && !block_has(block, MARK_RELEVANT)) || block_has(block, MARK_FREE))
+        return;
+
+    block_mark(block, MARK_REACHED);
+    if (block_has(block, MARK_WATCHED) && !reach->listener(block, &reach->root, reach->data))
+        reach->done = true;
+    /* All that a handle gives of a thread's descriptor is the result, through a join. */
+    if (!area->unread && !block_has(block, MARK_OPAQUE) &&
+        (area->kind != AREA_DESCRIPTOR || area->thread->finished))
+        enqueue(reach, block);
+}
+
 static void follow(struct reach *reach, uint64_t pointer, const struct subject *holder)
 {
     struct area *area = reach->recent_area;
@@ -113,18 +129,8 @@ static void follow(struct reach *reach, uint64_t pointer, const struct subject *
         return;
     if (reach->digest && range_contains(reach->recent_run->range, pointer))
         digest_prefetch(reach->digest, run_page(reach->recent_run, pointer));
-    struct block block = block_in(area, pointer);
-    if (!block.area || block_has(block, MARK_REACHED) ||
-        (reach->relevant && !block_has(block, MARK_RELEVANT)) || block_has(block, MARK_FREE))
-        return;
-
-    block_mark(block, MARK_REACHED);
-    if (block_has(block, MARK_WATCHED) && !reach->listener(block, &reach->root, reach->data))
-        reach->done = true;
-    /* All that a handle gives of a thread's descriptor is the result, through a join. */
-    if (!area->unread && !block_has(block, MARK_OPAQUE) &&
-        (area->kind != AREA_DESCRIPTOR || area->thread->finished))
-        enqueue(reach, block);
+    reach_block(reach, block_in(area, pointer));
+    reach_block(reach, block_just_after(area, pointer));
 }
 
 /* What cannot be read could point anywhere. The process has probably been killed. */

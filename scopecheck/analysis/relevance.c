@@ -23,8 +23,10 @@ static void add_target(GArray *frontier, struct block block)
     struct range range = block_contents(block);
     if (block.area->kind == AREA_DESCRIPTOR)
         range.end = range.start + 1;
-    else if (block.area->chunks) /* as block_in has it */
-        range.end += sizeof(uint64_t);
+    else if (block.area->chunks) /* from its header to the next chunk's contents */
+        range = (struct range){block.start, range.end + sizeof(uint64_t)};
+    else
+        range = block.area->range;
     block_mark(block, MARK_RELEVANT);
     g_array_append_val(frontier, range);
 }

@@ -1,6 +1,7 @@
 #include "analysis/survey.h"
 
 #include "analysis/heap.h"
+#include "analysis/jumps.h"
 #include "analysis/sweep.h"
 
 #include <string.h>
@@ -10,14 +11,19 @@
 struct surveyor {
     struct clusters clusters;
     GArray *areas;
+    uint64_t pointer_guard;
 };
 
 static void examine(const struct slab *slab, const uint8_t *bytes, void *data)
 {
     const struct surveyor *surveyor = data;
-    for (uint64_t page = slab->range.start; page < slab->range.end; page += CPU_PAGE)
-        *run_page(slab->run, page) =
-            page_summarise(bytes + (page - slab->range.start), surveyor->clusters);
+    for (uint64_t page = slab->range.start; page < slab->range.end; page += CPU_PAGE) {
+        const uint8_t *contents = bytes + (page - slab->range.start);
+        struct page *summary = run_page(slab->run, page);
+        *summary = page_summarise(contents, surveyor->clusters);
+        summary->jump_buffer =
+            surveyor->pointer_guard && jumps_may_be_in(contents, surveyor->pointer_guard);
+    }
 }
 
 static void walk_heaps(const struct slab *slab, const uint8_t *bytes, void *data)
@@ -70,7 +76,8 @@ static void clear_run(void *run)
     g_free(((struct run *)run)->pages);
 }
 
-const char *survey_take(struct survey *survey, struct memory *memory, GArray *areas)
+const char *survey_take(struct survey *survey, struct memory *memory, GArray *areas,
+                        uint64_t pointer_guard)
 {
     *survey = (struct survey){memory, g_array_sized_new(FALSE, FALSE, sizeof(struct run), 16),
                               .clusters = clusters_find(memory_mappings(memory))};
@@ -100,7 +107,7 @@ const char *survey_take(struct survey *survey, struct memory *memory, GArray *ar
         for (uint64_t page = run->range.start; page < run->range.end; page += CPU_PAGE)
             slabs_add_page(slabs, run, page);
 
-    struct surveyor surveyor = {survey->clusters, areas};
+    struct surveyor surveyor = {survey->clusters, areas, pointer_guard};
     if (!sweep_slabs(memory, slabs, &(struct sweep){examine, walk_heaps, &surveyor}))
         return "some of its memory cannot be read";
     return NULL;

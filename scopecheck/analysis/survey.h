@@ -18,8 +18,10 @@ struct survey {
     struct clusters clusters;
 };
 
-/* Also walks the heaps among `areas`. Returns NULL, or why it could not see all written memory. */
-const char *survey_take(struct survey *survey, struct memory *memory, GArray *areas);
+/* Also walks the heaps among `areas`, and looks for jump buffers unless `pointer_guard` is 0.
+ * Returns NULL, or why it could not see all written memory. */
+const char *survey_take(struct survey *survey, struct memory *memory, GArray *areas,
+                        uint64_t pointer_guard);
 void survey_clear(struct survey *survey);
 
 static inline struct page *run_page(const struct run *run, uint64_t address)

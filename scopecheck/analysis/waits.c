@@ -1,5 +1,6 @@
 #include "analysis/waits.h"
 
+#include "analysis/module_bytes.h"
 #include "analysis/owners.h"
 #include "target/futex.h"
 
@@ -14,7 +15,8 @@ struct classifier {
     uint64_t signals;         /* that the program catches */
     uint64_t first_blocks;    /* that its first thread cannot take */
     bool cancels, kills, kills_by_id;
-    bool jumps; /* a handler may leave by some way other than returning */
+    bool hides_cancel_type; /* any thread may have made its cancellation asynchronous */
+    bool jumps;             /* a handler may leave by some way other than returning */
 };
 
 /* Those that can arrive while a thread sleeps, unlike a fault or glibc's own. */
@@ -35,12 +37,29 @@ bool handlers_can_run(const struct process *process)
     return false;
 }
 
+static bool program_module_imports(const struct process *process, const struct module *module,
+                                   const char *name)
+{
+    return !module->unloaded && !is_runtime_code(process, module->range.start) &&
+           module_imports(module, name);
+}
+
 bool program_imports(const struct process *process, const char *name)
 {
-    for (size_t i = 0; i < modules_count(process->modules); i++) {
+    for (size_t i = 0; i < modules_count(process->modules); i++)
+        if (program_module_imports(process, modules_nth(process->modules, i), name))
+            return true;
+    return false;
+}
+
+/* Whether some code may call syscall(SYS_tgkill, ...), as it had to before glibc had tgkill. */
+static bool sends_by_syscall(const struct process *process)
+{
+    static const uint8_t load_number[] = {0xbf, SYS_tgkill, 0, 0, 0}; /* mov $SYS_tgkill, %edi */
+    for (size_t i = 0, rest; i < modules_count(process->modules); i++) {
         const struct module *module = modules_nth(process->modules, i);
-        if (!module->unloaded && !is_runtime_code(process, module->range.start) &&
-            module_imports(module, name))
+        if (program_module_imports(process, module, "syscall") &&
+            module_bytes_after(module, load_number, sizeof load_number, &rest))
             return true;
     }
     return false;
@@ -79,8 +98,10 @@ static const char *entry_point_at(struct classifier *classifier, uint64_t pc)
     return name;
 }
 
-/* Also gives the innermost name, which is the primitive's when the C library itself took a lock. */
-static const char *find_called(struct classifier *classifier, struct subject *subject)
+/* Also gives the innermost name, which is the primitive's when the C library itself took a lock,
+ * and the depth of its frame. */
+static const char *find_called(struct classifier *classifier, struct subject *subject,
+                               size_t *depth)
 {
     const char *innermost = NULL;
     for (size_t i = 0; i < subject->runtime_frames; i++) {
@@ -88,8 +109,10 @@ static const char *find_called(struct classifier *classifier, struct subject *su
         if (!name || g_str_has_prefix(name, "__") || strcmp(name, "clone") == 0)
             continue;
         subject->called = name;
-        if (!innermost)
+        if (!innermost) {
             innermost = name;
+            *depth = i;
+        }
     }
     return innermost;
 }
@@ -128,9 +151,9 @@ static bool is_asleep_for_good(const struct process *process, const struct threa
     return futex_inherits_priority(thread) ? word & FUTEX_TID_MASK : word == futex_expected(thread);
 }
 
-/* A thread id is no pointer, so whoever can send by id can reach any thread. Before glibc had
- * tgkill that took syscall(), which in C code that waits on a semaphore is reason enough to hold
- * back. */
+/* A thread id is no pointer, so whoever can send by id can reach any thread. A number that is
+ * passed to syscall() through a wrapper cannot be seen, so in C code that waits on a semaphore any
+ * use of syscall() is reason enough to hold back. */
 static bool may_be_signalled_by_id(const struct classifier *classifier,
                                    const struct subject *subject, const char *primitive)
 {
@@ -163,8 +186,9 @@ static bool find_interruptions(const struct classifier *classifier, struct subje
     wait->ends_by_handle =
         (classifier->kills && handled && handler_ends_wait) ||
         (classifier->cancels &&
-         (!descriptor || (!descriptor->cancel_disabled &&
-                          (cancellation_point || descriptor->cancel_asynchronous))));
+         (!descriptor ||
+          (!descriptor->cancel_disabled && (cancellation_point || descriptor->cancel_asynchronous ||
+                                            classifier->hides_cancel_type))));
     /* The kernel offers a signal for the process to its first thread before the others. */
     uint64_t received =
         subject->first || may_be_signalled_by_id(classifier, subject, primitive)
@@ -177,10 +201,11 @@ static bool find_interruptions(const struct classifier *classifier, struct subje
 static void classify(struct classifier *classifier, struct subject *subject)
 {
     struct process *process = classifier->process;
-    const char *primitive = find_called(classifier, subject);
+    size_t depth = 0;
+    const char *primitive = find_called(classifier, subject, &depth);
     subject->wait.address = subject->wait.object = futex_address(&subject->thread);
     if (in_futex_wait(&subject->thread))
-        owners_find(process, subject, primitive);
+        owners_find(process, subject, primitive, depth);
     if (subject->wait.kind == WAIT_JOIN && !subject->called)
         subject->called = "pthread_join";
     subject->wait_name = g_intern_string(wait_name(subject, primitive));
@@ -211,13 +236,16 @@ void waits_classify(struct process *process)
     };
     if (process->snapshot->caught_signals == UINT64_MAX) /* unknown, as in a core */
         classifier.cancels = program_imports(process, "pthread_cancel");
+    const struct glibc_layout *layout = process->glibc.layout;
+    classifier.hides_cancel_type =
+        layout && layout->may_hide_cancel_type && program_imports(process, "pthread_setcanceltype");
     if (classifier.signals) {
         static const char *const jumps[] = {"pthread_exit", "thrd_exit",  "longjmp",
                                             "_longjmp",     "siglongjmp", "__longjmp_chk",
                                             "setcontext"};
         for (size_t i = 0; !classifier.jumps && i < G_N_ELEMENTS(jumps); i++)
             classifier.jumps = program_imports(process, jumps[i]);
-        classifier.kills_by_id = program_imports(process, "tgkill");
+        classifier.kills_by_id = program_imports(process, "tgkill") || sends_by_syscall(process);
         classifier.kills = program_imports(process, "pthread_kill") ||
                            program_imports(process, "pthread_sigqueue");
     }

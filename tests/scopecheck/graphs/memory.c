@@ -78,8 +78,9 @@ void *pointer_value(const struct plan *plan, char *const *memories, struct point
     if (pointer.to == NONE)
         return NULL;
     uintptr_t address = (uintptr_t)memories[pointer.to];
+    /* The last word may lie just before another block, and so reach that too. */
     if (pointer.form == FORM_INTERIOR)
-        address += pointer.salt % node_bytes(&plan->nodes[pointer.to]);
+        address += pointer.salt % (node_bytes(&plan->nodes[pointer.to]) - sizeof(void *) ?: 1);
     if (pointer.form == FORM_LOW_TAG)
         address |= 1 + pointer.salt % 7;
     if (pointer.form == FORM_HIGH_TAG)
