@@ -23,6 +23,8 @@ PLATFORM_NEEDS = scopecheck/scopecheck scopecheck/libscopecheck.la $(CORPUS_STAM
 
 .PHONY: check-platforms $(PLATFORMS:%=check-platform-%)
 check-platforms:
+	$(srcdir)/build-aux/install-packages platforms
+	$(MAKE) $(AM_MAKEFLAGS) all
 	$(MAKE) $(AM_MAKEFLAGS) -j$(PLATFORM_JOBS) --keep-going --output-sync $(PLATFORMS:%=check-platform-%)
 
 $(PLATFORMS:%=check-platform-%): check-platform-%: $(PLATFORM_NEEDS)

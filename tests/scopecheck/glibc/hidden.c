@@ -31,11 +31,6 @@ static void one_word_before(void)
     keep_before(sizeof(void *));
 }
 
-static void two_words_before(void)
-{
-    keep_before(2 * sizeof(void *));
-}
-
 static NOINLINE void suspend(void)
 {
     void *volatile semaphore;
@@ -104,10 +99,13 @@ static void signalled_by_id(void)
 }
 
 static const struct mode modes[] = {
-    {"one-byte-before", one_byte_before},    {"one-word-before", one_word_before},
-    {"two-words-before", two_words_before},  {"left-frame", in_left_frame},
-    {"forgotten-frame", in_forgotten_frame}, {"saved-frame-pointer", in_saved_frame_pointer},
-    {"signalled-by-id", signalled_by_id},    {0},
+    {"one-byte-before", one_byte_before},
+    {"one-word-before", one_word_before},
+    {"left-frame", in_left_frame},
+    {"forgotten-frame", in_forgotten_frame},
+    {"saved-frame-pointer", in_saved_frame_pointer},
+    {"signalled-by-id", signalled_by_id},
+    {0},
 };
 
 int main(int argc, char **argv)

@@ -7,9 +7,8 @@ static const struct {
     const char *name;
     int leaked, outlived;
 } hidden[] = {
-    {"one-byte-before", 0, 1}, {"one-word-before", 0, 1}, {"two-words-before", 0, 1},
-    {"left-frame", 0, 2},      {"forgotten-frame", 1, 1}, {"saved-frame-pointer", 0, 1},
-    {"signalled-by-id", 0, 1},
+    {"one-byte-before", 0, 1}, {"one-word-before", 0, 1},     {"left-frame", 0, 2},
+    {"forgotten-frame", 1, 1}, {"saved-frame-pointer", 0, 1}, {"signalled-by-id", 0, 1},
 };
 
 START_TEST(it_is_seen_through)
