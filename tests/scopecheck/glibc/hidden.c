@@ -7,6 +7,7 @@
 
 static void *volatile kept;
 static jmp_buf scheduler, coroutine;
+static sem_t suspended;
 
 /* Out of line, so that the address stays in no register of the caller's. */
 static NOINLINE void start_waiter(void *volatile *slot)
@@ -55,17 +56,20 @@ static void *schedule(void *forgets)
         start_coroutine();
     if (forgets)
         memset(coroutine, 0, sizeof coroutine);
+    sem_post(&suspended);
     return idle(NULL);
 }
 
 static void in_left_frame(void)
 {
     start(schedule, NULL);
+    sem_wait(&suspended);
 }
 
 static void in_forgotten_frame(void)
 {
     start(schedule, coroutine);
+    sem_wait(&suspended);
 }
 
 static void in_saved_frame_pointer(void)
