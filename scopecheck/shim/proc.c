@@ -13,6 +13,14 @@
 enum { STAT_PARENT = 1, STAT_FLAGS = 6, STAT_SIZE = 192 };
 enum { PF_EXITING = 0x4, PF_IO_WORKER = 0x10 };
 
+size_t proc_count_threads(void)
+{
+    enum { OTHER_LINKS = 2 }; /* "." and ".." */
+    struct stat tasks;
+    bool known = kernel(SYS_newfstatat, AT_FDCWD, TASKS, &tasks, 0) == 0;
+    return known && tasks.st_nlink > OTHER_LINKS ? tasks.st_nlink - OTHER_LINKS : 0;
+}
+
 int proc_find_thread(bool (*accepts)(pid_t tid, void *data), void *data)
 {
     long fd = kernel(SYS_openat, AT_FDCWD, TASKS, O_RDONLY | O_CLOEXEC), size = 0;
@@ -92,11 +100,8 @@ static bool ever_had_other_threads(void)
 /* The kernel is asked because timers, AIO and raw clones start threads that no wrapper sees. */
 bool other_threads_exist(void)
 {
-    enum { LINKS_OF_ONE_THREAD = 3 }; /* ".", ".." and the caller */
     KEEP_ERRNO;
-    struct stat tasks;
-    if (kernel(SYS_newfstatat, AT_FDCWD, TASKS, &tasks, 0) == 0 &&
-        tasks.st_nlink == LINKS_OF_ONE_THREAD)
+    if (proc_count_threads() == 1)
         return false;
     int found = proc_find_thread(runs_program, NULL);
     return found < 0 ? ever_had_other_threads() : found;

@@ -3,6 +3,9 @@
 
 #include "shim/shim.h"
 
+/* How many threads the process has, the kernel's own included; or 0 if that is unknown. */
+size_t proc_count_threads(void);
+
 /* Calls `accepts` for each thread but the caller, until it returns true. Returns 1 if it did, 0 if
  * it never did, and -1 if the threads could not be listed. */
 int proc_find_thread(bool (*accepts)(pid_t tid, void *data), void *data);

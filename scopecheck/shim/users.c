@@ -139,11 +139,9 @@ static bool has_never_been_in_code(struct search *search, pid_t tid)
 }
 
 /* Only a blocked thread shows where it is. One that runs is cleared at once if it has never been in
- * the library, and is otherwise watched until it blocks. */
-static bool may_run_code(pid_t tid, void *data)
+ * the library, and is otherwise watched until it blocks. `start` is its CPU time. */
+static bool may_run_code(pid_t tid, uint64_t start, struct extent code)
 {
-    struct extent code = *(struct extent *)data;
-    const uint64_t start = cpu_time(clock_of(tid));
     if (start && start == memo_of(tid)->cpu_time && covers(memo_of(tid)->clear, code))
         return false;
 
@@ -169,6 +167,29 @@ static bool may_run_code(pid_t tid, void *data)
     }
 }
 
+static bool listed_thread_may_run_code(pid_t tid, void *code)
+{
+    return may_run_code(tid, cpu_time(clock_of(tid)), *(struct extent *)code);
+}
+
+/* Listing the threads is slow, and needless if all of them were there at the last look. */
+static bool any_thread_may_run_code(struct extent code)
+{
+    size_t threads = proc_count_threads(), known = 1;
+    pid_t caller = own_tid();
+    for (struct memo *memo = memos; memo < memos + MEMOS && known < threads; memo++) {
+        if (!memo->cpu_time || memo->tid == caller)
+            continue;
+        uint64_t now = cpu_time(clock_of(memo->tid));
+        if (!now)
+            memo->cpu_time = 0;
+        else if (may_run_code(memo->tid, now, code))
+            return true;
+        known += now != 0;
+    }
+    return known != threads && proc_find_thread(listed_thread_may_run_code, &code) != 0;
+}
+
 enum library_use library_use(struct extent code)
 {
     KEEP_ERRNO;
@@ -182,7 +203,7 @@ enum library_use library_use(struct extent code)
 
     struct inquiry inquiry = {code, LIBRARY_UNUSED};
     handles_visit(consider_record, &inquiry);
-    if (inquiry.use != LIBRARY_MAY_RUN && proc_find_thread(may_run_code, &code) != 0)
+    if (inquiry.use != LIBRARY_MAY_RUN && any_thread_may_run_code(code))
         return LIBRARY_MAY_RUN;
     return inquiry.use;
 }

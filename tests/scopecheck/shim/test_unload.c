@@ -19,6 +19,7 @@ static const struct scene crashes[] = {
     {"it is blocked below the library", PLUGIN, "below", "plugin_call", HOST},
     {"the same, with frame pointers", PLUGIN, "below", "plugin_call", DEBUG_HOST},
     {"it went in after an earlier dlclose", PLUGIN, "below-later", "plugin_call", HOST},
+    {"it replaced a thread after an earlier dlclose", PLUGIN, "below-instead", "plugin_call", HOST},
     {"it is the first thread", PLUGIN, "first-thread", "plugin_call", HOST},
     {"it bypassed the shim", PLUGIN, "bypass", "plugin_call", HOST},
     {"it is in a handler on another stack", PLUGIN, "handler", "plugin_call", HOST},
