@@ -25,7 +25,7 @@ static const struct {
     {"JSValueMakeNumber", LANGUAGE("JavaScript")},                /* JavaScriptCore */
     {"JS_NewRuntime", LANGUAGE("JavaScript")},                    /* QuickJS */
     {"caml_alloc_string", LANGUAGE("OCaml")},
-    {"enif_make_uint64", LANGUAGE("Erlang")},
+    {"enif_make_double", LANGUAGE("Erlang")},
     {"scm_init_guile", LANGUAGE("Guile")},
     {"Sscheme_init", LANGUAGE("Scheme")}, /* Chez, and so Racket */
     {"call_into_lisp", LANGUAGE("Lisp")}, /* SBCL */

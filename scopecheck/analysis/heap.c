@@ -209,10 +209,12 @@ void heap_add_areas(struct heap *heap, struct process *process, GArray *areas)
     const struct glibc_layout *layout = process->glibc.layout;
     uint64_t first = search_libc_data(process, is_main_arena, layout);
     if (heap->foreign)
-        note_limit(process, sentence("the heap belongs to the allocator in %s", heap->foreign));
+        note_limit(process, texts_printf(process->texts, "the heap belongs to the allocator in %s",
+                                         heap->foreign));
     else if (!first)
-        note_limit(process, sentence("the heap is not laid out as it is in glibc %s",
-                                     process->glibc.version));
+        note_limit(process,
+                   texts_printf(process->texts, "the heap is not laid out as it is in glibc %s",
+                                process->glibc.version));
     if (first)
         areas_add(areas, (struct area){{first, first + arena_size(layout)}, .kind = AREA_IGNORED});
 

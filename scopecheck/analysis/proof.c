@@ -296,9 +296,11 @@ static const char *solve_by_marking(struct proof *proof)
     FOR_EACH (const struct subject, subject, process->subjects)
         if (!obstacle && subject->can_run && subject->thread.registers.known != CPU_ALL_KNOWN &&
             proof->stuck > proof->hopeless)
-            obstacle = sentence("stopping a thread in %s would have disturbed it, so its registers "
-                                "are unknown",
-                                subject->wait_name);
+            obstacle =
+                texts_printf(process->texts,
+                             "stopping a thread in %s would have disturbed it, so its registers "
+                             "are unknown",
+                             subject->wait_name);
     return obstacle;
 }
 
@@ -318,16 +320,18 @@ static bool divide_memory(struct proof *proof)
     return areas_sort(proof->areas);
 }
 
-static const char *why_layout_is_unknown(const struct glibc *glibc)
+static const char *why_layout_is_unknown(const struct process *process)
 {
+    const struct glibc *glibc = &process->glibc;
     if (!glibc->libc)
         return "it has not loaded glibc's libc.so.6";
     if (!glibc->version[0])
         return "the version of its glibc cannot be read";
-    return sentence("the locks and heap of glibc %s are unknown to this scopecheck, which knows "
-                    "the releases from 2.%u to 2.%u",
-                    glibc->version, glibc_layouts[0].first,
-                    glibc_layouts[glibc_layout_count - 1].last);
+    return texts_printf(
+        process->texts,
+        "the locks and heap of glibc %s are unknown to this scopecheck, which knows "
+        "the releases from 2.%u to 2.%u",
+        glibc->version, glibc_layouts[0].first, glibc_layouts[glibc_layout_count - 1].last);
 }
 
 /* Reading memory is the slow part, so it is skipped whenever assuming the best and the worst about
@@ -336,7 +340,7 @@ static bool solve(struct proof *proof)
 {
     const struct glibc *glibc = &proof->process->glibc;
     const char *obstacle =
-        glibc->layout ? "its stacks and heaps overlap" : why_layout_is_unknown(glibc);
+        glibc->layout ? "its stacks and heaps overlap" : why_layout_is_unknown(proof->process);
     bool divided = glibc->layout && divide_memory(proof);
     bool anything_runs = restart(proof);
     solve_by_ownership(proof, "something that can run may refer to what it waits on");

@@ -87,9 +87,9 @@ const char *survey_take(struct survey *survey, struct memory *memory, GArray *ar
     g_autoptr(GArray) written = g_array_new(FALSE, FALSE, sizeof(struct range));
     FOR_EACH_ELEMENT (const struct mapping, mapping, mappings)
         if (may_hold_pointers(mapping) && !find_written(memory, mapping, areas, written))
-            return sentence("cannot tell which pages of the %zu MiB at 0x%zx are in use",
-                            (mapping->range.end - mapping->range.start) >> 20,
-                            mapping->range.start);
+            return texts_printf(
+                memory_texts(memory), "cannot tell which pages of the %zu MiB at 0x%zx are in use",
+                (mapping->range.end - mapping->range.start) >> 20, mapping->range.start);
 
     FOR_EACH_ELEMENT (const struct range, range, written) {
         if ((range->start | range->end) % CPU_PAGE)

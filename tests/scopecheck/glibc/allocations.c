@@ -77,7 +77,31 @@ static void in_join(void)
     start(join_cycle, NULL);
 }
 
+static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+
+static void *await_change(void *argument)
+{
+    pthread_mutex_lock(&journal_lock);
+    pthread_cond_wait(&changed, &journal_lock);
+    return argument;
+}
+
+static void *signal_and_keep_lock(void *argument)
+{
+    pthread_mutex_lock(&journal_lock);
+    pthread_cond_signal(&changed);
+    return argument;
+}
+
+static void in_relock(void)
+{
+    start(await_change, NULL);
+    await_others_asleep();
+    require(!pthread_join(start(signal_and_keep_lock, NULL), NULL));
+}
+
 static const struct mode modes[] = {
+    {"relock", in_relock},
     {"main-heap", in_main_heap},
     {"other-heap", in_other_heap},
     {"big-chunk", in_big_chunk},

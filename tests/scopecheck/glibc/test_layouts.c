@@ -17,6 +17,7 @@ static const struct {
     {"main-heap", "unreachable", 1},     {"other-heap", "unreachable", 1},
     {"big-chunk", "unreachable", 1},     {"thread-cache", "freed", 1},
     {"beyond-thread-cache", "freed", 1}, {"join", "behind", 3},
+    {"relock", "dead-owner", 1},
 };
 
 static void expect_exact(int place, const char *const *environment)
