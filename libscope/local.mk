@@ -8,7 +8,8 @@ libscope_libscope_la_SOURCES = \
 	libscope/cancel.c libscope/cancel.h libscope/channel.c libscope/checker.c \
 	libscope/checker.h libscope/dedicated.c libscope/dedicated.h libscope/detail.c \
 	libscope/detail.h libscope/error.c libscope/error.h libscope/fp_mode.h libscope/handle.c \
-	libscope/job.c libscope/job.h libscope/join.c libscope/join.h libscope/limit.c \
+	libscope/job.c libscope/job.h libscope/join.c libscope/join.h libscope/landing.c libscope/landing.h \
+	libscope/limit.c \
 	libscope/limit.h libscope/list.h libscope/options.c libscope/options.h libscope/pool.c \
 	libscope/pool.h libscope/print.c libscope/process.c libscope/process.h libscope/queue.c \
 	libscope/queue.h libscope/quota.c libscope/quota.h libscope/ring.c libscope/ring.h \

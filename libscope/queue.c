@@ -4,6 +4,7 @@
 
 /* About as many atomic instructions as ten heavy fences cost. */
 enum { PRIVATE_AFTER = 4096 };
+enum { SEARCH_DEPTH = 16 };
 
 void queue_lock_slowly(struct queue *queue)
 {
@@ -23,6 +24,18 @@ void queue_lock_as_thief(struct queue *queue)
     for (unsigned round = 0; load_acquire(&queue->owner_inside);)
         back_off(&round);
     announce_acquire(&queue->lock);
+}
+
+bool queue_take_older(struct queue *queue, const struct scope *only, struct job *job)
+{
+    size_t count = ring_count(&queue->ring);
+    for (size_t age = count - 1; age-- > 0 && count - age <= SEARCH_DEPTH;) {
+        if (job_suits(ring_at(&queue->ring, age), only)) {
+            ring_take(&queue->ring, age, job);
+            return true;
+        }
+    }
+    return false;
 }
 
 bool queue_steal_one(struct queue *queue, struct job *job)

@@ -34,17 +34,20 @@ static inline bool queue_lock(struct queue *queue)
 static inline void queue_unlock(struct queue *queue, bool private)
 {
     announce_release(&queue->lock);
-    store_release(private ? &queue->owner_inside : &queue->lock.held, false);
+    if (likely(private))
+        store_release(&queue->owner_inside, false);
+    else
+        store_release(&queue->lock.held, false);
 }
 
 static inline void queue_append(struct queue *queue, const struct job *job)
 {
     enum { PREFETCH_AHEAD = 8 };
     size_t count = ring_count(&queue->ring);
+    prefetch_to_write(ring_at(&queue->ring, count + PREFETCH_AHEAD)); /* a thief wrote there last */
+    ring_push(&queue->ring, job);
     if (!count)
         store_relaxed(&queue->refills, load_relaxed(&queue->refills) + 1);
-    ring_push(&queue->ring, job);
-    prefetch_to_write(ring_at(&queue->ring, count + PREFETCH_AHEAD)); /* a thief wrote there last */
 }
 
 /* Fails if the queue is full, or if the pool must be told of it. */
@@ -52,30 +55,37 @@ static inline __attribute__((always_inline)) bool queue_try_push(struct queue *q
                                                                  const struct job *job)
 {
     bool private = queue_lock(queue);
-    bool ready = load_relaxed(&queue->listed) && !ring_full(&queue->ring);
+    bool ready = likely(load_relaxed(&queue->listed)) && likely(!ring_full(&queue->ring));
     if (likely(ready))
         queue_append(queue, job);
     queue_unlock(queue, private);
     return ready;
 }
 
+/* A daemon would keep the owner from ever cancelling it. */
+static inline bool job_suits(const struct job *job, const struct scope *only)
+{
+    return !only || (job->scope == only && (!(job->flags & JOB_DAEMON) || only->joining));
+}
+
+/* With the queue locked. Looks among the few jobs just before the newest. */
+bool queue_take_older(struct queue *queue, const struct scope *only, struct job *job);
+
 /* Takes the newest job; with `only`, one of the few newest that belongs to this scope's join. */
 static inline __attribute__((always_inline)) bool
 queue_pop(struct queue *queue, const struct scope *only, struct job *job)
 {
-    enum { SEARCH_DEPTH = 16 };
     if (!ring_count(&queue->ring))
         return false;
-    bool found = false;
     bool private = queue_lock(queue);
     size_t count = ring_count(&queue->ring);
-    for (size_t age = count; !found && age-- > 0 && count - age <= SEARCH_DEPTH;) {
-        const struct job *candidate = ring_at(&queue->ring, age);
-        /* A daemon would keep the owner from ever cancelling it. */
-        found = !only ||
-                (candidate->scope == only && (!(candidate->flags & JOB_DAEMON) || only->joining));
-        if (likely(found))
-            ring_take(&queue->ring, age, job);
+    bool found = count;
+    struct job *newest = likely(found) ? ring_at(&queue->ring, count - 1) : NULL;
+    if (likely(found && job_suits(newest, only))) {
+        job_move(job, newest);
+        store_relaxed(&queue->ring.count, count - 1);
+    } else if (found) {
+        found = queue_take_older(queue, only, job);
     }
     queue_unlock(queue, private);
     return found;

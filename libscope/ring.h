@@ -58,7 +58,7 @@ static inline void job_copy(struct job *to, const struct job *from)
     to->site = from->site;
     to->flags = from->flags;
     to->arg = from->arg;
-    if (from->flags & JOB_COPY)
+    if (unlikely(from->flags & JOB_COPY))
         memcpy(to->copy, from->copy, sizeof to->copy);
 }
 
@@ -66,7 +66,7 @@ static inline void job_copy(struct job *to, const struct job *from)
 static inline void job_forget_argument(struct job *job)
 {
     job->arg = NULL;
-    if (job->flags & JOB_COPY)
+    if (unlikely(job->flags & JOB_COPY))
         memset(job->copy, 0, sizeof job->copy);
 }
 
@@ -95,7 +95,7 @@ static inline void ring_take(struct ring *ring, size_t age, struct job *job)
 {
     size_t newest = ring_count(ring) - 1;
     job_move(job, ring_at(ring, age));
-    if (unlikely(age != newest))
+    if (age != newest)
         job_move(ring_at(ring, age), ring_at(ring, newest));
     store_relaxed(&ring->count, newest);
 }

@@ -30,7 +30,8 @@ static int check_options(const struct scope_options *options)
     return 0;
 }
 
-static int apply_options(struct thread *self, struct scope *s, const struct scope_options *options)
+__attribute__((noinline)) static int apply_options(struct thread *self, struct scope *s,
+                                                   const struct scope_options *options)
 {
     int code = 0;
     struct scope_options converted;
@@ -66,8 +67,9 @@ static int apply_options(struct thread *self, struct scope *s, const struct scop
 }
 
 /* Field by field, because clearing all of `s` would cost as much as running a task. */
-static inline int open_scope(struct scope *s, const struct scope_options *options, const char *site,
-                             void *stack_bound)
+static inline __attribute__((always_inline)) int open_scope(struct scope *s,
+                                                            const struct scope_options *options,
+                                                            const char *site, void *stack_bound)
 {
     struct thread *self = thread_self();
     if (unlikely(!self))
@@ -100,7 +102,7 @@ static inline int open_scope(struct scope *s, const struct scope_options *option
     return code;
 }
 
-static void conclude_body(struct scope *s, int code)
+__attribute__((noinline)) static void conclude_body(struct scope *s, int code)
 {
     struct outcome outcome = task_conclude(&s->body, code);
     if (is_cancellation(&s->body, outcome))
@@ -117,7 +119,7 @@ static void release_handles(void *arg)
         scope_task_release(CONTAINER(s->handles.first, struct scope_task, link));
 }
 
-static void release_resources(struct scope *s)
+__attribute__((noinline)) static void release_resources(struct scope *s)
 {
     /* Cleanups cannot spawn here any more, and they are cancelled only if the opener is. */
     cancel(&s->node, cause_finished);
@@ -155,7 +157,7 @@ static int fail_to_opener(const struct scope *s, struct outcome outcome)
     return fail_with(outcome);
 }
 
-static inline int close_scope(struct scope *s, int code)
+static inline __attribute__((always_inline)) int close_scope(struct scope *s, int code)
 {
     struct thread *self = s->owner;
     int held = hold_off_pthread_cancel(self);
@@ -187,13 +189,18 @@ static inline int close_scope(struct scope *s, int code)
     return unlikely(outcome.code) ? fail_to_opener(s, outcome) : 0;
 }
 
+__attribute__((noinline)) static int close_scope_slowly(struct scope *s, int code)
+{
+    return close_scope(s, code);
+}
+
 /*
  * Closes a scope whose result may never be read. `known` is the error that the program itself put
  * there, or 0. Any other is passed up, except the cancellation that leaving early causes.
  */
-static int abandon_scope(struct scope *s, int known)
+__attribute__((cold)) static int abandon_scope(struct scope *s, int known)
 {
-    int code = close_scope(s, known);
+    int code = close_scope_slowly(s, known);
     if (!code || is_inherited(s))
         return code;
     const struct verdict *verdict = &s->verdict;
@@ -205,7 +212,7 @@ static int abandon_scope(struct scope *s, int known)
 }
 
 /* pthread_exit(), pthread_cancel() or an exception is leaving the body. */
-static void close_if_unwinding(struct scope **open)
+static inline __attribute__((always_inline)) void close_if_unwinding(struct scope **open)
 {
     struct scope *s = *open;
     if (likely(!s))
@@ -311,7 +318,7 @@ void scope_panic(const char *format, ...)
     fail_with(panic);
     /* A block has nowhere to land, so it is joined here, while its locals still live. */
     for (struct task *block; (block = current_task()) != catcher;)
-        if (close_scope(block->scope, SCOPE_EPANIC) != SCOPE_EPANIC)
+        if (close_scope_slowly(block->scope, SCOPE_EPANIC) != SCOPE_EPANIC)
             scope_wrap(SCOPE_EPANIC, "%s", scope_strerror(SCOPE_EPANIC)); /* a task failed first */
-    _longjmp(*catcher->recover, 1);
+    task_land(catcher);
 }

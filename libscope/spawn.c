@@ -169,9 +169,10 @@ static inline __attribute__((always_inline)) bool submit_quickly(const struct jo
 {
     struct thread *self = this_thread;
     struct scope *s = job->scope;
-    bool queued = s->owner == self && load_relaxed(&self->task) == &s->body && !s->limited &&
-                  !s->joining && !is_local_below(borrowed, s->stack_bound) &&
-                  !cancel_cause(&s->node) && queue_try_push(&self->queue, job);
+    bool queued = likely(s->owner == self) && likely(load_relaxed(&self->task) == &s->body) &&
+                  likely(!s->limited) && likely(!s->joining) &&
+                  !is_local_below(borrowed, s->stack_bound) && likely(!cancel_cause(&s->node)) &&
+                  queue_try_push(&self->queue, job);
     if (likely(queued))
         s->owned++;
     return queued;
@@ -189,7 +190,7 @@ __attribute__((noinline)) static int go_slowly(const char *site, struct scope *s
 int scope_go_(const char *site, struct scope *s, scope_fn *task, void *arg)
 {
     const struct job job = {.fn = task, .scope = s, .site = site, .arg = arg};
-    if (likely(s && task && !is_inherited(s) && submit_quickly(&job, arg)))
+    if (likely(s) && likely(task) && !is_inherited(s) && likely(submit_quickly(&job, arg)))
         return 0;
     return go_slowly(site, s, task, arg);
 }

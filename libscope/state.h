@@ -16,7 +16,6 @@
 #include "ring.h"
 
 #include <sched.h>
-#include <setjmp.h>
 #include <sys/types.h>
 
 /* A code and its description, which is NULL when it has not been made or memory ran out. */
@@ -79,7 +78,7 @@ struct task {
     struct cancel_node *node;  /* NULL when inherited through fork */
     const char *name;          /* NULL for the name in `site` */
     struct scope_task *detail; /* NULL for a task without options */
-    jmp_buf *recover;          /* where a panic lands; NULL in a block */
+    void *recover;             /* where a panic lands; NULL in a block */
     struct last_error last;
     struct cleanup *cleanups;
     struct cancel_callback *on_cancel;
@@ -125,12 +124,11 @@ struct scope {
     unsigned generation; /* see fork_generation */
     fp_mode fp_mode;     /* the opener's, which its tasks get */
     unsigned char policy;
-    bool limited, alarmed;
+    bool limited, alarmed, joining;
     struct cancel_node node;
 
     /* Unfinished tasks number `owned` plus `pending`, less PENDING_BIAS until `joining`. */
     _Alignas(CACHE_LINE) int64_t owned;
-    bool joining;
     struct task body;
     struct ledger_scope ledger; /* see checker.h */
 

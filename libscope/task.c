@@ -12,20 +12,6 @@
 
 atomic_bool tasks_frozen;
 
-int task_call(struct task *task, scope_fn *fn, void *arg)
-{
-    jmp_buf recover;
-    jmp_buf *outer = task->recover;
-    if (_setjmp(recover)) {
-        task->recover = outer;
-        return SCOPE_EPANIC;
-    }
-    task->recover = &recover;
-    int code = fn(task->scope, arg);
-    task->recover = outer;
-    return code;
-}
-
 static int call_cleanup(struct scope *s, void *arg)
 {
     (void)s;

@@ -1,7 +1,7 @@
 /* A running task or body: entering and leaving it, panics, and its cleanups. */
 #pragma once
 
-#include "state.h"
+#include "landing.h"
 
 struct cleanup {
     struct cleanup *next;
@@ -48,8 +48,6 @@ static inline void task_leave(struct thread *self, struct task *task)
     announce_acquire(&tasks_frozen);
 }
 
-/* Returns what `fn` does, or SCOPE_EPANIC. */
-int task_call(struct task *task, scope_fn *fn, void *arg);
 /* Returns false if `cleanup` panics. The panic then replaces `*outcome`, which becomes its cause.
  */
 bool task_clean(struct task *task, scope_cleanup_fn *cleanup, void *arg, struct outcome *outcome);

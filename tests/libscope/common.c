@@ -115,21 +115,32 @@ void wait_for_dump(const char *part)
     }
 }
 
-int pool_thread_count(void)
+/* Counts the threads whose line in /proc contains `part`. */
+static int count_threads(const char *part)
 {
     glob_t names;
-    ck_assert_int_eq(glob("/proc/self/task/*/comm", 0, NULL, &names), 0);
+    ck_assert_int_eq(glob("/proc/self/task/*/stat", 0, NULL, &names), 0);
     int count = 0;
     for (size_t i = 0; i < names.gl_pathc; i++) {
-        char name[32];
+        char start[64];
         FILE *file = fopen(names.gl_pathv[i], "r");
         if (!file)
             continue;
-        count += fgets(name, sizeof name, file) && strncmp(name, "scope-w", 7) == 0;
+        count += fgets(start, sizeof start, file) && strstr(start, part);
         fclose(file);
     }
     globfree(&names);
     return count;
+}
+
+int pool_thread_count(void)
+{
+    return count_threads("(scope-w");
+}
+
+int running_thread_count(void)
+{
+    return count_threads(") R ") + count_threads(") D ");
 }
 
 int with_stderr_in(char text[static CAPTURED], int (*action)(void))

@@ -55,6 +55,8 @@ void wait_for_dump(const char *part);
 void use_one_core(void);
 /* How many of this process's threads belong to the pool. */
 int pool_thread_count(void);
+/* How many are not asleep, with the caller. */
+int running_thread_count(void);
 enum { CAPTURED = 4096 };
 int with_stderr_in(char text[static CAPTURED], int (*action)(void));
 /* Runs `action` in a child, which must abort with `message` on its standard error. */

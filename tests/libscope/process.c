@@ -11,6 +11,14 @@ static void assert_child_succeeds(pid_t child)
     ck_assert_int_eq(status, 0);
 }
 
+/* AddressSanitizer's allocator stays locked in the child if another thread was inside it. */
+static pid_t fork_when_quiet(void)
+{
+    while (running_thread_count() > 1)
+        usleep(100);
+    return fork();
+}
+
 /* Threads of the parent leave their memory behind, which is no leak of the child's. */
 static void leave_child(bool success)
 {
@@ -28,7 +36,7 @@ START_TEST(fork_child_opens_new_scopes_and_inherited_ones_fail_at_once)
         struct scope_task *task;
         scope_spawn(s, sleep_until_cancelled, &sleeper, SCOPE_TASK(.handle = &task));
         wait_until(&sleeper.started, 1);
-        child = fork();
+        child = fork_when_quiet();
         if (child == 0) {
             good = scope_go(s, must_not_run, NULL) == ECHILD && scope_task_join(task) == ECHILD &&
                    run_on_worker(return_code, NUMBER(EIO), NULL) == EIO &&
@@ -46,7 +54,7 @@ START_TEST(fork_child_opens_new_scopes_and_inherited_ones_fail_at_once)
 
 static int fork_and_use_scope(struct scope *s, void *unused)
 {
-    pid_t child = fork();
+    pid_t child = fork_when_quiet();
     if (child == 0)
         leave_child(run_on_worker(return_code, NUMBER(EIO), NULL) == EIO);
     assert_child_succeeds(child);

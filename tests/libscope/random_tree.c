@@ -22,7 +22,7 @@ struct node {
     enum ending ending, body_ending;
     enum manner manner;
     bool swallows; /* it goes on after a cancelled wait as if nothing had happened */
-    char scope_reason[16], handle_reason[16]; /* for cancelling its scope, and itself */
+    char scope_reason[24], handle_reason[24]; /* for cancelling its scope, and itself */
     struct node *opener;                      /* of the scope that this task is in */
     struct node *elder;                       /* the sibling that was spawned just before */
     struct node *children;

@@ -2,12 +2,14 @@
 #include "common.h"
 
 #include <fenv.h>
+#include <linux/capability.h>
 #include <locale.h>
 #include <sched.h>
 #include <sys/param.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
-enum { NOBODY = 65534, NICEST = 19 };
+enum { NICEST = 19 };
 enum place { ON_OPENER, ON_WORKER, ON_OWN_THREAD, PLACES };
 
 struct settings {
@@ -48,8 +50,10 @@ static void change_everything(bool nice)
 /* Without privilege, a thread's nice value can never come down again. */
 static void set_up(bool drop_privilege)
 {
-    if (drop_privilege && getuid() == 0)
-        ck_assert_int_eq(seteuid(NOBODY), 0);
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
+    if (drop_privilege)
+        ck_assert_int_eq(syscall(SYS_capset, &header, none), 0);
     private_locale = newlocale(LC_ALL_MASK, "C", NULL);
     expected = settings_here();
 }
