@@ -6,12 +6,12 @@
 /* The ledger is untrusted, and may loop. */
 enum { MAX_NESTING = 1 << 16 };
 
-struct site site_parse(const char *name, const char *place)
+struct site site_parse(struct texts *texts, const char *name, const char *place)
 {
     const char *colon = place ? strrchr(place, ':') : NULL;
     struct site site = {name && *name ? name : NULL, NULL, 0};
     if (colon) {
-        site.file = sentence("%.*s", (int)(colon - place), place);
+        site.file = texts_printf(texts, "%.*s", (int)(colon - place), place);
         site.line = (int)strtol(colon + 1, NULL, 10);
     }
     return site;
@@ -22,7 +22,7 @@ static struct site site_of(struct texts *texts, const struct ledger_region *regi
     const char *name = texts_printf(texts, "%.*s", (int)sizeof region->name, region->name);
     const char *file = texts_printf(texts, "%.*s", (int)sizeof region->file, region->file);
     if (region->kind == LEDGER_REGION_SCOPE)
-        return site_parse(name, file);
+        return site_parse(texts, name, file);
     return (struct site){*name ? name : NULL, *file ? file : NULL, region->line};
 }
 

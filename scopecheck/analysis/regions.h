@@ -19,4 +19,4 @@ struct ended_region regions_find_ended(const struct process *process, const stru
 bool is_deliberate(const struct process *process, const struct subject *subject);
 
 /* Splits libscope's "FILE:LINE", which may be NULL or empty. */
-struct site site_parse(const char *name, const char *place);
+struct site site_parse(struct texts *texts, const char *name, const char *place);

@@ -3,15 +3,6 @@
 #include <string.h>
 #include <ucontext.h>
 
-const char *sentence(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    return g_intern_string(text);
-}
-
 void note_limit(struct process *process, const char *cause)
 {
     const char *note = texts_printf(process->texts, "proofs were limited: %s", cause);

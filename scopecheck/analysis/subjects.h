@@ -110,6 +110,3 @@ bool is_runtime_code(const struct process *process, uint64_t pc);
 
 /* Adds "proofs were limited: CAUSE" to the notes, once. */
 void note_limit(struct process *process, const char *cause);
-
-/* A printf whose result is never freed. Prefer texts_printf(process->texts, ...). */
-const char *sentence(const char *format, ...) G_GNUC_PRINTF(1, 2);

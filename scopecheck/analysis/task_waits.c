@@ -41,16 +41,18 @@ static const char *entry_point(const struct process *process, const struct subje
          range_contains(library->range, subject->trace.calls[i].pc);
          i++)
         name = module_export_at(library, subject->trace.calls[i].pc) ?: name;
-    return name ? sentence("%.*s", (int)strlen(name) - g_str_has_suffix(name, "_"), name) : NULL;
+    return name ? texts_printf(process->texts, "%.*s",
+                               (int)strlen(name) - g_str_has_suffix(name, "_"), name)
+                : NULL;
 }
 
 static void name_wait(const struct process *process, struct subject *subject)
 {
     const struct task_thread *thread = &subject->libscope;
     if (thread->task && thread->waiting == LEDGER_WAIT_JOIN && subject->wait.kind != WAIT_PLAIN)
-        subject->wait_name = g_intern_static_string("scope join");
+        subject->wait_name = "scope join";
     else if (thread->parked)
-        subject->wait_name = entry_point(process, subject) ?: g_intern_static_string("scope wait");
+        subject->wait_name = entry_point(process, subject) ?: "scope wait";
 }
 
 /* What ends a parked thread's wait whatever is reachable, or NULL. */

@@ -43,7 +43,8 @@ static struct site read_site(const struct reader *reader, uint64_t task)
     const char *place = memory_string(reader->memory, site, MAX_TEXT);
     if (!name && place)
         name = site + strlen(place) + 1;
-    return site_parse(memory_string(reader->memory, name, MAX_TEXT), place);
+    return site_parse(memory_texts(reader->memory), memory_string(reader->memory, name, MAX_TEXT),
+                      place);
 }
 
 static uint64_t parent_address(const struct reader *reader, uint64_t task)

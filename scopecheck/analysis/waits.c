@@ -80,7 +80,7 @@ static const char *entry_point_jumping_to(const struct process *process, uint64_
         for (size_t at = 0; at + CPU_LONGEST_JUMP <= sizeof code; at++)
             if (cpu_jump_target(code + at, start + at) == function &&
                 g_strcmp0(module_export_at(libc, start + at), names[i]) == 0)
-                return g_intern_static_string(names[i]);
+                return names[i];
     }
     return NULL;
 }
@@ -117,7 +117,8 @@ static const char *find_called(struct classifier *classifier, struct subject *su
     return innermost;
 }
 
-static const char *wait_name(const struct subject *subject, const char *primitive)
+static const char *wait_name(const struct process *process, const struct subject *subject,
+                             const char *primitive)
 {
     long call = subject->thread.syscall;
     const char *called = g_strcmp0(subject->called, "syscall") == 0 ? NULL : subject->called;
@@ -131,7 +132,8 @@ static const char *wait_name(const struct subject *subject, const char *primitiv
         return "nanosleep";
     if (call == SYS_futex || call == SYS_restart_syscall)
         return called ? called : "futex";
-    return cpu_syscall_name(call) ? cpu_syscall_name(call) : sentence("system call %ld", call);
+    return cpu_syscall_name(call) ? cpu_syscall_name(call)
+                                  : texts_printf(process->texts, "system call %ld", call);
 }
 
 /* A word that no longer holds the expected value means that a wake-up has raced with our stop. */
@@ -208,7 +210,7 @@ static void classify(struct classifier *classifier, struct subject *subject)
         owners_find(process, subject, primitive, depth);
     if (subject->wait.kind == WAIT_JOIN && !subject->called)
         subject->called = "pthread_join";
-    subject->wait_name = g_intern_string(wait_name(subject, primitive));
+    subject->wait_name = wait_name(process, subject, primitive);
 
     if (!is_asleep_for_good(process, &subject->thread))
         return;

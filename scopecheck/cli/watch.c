@@ -9,6 +9,8 @@
 #include "target/error.h"
 #include "target/task.h"
 
+#include <malloc.h>
+
 enum { MINUTE = 60, HOUR = 60 * MINUTE, DAY = 24 * HOUR };
 
 struct watch {
@@ -222,6 +224,9 @@ bool watch_round(struct watch *watch, struct inspection inspection, GError **err
             show_new_faults(watch, at->data);
     FOR_EACH_ELEMENT (const struct growth, growth, news)
         announce(watch, growth->pid, phrase_growth(growth));
+
+    /* A check's buffers land somewhere else each time, and would all stay resident. */
+    malloc_trim(0);
 
     /* However slow checks are, the process has at least half of the time to itself. */
     int64_t end = g_get_monotonic_time();

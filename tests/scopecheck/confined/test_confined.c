@@ -1,8 +1,13 @@
 /* "Could not look" never means "nothing there". */
 #include "support/findings.h"
+#include "target/error.h"
+#include "target/procfs.h"
+#include "target/task.h"
 
 #include <errno.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #define CONFINED(name) BUILT("tests/scopecheck/confined/fixtures/" name)
 #define NUMBER(macro) G_STRINGIFY(macro)
@@ -94,6 +99,22 @@ START_TEST(the_shims_socket_needs_no_table)
 }
 END_TEST
 
+START_TEST(a_process_that_cannot_be_read_is_not_dead)
+{
+    const pid_t nobody = G_MAXINT32;
+    g_autoptr(GError) error = NULL;
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, limit.rlim_max});
+    bool alive = process_alive_since(getpid(), boot_time_now());
+    bool nobody_alive = process_alive_since(nobody, boot_time_now());
+    const struct memory *memory = procfs_memory(getpid(), &error);
+    setrlimit(RLIMIT_NOFILE, &limit);
+    ck_assert(alive && !nobody_alive && !memory);
+    ck_assert_int_eq(error->code, ERROR_FAILED);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     use_scratch_folders(tests);
@@ -102,5 +123,6 @@ void add_tests(TCase *tests)
         if (confinements[row].outcome != UNCHECKED)
             add_row(tests, no_proof_is_false, row, "%s", confinements[row].name);
     tcase_add_test(tests, docker_costs_a_preloaded_program_no_proof);
+    tcase_add_test(tests, a_process_that_cannot_be_read_is_not_dead);
     tcase_add_test(tests, the_shims_socket_needs_no_table);
 }
