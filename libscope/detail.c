@@ -96,7 +96,8 @@ static bool attempt(struct thread *self, struct task *task, struct outcome *outc
 static bool pause_before_restart(const struct scope_task_options *options, int restart)
 {
     int64_t pause;
-    if (__builtin_mul_overflow(options->backoff, 1 << MIN(restart, MAX_BACKOFF_DOUBLINGS), &pause))
+    if (__builtin_mul_overflow(options->backoff,
+                               1U << MIN((unsigned)restart, MAX_BACKOFF_DOUBLINGS), &pause))
         pause = SCOPE_FOREVER;
     return scope_sleep(pause) == 0;
 }

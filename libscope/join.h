@@ -9,8 +9,7 @@
 #include "settings.h"
 #include "thread.h"
 
-/* Runs `job`, and more while audits are due. Returns false if one leaves the thread unfit for more.
- */
+/* Runs `job`, and more while audits are due. False if one leaves the thread unfit for more. */
 bool join_with_audits(struct thread *self, struct scope *s, struct job *job);
 void join_other_threads(struct thread *self, struct scope *s);
 

@@ -4,7 +4,8 @@ pkgconfig_DATA += libscope/libscope.pc
 EXTRA_DIST += libscope/libscope.sym
 
 libscope_libscope_la_SOURCES = \
-	libscope/alarm.c libscope/alarm.h libscope/callback.c libscope/callback.h \
+	libscope/alarm.c libscope/alarm.h libscope/backlog.h \
+	libscope/callback.c libscope/callback.h \
 	libscope/cancel.c libscope/cancel.h libscope/channel.c libscope/checker.c \
 	libscope/checker.h libscope/dedicated.c libscope/dedicated.h libscope/detail.c \
 	libscope/detail.h libscope/error.c libscope/error.h libscope/fp_mode.h libscope/handle.c \

@@ -23,7 +23,6 @@ enum {
 #define CATCH_UP_SPIN MICROSECONDS(20)
 #define CATCH_UP_LIMIT SCOPE_MS(500)
 #define SLOW_YIELD MICROSECONDS(500)
-#define RECENTLY SCOPE_MS(10)
 
 struct pool pool = {.lock = PTHREAD_MUTEX_INITIALIZER, .cores = 1, .target = 1};
 
@@ -291,16 +290,11 @@ struct thread *pool_steal(struct thread *self, struct job *job, int64_t now)
     return NULL;
 }
 
-bool pool_is_unblocking(int64_t now)
-{
-    return now - pool.unblocked_at < RECENTLY;
-}
-
 static bool tasks_are_stuck(void)
 {
     pool_lock();
     int blocked = pool.workers - pool.resting - pool.running - pool.searching;
-    bool stuck = blocked >= MANY_BLOCKED && !pool_is_unblocking(scope_now());
+    bool stuck = blocked >= MANY_BLOCKED && !backlog_is_moving(&pool.backlog, scope_now());
     pool_unlock();
     return stuck;
 }

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "backlog.h"
 #include "queue.h"
 
 #include <pthread.h>
@@ -28,11 +29,9 @@ struct pool {
     struct thread *napper; /* a searcher that is asleep for a moment */
     int target, running, searching, resting, workers;
     uint64_t steals;
-    uint64_t steals_before_backlog; /* as of when the watcher last found no job waiting */
-    int64_t
-        unblocked_at; /* when a worker last came back from a task of this backlog that blocked */
-    int handicap;     /* the least that new threads can have; see settings_handicap() */
-    int start_error;  /* why the last worker could not start, until the watcher retries */
+    struct backlog backlog;
+    int handicap;    /* the least that new threads can have; see settings_handicap() */
+    int start_error; /* why the last worker could not start, until the watcher retries */
     bool stopping;
     struct thread *watcher; /* or NULL */
     int watchers;           /* with those that have been replaced, and are on their way out */
@@ -54,8 +53,6 @@ void pool_count(struct thread *thread);
 void pool_uncount(struct thread *thread);
 void pool_set_target(int target);
 void pool_set_stopping(bool stopping);
-/* Whether tasks that started during this backlog, and blocked, have been ending lately. */
-bool pool_is_unblocking(int64_t now);
 bool pool_unlist_if_empty(struct thread *thread);
 /* Unlists the queues that have stayed empty, and returns how many jobs the others hold. */
 size_t pool_survey(int64_t now);

@@ -148,6 +148,7 @@ bool audit_is_affordable(struct thread *self)
     if (affordable)
         audit->paid_until =
             MAX(audit->paid_until, now - MAX_SAVED_AUDITS * AUDIT_PERIOD) + AUDIT_PERIOD;
+    audit->clean &= affordable;
     audit->countdown = affordable ? 1 : TASKS_PER_CLOCK_READ;
     return affordable;
 }

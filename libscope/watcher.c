@@ -23,15 +23,12 @@ enum {
     MAX_PATIENCE = 5,
     GROWTH = 2,
     FAST_GROWTH = 8,
-    /* Past this, tasks that block but keep finishing, as behind one lock, get no more threads. */
-    CONVOY_LENGTH = 1024,
 };
 
 struct watch {
     int64_t tick, next_tick;
     uint64_t steals;
     int64_t stolen_at, relieved_at;
-    int workers_before_backlog, blocked_in_backlog;
 };
 
 struct suspect {
@@ -100,29 +97,11 @@ static void fail_stranded_job(int code)
     }
 }
 
-/*
- * A backlog lasts as long as some job is waiting. Only its own tasks can make a convoy: those that
- * were there before, however many, say nothing about what the waiting jobs will do.
- */
-static void end_backlog(struct watch *watch)
-{
-    pool.steals_before_backlog = pool.steals;
-    pool.unblocked_at = 0;
-    watch->workers_before_backlog = pool.workers - pool.resting;
-    watch->blocked_in_backlog = 0;
-}
-
-static bool is_convoy(const struct watch *watch, int64_t now)
-{
-    return watch->blocked_in_backlog >= CONVOY_LENGTH &&
-           pool.workers - watch->workers_before_backlog >= CONVOY_LENGTH && pool_is_unblocking(now);
-}
-
 /* Returns whether tasks are blocking. */
 static bool adjust_target(struct watch *watch, int64_t now)
 {
-    int blocked = is_convoy(watch, now) ? 0 : uncount_blocked();
-    watch->blocked_in_backlog = MIN(watch->blocked_in_backlog + blocked, CONVOY_LENGTH);
+    int blocked = backlog_is_convoy(&pool.backlog, pool.workers, now) ? 0 : uncount_blocked();
+    pool.backlog.blocked += blocked;
     int excess = MAX(pool.running - pool.cores, 0);
     if (blocked) {
         /* The next ones will probably block too, and all the more if most of these did. */
@@ -144,7 +123,7 @@ static void tick(struct watch *watch, int64_t now)
 {
     size_t jobs = pool_survey(now);
     if (!jobs)
-        end_backlog(watch);
+        backlog_reset(&pool.backlog, pool.steals, pool.workers - pool.resting);
     if (!jobs || pool.steals != watch->steals) {
         watch->steals = pool.steals;
         watch->stolen_at = now;
@@ -199,7 +178,7 @@ static void *watch_over_pool(void *thread)
         if (pool.watcher_ticking && watch.next_tick == SCOPE_FOREVER) {
             watch = (struct watch){MIN_TICK, now + MIN_TICK, pool.steals, .stolen_at = now,
                                    .relieved_at = now};
-            end_backlog(&watch);
+            backlog_reset(&pool.backlog, pool.steals, pool.workers - pool.resting);
         }
         if (now >= watch.next_tick) {
             tick(&watch, now);

@@ -137,7 +137,6 @@ static bool run_from(struct thread *self, struct thread *victim, struct job *job
     for (bool more = true; more;) {
         if (!audit_is_due(self)) {
             run(self, job, &tally);
-            self->audit.clean = false;
         } else if (audit(self) || pool_push(self, job) != 0) {
             take_on_scope(self, job->scope); /* whose own system call is not the task's */
             int64_t start = scope_now();
@@ -249,8 +248,8 @@ void *worker_main(void *thread)
         pool_balance_and_unlock();
         bool fit = run_from(self, victim, &job);
         pool_lock();
-        if (!load_relaxed(&self->counted) && steal > pool.steals_before_backlog)
-            pool.unblocked_at = scope_now();
+        if (!load_relaxed(&self->counted))
+            backlog_note_unblocked(&pool.backlog, steal, scope_now());
         pool_uncount(self);
         if (!fit) {
             pool_balance_and_unlock();

@@ -136,7 +136,7 @@ START_TEST(cancellation_that_the_scope_asked_for_may_be_swallowed)
 
 START_TEST(daemon_s_wait_costs_the_scope_nothing)
 {
-    int code, outer_code;
+    int code = -1, outer_code;
     SCOPE_BLOCK (outer, &outer_code, NULL) {
         SCOPE_BLOCK (s, &code, NULL) {
             start_swallower(s, SCOPE_TASK(.daemon = true));

@@ -21,7 +21,6 @@ struct node {
     enum step step;
     enum ending ending, body_ending;
     enum manner manner;
-    bool swallows; /* it goes on after a cancelled wait as if nothing had happened */
     char scope_reason[24], handle_reason[24]; /* for cancelling its scope, and itself */
     struct node *opener;                      /* of the scope that this task is in */
     struct node *elder;                       /* the sibling that was spawned just before */
@@ -29,15 +28,16 @@ struct node {
     struct scope_options options;
 
     struct scope_task *handle;
+    /* What cut its wait short, unless its own scope asked for that. */
+    const struct scope_error *lost_to;
     atomic_int runs, cleanups, destructions;
     int result, spawn_result; /* of the last run, and of the spawn */
-    const struct scope_error
-        *lost_to;    /* what cut its wait short, unless its scope asked for that */
-    bool maybe_lost; /* it cannot tell whether its wait was cut short, or merely failed */
 
     int child_count;
     atomic_int running, handled, failures;
     atomic_bool spawned, singled_out, body_ran, closed;
+    bool swallows;   /* it goes on after a cancelled wait as if nothing had happened */
+    bool maybe_lost; /* it cannot tell whether its wait was cut short, or merely failed */
 };
 
 static struct node nodes[MAX_NODES];

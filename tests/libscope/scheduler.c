@@ -1,4 +1,5 @@
 /* No task holds up another, and memory and threads follow the work. */
+#include "backlog.h"
 #include "common.h"
 
 #include <malloc.h>
@@ -213,53 +214,27 @@ START_TEST(blocked_follower_holds_up_no_other_job)
     ck_assert_int_eq(count, 50 * 100);
 }
 
-struct crowd {
-    atomic_int started;
-    int pipe[2];
-    sem_t turns;
-};
-
-static int read_until_closed(struct scope *s, void *arg)
+START_TEST(only_a_backlog_s_own_tasks_make_it_a_convoy)
 {
-    struct crowd *crowd = arg;
-    char byte;
-    crowd->started++;
-    return (int)read(crowd->pipe[0], &byte, 1);
+    enum { OLD = 5 * CONVOY_LENGTH, ALL = OLD + CONVOY_LENGTH };
+    const int64_t now = SCOPE_SECONDS(1000);
+    struct backlog backlog = {.blocked = OLD, .unblocked_at = now};
+    backlog_reset(&backlog, OLD, OLD);
+    backlog.blocked = CONVOY_LENGTH;
+    backlog_note_unblocked(&backlog, OLD, now);
+    ck_assert(!backlog_is_convoy(&backlog, ALL, now)); /* only an old task has ended */
+
+    backlog_note_unblocked(&backlog, OLD + 1, now);
+    ck_assert(backlog_is_convoy(&backlog, ALL, now));
+    ck_assert(!backlog_is_convoy(&backlog, ALL - 1, now)); /* old tasks' threads do not count */
+    ck_assert(!backlog_is_convoy(&backlog, ALL, now + SCOPE_MS(10))); /* it has stopped moving */
+    backlog.blocked--;
+    ck_assert(!backlog_is_convoy(&backlog, ALL, now)); /* nor do waits in the library */
 }
 
-static int end_in_turn(struct scope *s, void *arg)
+START_TEST(more_tasks_than_a_convoy_may_all_block)
 {
-    struct crowd *crowd = arg;
-    crowd->started++;
-    return sem_wait(&crowd->turns);
-}
-
-/* Old tasks keep ending. A pool that took them for a convoy would start one new task for each. */
-START_TEST(new_tasks_do_not_wait_for_the_threads_of_old_ones)
-{
-    enum { IDLE = 1100, ENDING = 200, NEW = 200 };
-    static struct crowd crowd;
-    ck_assert_int_eq(pipe(crowd.pipe), 0);
-    sem_init(&crowd.turns, 0, 0);
-    int code, turns = 0;
-    SCOPE_BLOCK (s, &code, NULL) {
-        for (int i = 0; i < IDLE + ENDING; i++)
-            scope_go(s, i < IDLE ? read_until_closed : end_in_turn, &crowd);
-        wait_until(&crowd.started, IDLE + ENDING);
-        for (int i = 0; i < NEW; i++)
-            scope_go(s, read_until_closed, &crowd);
-        /* A turn comes only when no task has started for a while, so load delays both alike. */
-        for (int seen = 0; crowd.started < IDLE + ENDING + NEW; usleep(2000)) {
-            if (crowd.started == seen && turns < ENDING)
-                turns += sem_post(&crowd.turns) == 0;
-            seen = crowd.started;
-        }
-        close(crowd.pipe[1]);
-        for (int i = turns; i < ENDING; i++)
-            sem_post(&crowd.turns);
-    }
-    ck_assert_int_eq(code, 0);
-    ck_assert_int_lt(turns, NEW * 3 / 4);
+    rendezvous(CONVOY_LENGTH + 100);
 }
 
 void add_tests(TCase *tests)
@@ -274,5 +249,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, idle_pool_retires_and_comes_back);
     tcase_add_test(tests, nesting_may_outgrow_one_stack);
     tcase_add_loop_test(tests, blocked_follower_holds_up_no_other_job, 0, 2);
-    tcase_add_test(tests, new_tasks_do_not_wait_for_the_threads_of_old_ones);
+    tcase_add_test(tests, only_a_backlog_s_own_tasks_make_it_a_convoy);
+    tcase_add_test(tests, more_tasks_than_a_convoy_may_all_block);
 }
