@@ -12,6 +12,7 @@
 static struct channel channel;
 static bool has_launcher, has_analyser, has_asked, wants_modules, missed_check;
 static atomic_int analyser_lock;
+static _Atomic long programs_tracer;
 
 /* Regions are checked one at a time, or one caller could take back the permission to trace that
  * another has just given. */
@@ -66,6 +67,7 @@ void client_reset(void)
         kernel(SYS_close, line.fd);
     has_analyser = has_asked = missed_check = false;
     analyser_lock = asking = LOCK_FREE;
+    programs_tracer = 0;
     timers_reset();
 }
 
@@ -184,6 +186,11 @@ static bool exchange(struct message *message, struct reply *reply, int *text)
     return size == sizeof *reply;
 }
 
+void client_note_tracer(long tracer)
+{
+    programs_tracer = tracer;
+}
+
 /* Yama wants the tracer named, and a change of user makes a process undumpable. Both are lifted
  * only when they are in the way, and only for the length of the check. */
 static bool exchange_when_traceable(struct message *message, struct reply *reply, int *text)
@@ -195,7 +202,7 @@ static bool exchange_when_traceable(struct message *message, struct reply *reply
     bool answered = exchange(message, reply, text);
     if (!dumpable)
         kernel(SYS_prctl, PR_SET_DUMPABLE, 0L);
-    kernel(SYS_prctl, PR_SET_PTRACER, 0L);
+    kernel(SYS_prctl, PR_SET_PTRACER, programs_tracer);
     return answered;
 }
 

@@ -23,6 +23,9 @@ void client_note_missed_check(void);
 /* Whether even a clean exit must be checked: options may ask for a report, for one. */
 bool client_expects_exit(void);
 
+/* The program has named its own tracer with PR_SET_PTRACER, which a check must put back. */
+void client_note_tracer(long tracer);
+
 /* Connects now, starting an analyser if there is no launcher, for use by all later messages. */
 void client_open_line(void);
 

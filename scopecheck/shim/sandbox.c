@@ -72,7 +72,10 @@ EXPORT int prctl(int option, ...)
         return (int)confine(SYS_prctl, arguments, (int)arguments[1] == SECCOMP_MODE_STRICT,
                             (void *)arguments[2]);
     before_call(SYS_prctl, option);
-    return next()->prctl(option, arguments[1], arguments[2], arguments[3], arguments[4]);
+    int result = next()->prctl(option, arguments[1], arguments[2], arguments[3], arguments[4]);
+    if (option == PR_SET_PTRACER && result == 0 && ledger_is_ours())
+        client_note_tracer(arguments[1]);
+    return result;
 }
 
 EXPORT int unshare(int flags)
