@@ -38,6 +38,7 @@ struct watch *watch_new(struct session *session)
     int64_t period = (int64_t)(session->options->every * G_USEC_PER_SEC);
     if (!period)
         return NULL;
+    mallopt(M_ARENA_MAX, 1); /* malloc_trim leaves the top of any other arena resident */
     struct watch *watch = g_new(struct watch, 1);
     *watch = (struct watch){
         session, census_new(session->report->census),
