@@ -7,14 +7,18 @@ bool join_with_audits(struct thread *self, struct scope *s, struct job *job)
 {
     struct audit_record record;
     audit_record_begin(self, &record);
-    bool fit;
+    bool fit, more;
     do {
+        atomic_uchar *habit = habit_to_learn(job);
         int64_t start = scope_now();
         run_own_job(self, s, job);
         audit_note_task(self, start);
-        fit = audit_record_restore(self, &record);
-    } while (fit && has_unfinished_tasks(s) && audit_is_due(self) && take_own_job(self, s, job));
+        fit = audit_record_restore(self, &record, habit);
+        more = fit && take_own_job(self, s, job);
+    } while (more && audit_is_due(self, job));
     audit_record_end(&record);
+    if (more)
+        run_own_job(self, s, job);
     return fit;
 }
 

@@ -43,7 +43,7 @@ static inline __attribute__((always_inline)) void run_own_jobs(struct thread *se
         return;
     struct loan loan = loan_begin(s->fp_mode);
     for (struct job job; take_own_job(self, s, &job);) {
-        if (!audit_is_due(self))
+        if (!audit_is_due(self, &job))
             run_own_job(self, s, &job);
         else if (!join_with_audits(self, s, &job))
             break;

@@ -41,7 +41,7 @@ CLEANFILES += libscope/prefixes.h
 $(libscope_libscope_la_OBJECTS): libscope/prefixes.h
 libscope/prefixes.h: $(filter %.h,$(libscope_libscope_la_SOURCES))
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(SED) -En -e '/^[a-z]/!d; /^(static|typedef) /d' \
-		-e 's/^extern [^(]*[ *]([a-z]\w*)( __attribute__.*)?;.*/\1/; t name' \
+		-e 's/^extern [^(]*[ *]([a-z]\w*)(\[.*| __attribute__.*)?;.*/\1/; t name' \
 		-e 's/^[a-z][^(]*[ *]([a-z]\w*)\(.*/\1/; t name' \
 		-e 'd; :name' -e 's/.*/#pragma redefine_extname & scope__&/p' $^ >$@
 

@@ -23,6 +23,8 @@ static struct {
     struct kernel_settings before_loan;
 } process;
 
+atomic_uchar audit_habits[HABITS];
+
 /* 0 is the calling thread. */
 static struct kernel_settings read_settings(pid_t thread)
 {
@@ -66,10 +68,10 @@ static bool are_equal(const struct kernel_settings *a, const struct kernel_setti
     return CPU_EQUAL(&a->cpus, &b->cpus) && a->nice == b->nice;
 }
 
-/* Returns the nice value that the calling thread is left with. */
-static int restore(struct thread *self, const struct kernel_settings *wanted)
+/* Returns the nice value that the calling thread, which has `own` now, is left with. */
+static int restore(struct thread *self, struct kernel_settings own,
+                   const struct kernel_settings *wanted)
 {
-    struct kernel_settings own = own_settings();
     self->audit.clean = true;
     int saved = errno;
     bool changed = !CPU_EQUAL(&own.cpus, &wanted->cpus) &&
@@ -132,7 +134,7 @@ int settings_take_process(struct thread *self)
     uselocale(LC_GLOBAL_LOCALE);
     self->fp_mode = fp_mode_get();
     if (!audit->clean || !are_equal(&wanted, &audit->taken)) {
-        int handicap = restore(self, &wanted) - wanted.nice;
+        int handicap = restore(self, own_settings(), &wanted) - wanted.nice;
         audit->handicap = MAX(handicap, 0);
         audit->taken = wanted;
         self->sigmask = sigmask_now();
@@ -140,7 +142,7 @@ int settings_take_process(struct thread *self)
     return cores_of(&wanted);
 }
 
-bool audit_is_affordable(struct thread *self)
+static bool audit_is_affordable(struct thread *self)
 {
     struct audit *audit = &self->audit;
     int64_t now = scope_now();
@@ -153,9 +155,49 @@ bool audit_is_affordable(struct thread *self)
     return affordable;
 }
 
+bool audit_is_worthwhile(struct thread *self, const struct job *job)
+{
+    unsigned char habit = load_relaxed(habit_of(job));
+    if (habit == HABIT_UNTIDY || (habit == HABIT_UNKNOWN && habit_to_learn(job))) {
+        self->audit.countdown = 1;
+        return true;
+    }
+    return self->audit.countdown <= 0 && audit_is_affordable(self);
+}
+
+/* `habit` may be NULL. */
+static void habit_learn(atomic_uchar *habit, bool changed)
+{
+    unsigned char unknown = HABIT_UNKNOWN;
+    if (habit && changed)
+        store_relaxed(habit, HABIT_UNTIDY);
+    else if (habit && load_relaxed(habit) == unknown)
+        atomic_compare_exchange_strong(habit, &unknown, HABIT_TIDY);
+}
+
 void audit_note_task(struct thread *self, int64_t started_at)
 {
     self->audit.clean &= scope_now() - started_at < self->audit.syscall_time;
+}
+
+/* Returns whether the thread had another. */
+static bool take_global_locale(void)
+{
+    return uselocale(NULL) != LC_GLOBAL_LOCALE && uselocale(LC_GLOBAL_LOCALE);
+}
+
+void audit_judge_worker(struct thread *self, atomic_uchar *habit)
+{
+    struct audit *audit = &self->audit;
+    bool changed = take_global_locale();
+    if (!audit->clean && habit && load_relaxed(habit) != HABIT_TIDY) {
+        struct kernel_settings own = own_settings();
+        own.nice -= audit->handicap;
+        changed |= !are_equal(&own, &audit->taken);
+    }
+    habit_learn(habit, changed);
+    if (changed)
+        audit->paid_until = audit->countdown = 0;
 }
 
 void audit_record_begin(struct thread *self, struct audit_record *record)
@@ -172,12 +214,15 @@ void audit_record_begin(struct thread *self, struct audit_record *record)
     spin_unlock(&process.lock);
 }
 
-bool audit_record_restore(struct thread *self, const struct audit_record *record)
+bool audit_record_restore(struct thread *self, const struct audit_record *record,
+                          atomic_uchar *habit)
 {
-    uselocale(LC_GLOBAL_LOCALE);
+    bool changed = take_global_locale();
     if (fp_mode_get() != record->fp_mode)
         fp_mode_set(record->fp_mode);
-    return self->audit.clean || restore(self, &record->kernel) == record->kernel.nice;
+    struct kernel_settings own = self->audit.clean ? record->kernel : own_settings();
+    habit_learn(habit, changed || !are_equal(&own, &record->kernel));
+    return restore(self, own, &record->kernel) == record->kernel.nice;
 }
 
 void audit_record_end(const struct audit_record *record)

@@ -135,13 +135,15 @@ static bool run_from(struct thread *self, struct thread *victim, struct job *job
     struct tally tally = {0};
     bool fit = true;
     for (bool more = true; more;) {
-        if (!audit_is_due(self)) {
+        if (!audit_is_due(self, job)) {
             run(self, job, &tally);
         } else if (audit(self) || pool_push(self, job) != 0) {
             take_on_scope(self, job->scope); /* whose own system call is not the task's */
+            atomic_uchar *habit = habit_to_learn(job);
             int64_t start = scope_now();
             run(self, job, &tally);
             audit_note_task(self, start);
+            audit_judge_worker(self, habit);
         } else {
             fit = false;
             break;

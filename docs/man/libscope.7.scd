@@ -75,9 +75,11 @@ privilege a nice value cannot be lowered again: a worker is then replaced, and a
 opener keeps the value and leaves the scope's other tasks to workers.
 
 The rounding mode is checked after every task. The other checks cost system
-calls, so a thread makes them for every task only up to 5,000 tasks a second,
-after a burst of 128, or for as long as it finds changes. Beyond that rate it
-samples, and a change that it misses on an opener's thread stays there.
+calls. They follow a function's first task, and every task of a function that has
+been seen to change something. For the rest, a thread checks up to 5,000 tasks a
+second, after a burst of 128. Beyond that rate it samples, so it can miss a
+function that only sometimes makes a change. On an opener's thread that change
+stays.
 
 The pool aims to keep one thread running for each core of the process's affinity
 mask, or fewer under a control group's CPU quota.

@@ -132,6 +132,39 @@ START_TEST(earlier_task_on_a_worker_passes_nothing_on)
     expect_settings_on_workers();
 }
 
+static int change_one_thing(struct scope *s, void *locale)
+{
+    if (locale)
+        uselocale(private_locale);
+    else
+        use_one_core();
+    return 0;
+}
+
+START_TEST(change_is_undone_among_more_tasks_than_can_be_audited)
+{
+    set_up(false);
+    for (int round = 0; round < 20; round++) {
+        int code;
+        SCOPE_BLOCK (s, &code, NULL) {
+            for (int i = 0; i < 1500; i++) {
+                if (i % 500 != 250) {
+                    scope_go(s, return_code, NULL);
+                    continue;
+                }
+                scope_go(s, expect_settings, NULL);
+                if (_i / 2)
+                    scope_spawn(s, change_one_thing, NUMBER(_i % 2), NULL);
+                else
+                    scope_go(s, change_one_thing, NUMBER(_i % 2));
+                scope_go(s, expect_settings, NULL);
+            }
+        }
+        ck_assert_int_eq(code, 0);
+        expect_settings(NULL, NULL);
+    }
+}
+
 START_TEST(earlier_task_on_the_opener_passes_nothing_on)
 {
     set_up(false);
@@ -232,6 +265,7 @@ START_TEST(pthread_cancel_of_a_joining_opener_acts_after_the_scope)
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, first_user_of_the_library_passes_nothing_on, 0, 2);
+    tcase_add_loop_test(tests, change_is_undone_among_more_tasks_than_can_be_audited, 0, 4);
     tcase_add_loop_test(tests, earlier_task_on_a_worker_passes_nothing_on, 0, 2);
     tcase_add_test(tests, earlier_task_on_the_opener_passes_nothing_on);
     tcase_add_loop_test(tests, task_gets_its_opener_s_rounding_and_the_global_locale, 0, PLACES);
