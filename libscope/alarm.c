@@ -3,6 +3,7 @@
 #include "cancel.h"
 #include "error.h"
 #include "pool.h"
+#include "verdict.h"
 #include "watcher.h"
 
 #include <errno.h>
@@ -105,6 +106,12 @@ void alarm_clear(struct scope *s)
         watcher_wake();
 }
 
+static void fire(struct scope *s, const struct scope_error *cause, struct list *fired)
+{
+    verdict_stop_starting(s);
+    cancel_mark(&s->node, cause, fired);
+}
+
 void alarms_fire(void)
 {
     struct list fired = {0};
@@ -113,13 +120,13 @@ void alarms_fire(void)
     while (alarms.count && alarms.heap[1]->deadline <= now) {
         struct scope *s = alarms.heap[1];
         heap_remove(s);
-        cancel_mark(&s->node, cause_deadline, &fired);
+        fire(s, cause_deadline, &fired);
     }
     if (atomic_exchange(&interrupted, false)) {
         for (struct link *link = alarms.interruptible.first; link; link = link->next) {
             struct scope *s = CONTAINER(link, struct scope, alarm.link);
             if (is_raised(s->alarm.interrupt))
-                cancel_mark(&s->node, cause_interrupt, &fired);
+                fire(s, cause_interrupt, &fired);
         }
     }
     pool_unlock();

@@ -2,6 +2,7 @@
 
 #include "error.h"
 #include "thread.h"
+#include "verdict.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -270,8 +271,10 @@ int scope_cancel_fd(int *fd)
 
 void scope_cancel(struct scope *s, const char *reason)
 {
-    if (s && !is_inherited(s))
-        cancel_for_reason(&s->node, reason);
+    if (!s || is_inherited(s))
+        return;
+    verdict_stop_starting(s);
+    cancel_for_reason(&s->node, reason);
 }
 
 bool scope_cancelled(void)

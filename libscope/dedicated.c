@@ -17,7 +17,7 @@ struct dedicated {
     struct thread *thread;
     pthread_t id;
     struct outcome outcome;
-    bool cut_short;
+    bool incomplete, handled;
 };
 
 struct frame {
@@ -42,7 +42,8 @@ static void end_task(struct frame *frame)
             scope_fail(SCOPE_EPANIC, "scope: the task's thread exited before it returned");
     struct dedicated *dedicated = task->detail->dedicated;
     dedicated->outcome = task_conclude(task, frame->code);
-    dedicated->cut_short = task->cut_short;
+    dedicated->incomplete = task->incomplete;
+    dedicated->handled = job_was_handled(task, dedicated->outcome);
     task_leave(self, task);
 
     /* Nothing else can end the task, so a shortage of memory or threads has to be waited out. */
@@ -128,7 +129,11 @@ struct outcome dedicated_collect(struct thread *self, struct task *proxy)
         wait_end(self);
     }
     struct outcome outcome = dedicated->outcome;
-    proxy->cut_short = dedicated->cut_short;
+    proxy->incomplete = dedicated->incomplete;
+    if (dedicated->handled) {
+        fail_with(outcome_keep(outcome));
+        proxy->last.handled = true;
+    }
     discard_thread(proxy->detail);
     return outcome;
 }

@@ -83,6 +83,7 @@ static bool attempt(struct thread *self, struct task *task, struct outcome *outc
     }
     store_relaxed(&detail->state, SCOPE_TASK_RUNNING);
     scope_error_clear();
+    task->incomplete = false;
     if (task->kind == TASK_PROXY) {
         int code = dedicated_start(self, task);
         *outcome = code ? last_failure(code) : (struct outcome){0};
@@ -127,6 +128,7 @@ void detail_run(struct thread *self, struct task *task, struct scope_task *detai
 
     /* Awaiters must find the real error before the cancellation that it causes can reach them. */
     bool enforce = job_report(task, outcome, handled);
+    detail->incomplete = task->incomplete;
     detail_resolve(detail, outcome, is_cancellation(task, outcome));
     if (enforce)
         verdict_enforce(task->scope, outcome, FROM_TASK);

@@ -16,6 +16,7 @@ struct scope_task {
     atomic_bool ready, claimed;
     bool shared; /* it has a handle, and so can be cancelled alone */
     bool has_result;
+    bool incomplete;             /* as its task was at the end */
     int restarts;                /* so far */
     struct dedicated *dedicated; /* from the start of its own thread until that is joined */
     struct outcome outcome;

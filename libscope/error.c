@@ -140,6 +140,12 @@ static struct last_error *last_error(struct thread *self)
     return task ? &task->last : &self->last;
 }
 
+/* Programs return errno as it is, or negated. */
+static bool is_errno(int code)
+{
+    return code == errno || code == -errno;
+}
+
 /*
  * A code alone cannot say whether it belongs to the last error or to a later call of the C library
  * that failed in the same way. So errno is left different from the code, and only such a call can
@@ -154,7 +160,7 @@ int fail_with(struct outcome outcome)
     }
     struct last_error *last = last_error(self);
     scope_error_release(last->outcome.error);
-    if (errno == outcome.code)
+    if (is_errno(outcome.code))
         errno = SCOPE_EFAILED; /* not 0, which `return errno` would turn into success */
     *last = (struct last_error){outcome, .errno_after = errno};
     return outcome.code;
@@ -169,10 +175,16 @@ void scope_error_clear(void)
     *last = (struct outcome){0};
 }
 
+void last_error_restore(struct last_error last)
+{
+    scope_error_clear();
+    *last_error(this_thread) = last;
+}
+
 /* Whether `code` comes from a call of the C library that failed after the last error was set. */
 static bool is_newer_than(const struct last_error *last, int code)
 {
-    return last->outcome.code && code == errno && code != last->errno_after;
+    return last->outcome.code && is_errno(code) && errno != last->errno_after;
 }
 
 struct outcome returned_failure(int code)
@@ -180,7 +192,8 @@ struct outcome returned_failure(int code)
     const struct last_error *last = last_error(this_thread);
     if (is_newer_than(last, code))
         scope_error_clear();
-    else if (code == SCOPE_EFAILED && last->outcome.code && last->errno_after == code)
+    else if ((code == SCOPE_EFAILED || code == -SCOPE_EFAILED) && last->outcome.code &&
+             last->errno_after == SCOPE_EFAILED)
         code = last->outcome.code; /* it returned the errno that fail_with() left */
     return last_failure(code);
 }

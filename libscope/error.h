@@ -56,5 +56,11 @@ struct outcome last_failure(int code);
 /* The same for a code that the current task has just returned, which may have a later source. */
 struct outcome returned_failure(int code);
 
+/* Takes over the reference, and makes `last` the last error just as it was. */
+void last_error_restore(struct last_error last);
+
+/* scope_error_print(), with no other thread's output between `prefix` and the error. */
+void error_print_after(const char *prefix, const struct scope_error *error, FILE *out);
+
 /* The error of any use of a scope that was opened before a fork. */
 int fail_inherited(void);

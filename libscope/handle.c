@@ -178,7 +178,7 @@ static int await(struct scope_task *detail, attempt_fn *arrived)
 
 static int take_outcome(const struct scope_task *detail)
 {
-    if (detail->outcome.code == SCOPE_ECANCELED)
+    if (detail->outcome.code == SCOPE_ECANCELED || detail->incomplete)
         verdict_wait_cut_short();
     return detail->outcome.code ? fail_with(outcome_keep(detail->outcome)) : 0;
 }

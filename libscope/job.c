@@ -27,6 +27,11 @@ static void call_handler(void *arg)
     call->handler(call->error, call->arg);
 }
 
+bool job_was_handled(const struct task *task, struct outcome failure)
+{
+    return failure.error && failure.error == task->last.outcome.error && task->last.handled;
+}
+
 bool job_handle_failure(struct task *task, struct outcome *failure)
 {
     struct handler_call call = {task->scope->on_failure, task->scope->on_failure_arg, NULL};
@@ -34,20 +39,24 @@ bool job_handle_failure(struct task *task, struct outcome *failure)
         call.handler = task->detail->options.on_failure;
         call.arg = task->detail->options.on_failure_arg;
     }
-    if (!call.handler || !failure->code || is_cancellation(task, *failure))
+    /* A handler that got its own failure would never end. */
+    if (!call.handler || task->in_handler || !failure->code || is_cancellation(task, *failure))
         return false;
-    if (failure->error && failure->error == task->last.outcome.error && task->last.handled)
+    if (job_was_handled(task, *failure))
         return true;
     struct scope_error spare;
     call.error = outcome_show(*failure, &spare);
-    return task_clean(task, call_handler, &call, failure);
+    task->in_handler = true;
+    bool handled = task_clean(task, call_handler, &call, failure);
+    task->in_handler = false;
+    return handled;
 }
 
 bool job_report(struct task *task, struct outcome outcome, bool handled)
 {
     const struct scope_task *detail = task->detail;
     if (!outcome.code)
-        return !task->cut_short && !(detail && detail->options.daemon);
+        return !task->incomplete && !(detail && detail->options.daemon);
     if (is_cancellation(task, outcome)) {
         if (!detail_is_dispensable(detail))
             verdict_cut_short(task->scope, task_cancel_cause(task));
@@ -62,16 +71,15 @@ void job_pass_up_failure(int code)
 {
     struct task *task = current_task();
     if (!task || is_inherited(task->scope)) {
-        flockfile(stderr);
-        fputs("libscope: unhandled error: ", stderr);
-        scope_error_print(scope_last_error(), stderr);
-        funlockfile(stderr);
+        error_print_after("libscope: unhandled error: ", scope_last_error(), stderr);
         return;
     }
     struct outcome failure = last_failure(code), seen = outcome_keep(failure);
     bool handled = job_handle_failure(task, &seen);
-    if (job_report(task, seen, handled))
+    if (job_report(task, seen, handled)) {
+        task->incomplete = true;
         verdict_enforce(task->scope, seen, FROM_TASK);
+    }
     scope_error_release(seen.error);
     fail_with(failure); /* the handler may have set another */
     task->last.handled = handled;

@@ -25,6 +25,8 @@ void pending_subtract(struct scope *s, int64_t weight);
 
 /* Runs or skips the job and reports to its scope. The caller then uncounts it. */
 void job_run(struct thread *self, struct job *job);
+/* Whether `task` has passed this very failure up, and a handler took it. */
+bool job_was_handled(const struct task *task, struct outcome failure);
 /* Calls the failure handler, if there is one, which may itself panic. Returns whether it coped. */
 bool job_handle_failure(struct task *task, struct outcome *failure);
 /* Records how a task ended. Returns whether the scope's policy must be enforced for it. */

@@ -2,6 +2,7 @@
 #include "error.h"
 #include "pool.h"
 #include "task.h"
+#include "thread.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -54,13 +55,21 @@ static void print_error(const struct scope_error *error, int indent, FILE *out)
     }
 }
 
-void scope_error_print(const struct scope_error *error, FILE *out)
+void error_print_after(const char *prefix, const struct scope_error *error, FILE *out)
 {
-    if (!out)
-        return;
+    /* A thread that was cancelled in a write would leave `out` locked for ever. */
+    int held = hold_off_pthread_cancel(this_thread);
     flockfile(out);
+    fputs(prefix, out);
     print_error(error, 0, out);
     funlockfile(out);
+    allow_pthread_cancel(this_thread, held);
+}
+
+void scope_error_print(const struct scope_error *error, FILE *out)
+{
+    if (out)
+        error_print_after("", error, out);
 }
 
 void scope_print_failure(const struct scope_error *error, void *out)

@@ -123,7 +123,7 @@ __attribute__((noinline)) static void release_resources(struct scope *s)
 {
     /* Cleanups cannot spawn here any more, and they are cancelled only if the opener is. */
     cancel(&s->node, cause_finished);
-    atomic_store(&s->verdict.starts_all, false);
+    verdict_stop_starting(s);
     s->body.node = s->node.parent;
     s->deadline = s->node.parent ? s->body.outer->scope->deadline : SCOPE_FOREVER;
     struct outcome outcome = {0};
@@ -194,19 +194,34 @@ __attribute__((noinline)) static int close_scope_slowly(struct scope *s, int cod
     return close_scope(s, code);
 }
 
+/* A wait's SCOPE_ECANCELED in `known` does not tell the program of a timeout or an interrupt. */
+static bool hides_error(const struct scope *s, int code, int known)
+{
+    const struct verdict *verdict = &s->verdict;
+    return verdict->first.code ? code != known || verdict->others || verdict->dropped
+                               : verdict_was_alarmed(s);
+}
+
 /*
  * Closes a scope whose result may never be read. `known` is the error that the program itself put
  * there, or 0. Any other is passed up, except the cancellation that leaving early causes.
  */
 __attribute__((cold)) static int abandon_scope(struct scope *s, int known)
 {
+    int errno_inside = errno;
+    struct last_error inside = s->body.last;
+    scope_error_keep(inside.outcome.error);
     int code = close_scope_slowly(s, known);
-    if (!code || is_inherited(s))
+    bool eventful = is_inherited(s) || s->verdict.first.code || verdict_was_alarmed(s);
+    bool worth_keeping = code ? inside.outcome.error != NULL : inside.outcome.code != 0;
+    if (!eventful && worth_keeping) {
+        /* The `return` may be carrying this failure's code, which needs its message. */
+        last_error_restore(inside);
+        errno = errno_inside;
         return code;
-    const struct verdict *verdict = &s->verdict;
-    bool hidden = verdict->first.code ? code != known || verdict->others || verdict->dropped
-                                      : !known && verdict_was_alarmed(s);
-    if (hidden)
+    }
+    scope_error_release(inside.outcome.error);
+    if (code && !is_inherited(s) && hides_error(s, code, known))
         job_pass_up_failure(code);
     return code;
 }

@@ -323,7 +323,7 @@ template <typename T> struct scope_bytes_ {
     typedef T type;
 };
 template <> struct scope_bytes_<void> { typedef void type; };
-template <typename T>
+template <typename T, size_t = sizeof(T)> /* an incomplete type is just bytes */
 int scope_go_copy_(const char *site, struct scope *s, scope_fn *task, const T *arg, size_t size)
 {
     typedef typename scope_bytes_<T>::type bytes;

@@ -84,7 +84,8 @@ struct task {
     struct cancel_callback *on_cancel;
     int awaiters; /* how many waits, here or below, have lent out the slot */
     bool holds_slot;
-    bool cut_short;     /* one of its waits was; see verdict_wait_cut_short() */
+    bool incomplete;    /* a wait was cut short or a failure passed up, so 0 is no win */
+    bool in_handler;    /* a supervisor's handler is running */
     unsigned char kind; /* enum task_kind */
 };
 

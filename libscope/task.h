@@ -27,7 +27,7 @@ static inline void task_init(struct task *task, struct thread *self, struct scop
     task->cleanups = NULL;
     task->on_cancel = NULL;
     task->awaiters = 0;
-    task->holds_slot = task->cut_short = false;
+    task->holds_slot = task->incomplete = task->in_handler = false;
     task->kind = kind;
 }
 

@@ -80,7 +80,9 @@ static void detach(void *thread)
 struct thread *thread_attach(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
+    int held = hold_off_pthread_cancel(NULL); /* it reads files */
     pthread_once(&once, process_init);
+    allow_pthread_cancel(NULL, held);
     pool_lock();
     if (!have_exit_key)
         have_exit_key = pthread_key_create(&exit_key, detach) == 0;

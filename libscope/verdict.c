@@ -43,7 +43,7 @@ void verdict_wait_cut_short(void)
     /* A scope has a cause of its own only if that came before any ancestor's. */
     if (cause == load_relaxed(&task->scope->node.cause) && !is_alarm(cause))
         return;
-    task->cut_short = true;
+    task->incomplete = true;
     store_relaxed(&task->scope->verdict.cut_short, cause);
 }
 
@@ -51,6 +51,11 @@ int fail_cancelled(void)
 {
     verdict_wait_cut_short();
     return fail_bare(SCOPE_ECANCELED);
+}
+
+bool verdict_starts_all(const struct scope *s)
+{
+    return atomic_load(&s->verdict.starts_all) && !(s->node.parent && cancel_cause(s->node.parent));
 }
 
 bool verdict_was_alarmed(const struct scope *s)

@@ -27,9 +27,13 @@ void verdict_fail(struct scope *s, struct outcome failure, enum failure_source s
 int verdict_refuse(struct scope *s, int code);
 
 /* Whether a task of `s` starts although the scope is cancelled. */
-static inline bool verdict_starts_all(const struct scope *s)
+bool verdict_starts_all(const struct scope *s);
+
+/* Call with any cancellation of `s` but a failure, even one that comes second. */
+static inline void verdict_stop_starting(struct scope *s)
 {
-    return atomic_load(&s->verdict.starts_all);
+    if (unlikely(s->policy == SCOPE_AGGREGATE))
+        atomic_store(&s->verdict.starts_all, false);
 }
 
 static inline bool verdict_is_plain_success(const struct scope *s)

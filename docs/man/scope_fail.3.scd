@@ -46,9 +46,9 @@ a short read, becomes *SCOPE_EFAILED*.
 
 When a call of the C library fails later, and its _errno_ is returned or passed
 to *scope_wrap*(), the last error is not attached to it. To tell the two apart, a
-failure whose code equals _errno_ sets _errno_ to *SCOPE_EFAILED*. A code that
-comes from anywhere else cannot be told apart: call *scope_error_clear*() once a
-failure has been dealt with.
+failure whose code equals _errno_, or its negation, sets _errno_ to
+*SCOPE_EFAILED*. A code that comes from anywhere else cannot be told apart: call
+*scope_error_clear*() once a failure has been dealt with.
 
 *scope_panic*() ends the calling task or callback body with *SCOPE_EPANIC* and a
 stack _trace_, and runs its cleanups. It uses *longjmp*(3). Outside any task it

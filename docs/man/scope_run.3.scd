@@ -69,7 +69,7 @@ _policy_
 	*SCOPE_SUPERVISE*: tasks fail alone. *SCOPE_FIRST_SUCCESS*: a task's success
 	cancels the rest, and outranks everything but a panic or the body's failure.
 	*SCOPE_AGGREGATE*: a failure cancels the rest, but they all still start, and
-	every error is returned.
+	every error is returned. Any other cancellation stops the starts.
 
 _shield_
 	Inherit no cancellation and no deadline, as a cleanup that waits needs.

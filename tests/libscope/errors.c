@@ -193,6 +193,19 @@ START_TEST(handled_failure_attaches_to_no_later_error)
     free(text);
 }
 
+static int fail_with_negated_errno(struct scope *s, void *passed_on)
+{
+    ck_assert(access("/nonexistent", F_OK));
+    ck_assert_int_eq(scope_fail(-errno, "optional"), -ENOENT);
+    return passed_on || access("/nonexistent", F_OK) ? -errno : 0;
+}
+
+START_TEST(negated_errno_gets_only_its_own_message)
+{
+    ck_assert_int_eq(scope_run(fail_with_negated_errno, NUMBER(_i), NULL), -ENOENT);
+    ck_assert_str_eq(scope_last_error()->message, _i ? "optional" : strerror(ENOENT));
+}
+
 static int pass_failure_on(struct scope *s, void *as_errno)
 {
     int code = open_missing();
@@ -222,5 +235,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, repeated_panic_has_the_same_trace);
     tcase_add_test(tests, failing_with_a_code_of_zero_still_fails);
     tcase_add_loop_test(tests, handled_failure_attaches_to_no_later_error, 0, 4);
+    tcase_add_loop_test(tests, negated_errno_gets_only_its_own_message, 0, 2);
     tcase_add_loop_test(tests, failure_that_is_passed_on_keeps_its_message, 0, 2);
 }

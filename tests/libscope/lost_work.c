@@ -134,6 +134,26 @@ START_TEST(cancellation_that_the_scope_asked_for_may_be_swallowed)
     ck_assert_int_eq(code, 0);
 }
 
+static int join_swallower(struct scope *s, void *swallower)
+{
+    waits_begun++;
+    return scope_task_join(swallower);
+}
+
+START_TEST(task_cannot_win_with_the_result_of_one_that_was_cut_short)
+{
+    static struct scope_interrupt interrupt;
+    int code;
+    SCOPE_BLOCK (s, &code, SCOPE_OPTIONS(FIRST_SUCCESS, .interrupt = &interrupt)) {
+        struct scope_task *task;
+        start_swallower(s, SCOPE_TASK(.handle = &task));
+        scope_go(s, join_swallower, task);
+        wait_until(&waits_begun, 2);
+        scope_interrupt_raise(&interrupt);
+    }
+    ck_assert_int_eq(code, SCOPE_ECANCELED);
+}
+
 START_TEST(daemon_s_wait_costs_the_scope_nothing)
 {
     int code = -1, outer_code;
@@ -153,5 +173,6 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, no_policy_and_no_kind_of_thread_hides_the_deadline, 0, 8);
     tcase_add_test(tests, body_cannot_hide_the_deadline_either);
     tcase_add_loop_test(tests, cancellation_that_the_scope_asked_for_may_be_swallowed, 0, 4);
+    tcase_add_test(tests, task_cannot_win_with_the_result_of_one_that_was_cut_short);
     tcase_add_test(tests, daemon_s_wait_costs_the_scope_nothing);
 }

@@ -25,6 +25,7 @@ int main(int argc, char **)
         void *untyped = &argc;
         scope_go_copy(s, fail, untyped, sizeof argc);
         scope_go_copy(s, fail, "an array", 3);
+        scope_go_copy(s, fail, static_cast<struct incomplete *>(untyped), sizeof argc);
     }
     return code != 1;
 }
