@@ -329,6 +329,25 @@ int scope_go_copy_(const char *site, struct scope *s, scope_fn *task, const T *a
     typedef typename scope_bytes_<T>::type bytes;
     return scope_go_copy_(site, s, task, (const void *)static_cast<const bytes *>(arg), size);
 }
+/* Options are values, so this cannot be checked when it is compiled. */
+template <typename T> void *scope_argument_(T *arg, const struct scope_task_options *options)
+{
+    if (!__is_trivially_copyable(T) && options && options->copy)
+        scope_panic(".copy copies the argument as bytes, which its type forbids: pass a pointer");
+    return arg;
+}
+template <typename T, size_t = sizeof(T)>
+int scope_spawn_(const char *site, struct scope *s, scope_fn *task, T *arg,
+                 const struct scope_task_options *options)
+{
+    return scope_spawn_(site, s, task, scope_argument_(arg, options), options);
+}
+template <typename T, size_t = sizeof(T)>
+int scope_async_(const char *site, struct scope *s, struct scope_task **handle, size_t result_size,
+                 void (*task)(void), T *arg, const struct scope_task_options *options)
+{
+    return scope_async_(site, s, handle, result_size, task, scope_argument_(arg, options), options);
+}
 }
 #define SCOPE_BYTES_(T) typename scope_bytes_<__typeof__(T)>::type
 #define SCOPE_TYPED_(T, value) scope_typed_<T>(value)

@@ -35,7 +35,8 @@ _name_
 	For errors and dumps. It is copied.
 
 _copy_
-	Copy this many bytes of the argument, whatever its type.
+	Copy this many bytes of the argument. In C++, a pointer to a type that is not
+	trivially copyable makes the spawn panic.
 
 _destroy_
 	Called with the argument exactly once, whether or not the task runs.

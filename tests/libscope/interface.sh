@@ -41,6 +41,10 @@ misuse() {
         "$top_srcdir/tests/libscope/misuse.cc"
 }
 
+refuses_to_copy_a_string() {
+    misuse && $CXX -pthread -o "$work/misuse" "$work/misuse.o" "$libs/libscope.a" && "$work/misuse"
+}
+
 # is_misuse MISTAKE MESSAGE
 is_misuse() {
     misuse -D"$1" 2>&1 | grep "$2"
@@ -85,6 +89,7 @@ for language in c c++; do
     done
 done
 check 'c++: types that can be copied as bytes compile' misuse
+check 'c++: .copy of a std::string panics' refuses_to_copy_a_string
 for place in CHANNEL FUTURE COPY; do
     check "c++: std::string in a ${place,,} is a compile error" is_misuse IN_$place 'as bytes'
 done

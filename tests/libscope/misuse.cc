@@ -1,10 +1,24 @@
-/* Each macro that interface.sh defines adds a mistake, which must not get past the C++ compiler. */
+/* Each macro that interface.sh defines adds a mistake, which must not go unnoticed. */
 #include <scope.h>
 #include <string>
 
 static int fail(struct scope *, void *)
 {
     return 1;
+}
+
+static std::string shared;
+
+static int spawn_string(struct scope *s, void *copy)
+{
+    return scope_spawn(s, fail, &shared, SCOPE_TASK(.copy = copy ? sizeof shared : 0));
+}
+
+static int async_string(struct scope *s, void *copy)
+{
+    SCOPE_FUTURE(int) future;
+    int (*compute)(struct scope *, void *, int *) = [](struct scope *, void *, int *) { return 1; };
+    return scope_async(s, &future, compute, &shared, SCOPE_TASK(.copy = copy ? sizeof shared : 0));
 }
 
 int main(int argc, char **)
@@ -27,5 +41,8 @@ int main(int argc, char **)
         scope_go_copy(s, fail, "an array", 3);
         scope_go_copy(s, fail, static_cast<struct incomplete *>(untyped), sizeof argc);
     }
+    for (scope_fn *body : {spawn_string, async_string})
+        if (scope_run(body, NULL, NULL) != 1 || scope_run(body, &text, NULL) != SCOPE_EPANIC)
+            return 1;
     return code != 1;
 }
