@@ -55,7 +55,7 @@ struct word_set page_find_pointers(const uint8_t *bytes, struct clusters cluster
 CPU_VECTORISED static bool add_words(struct page *page, const uint8_t *bytes, size_t offset,
                                      struct clusters clusters)
 {
-    const uint64_t mask = offset ? UINT64_MAX : CPU_ADDRESS_MASK;
+    const uint64_t mask = pointer_mask(offset);
     int64_t lowest = INT64_MAX, highest = 0;
     for (size_t at = 0; at < CPU_PAGE; at += WORD) {
         uint64_t word = pointer_at(bytes + offset + at, 1) & mask;
@@ -74,6 +74,8 @@ CPU_VECTORISED static bool add_words(struct page *page, const uint8_t *bytes, si
 CPU_VECTORISED static uint64_t find_offsets(const uint8_t *bytes, struct clusters clusters)
 {
     typedef uint8_t lanes __attribute__((vector_size(32)));
+    typedef uint64_t words __attribute__((vector_size(sizeof(lanes))));
+    const lanes untagged = (lanes)((words){0} + ~((uint64_t)UINT8_MAX << TAG_BYTES * 8));
     uint8_t first[2], span[2];
     for (int i = 0; i < 2; i++) {
         first[i] = clusters.start[i] >> TOP_BYTE * 8;
@@ -85,12 +87,12 @@ CPU_VECTORISED static uint64_t find_offsets(const uint8_t *bytes, struct cluster
         __builtin_memcpy(&top[0], bytes + at + TOP_BYTE, sizeof found);
         __builtin_memcpy(&top[1], bytes + at + TOP_BYTE + 1, sizeof found);
         __builtin_memcpy(&top[2], bytes + at + TOP_BYTE + 2, sizeof found);
-        found |= (lanes)(((top[1] | top[2]) == 0) & (((lanes)(top[0] - first[0]) <= span[0]) |
-                                                     ((lanes)(top[0] - first[1]) <= span[1])));
+        found |= (lanes)((((top[1] | top[2]) & untagged) == 0) &
+                         (((lanes)(top[0] - first[0]) <= span[0]) |
+                          ((lanes)(top[0] - first[1]) <= span[1])));
     }
-    uint64_t words[sizeof found / WORD];
-    __builtin_memcpy(words, &found, sizeof words);
-    return words[0] | words[1] | words[2] | words[3];
+    words parts = (words)found;
+    return parts[0] | parts[1] | parts[2] | parts[3];
 }
 
 struct page page_summarise(const uint8_t *bytes, struct clusters clusters)
@@ -100,7 +102,7 @@ struct page page_summarise(const uint8_t *bytes, struct clusters clusters)
     uint64_t offsets = find_offsets(bytes, clusters);
     for (size_t offset = 1; offset < WORD; offset++)
         if ((uint8_t)(offsets >> offset * 8))
-            page.unaligned |= add_words(&page, bytes, offset, clusters);
+            page.unaligned |= add_words(&page, bytes, offset, clusters) << offset;
     return page;
 }
 

@@ -6,7 +6,7 @@
 
 struct page {
     uint64_t lowest, highest; /* of its pointers; lowest is the greater if it has none */
-    bool unaligned;           /* some may lie at odd offsets, as in a packed struct */
+    uint8_t unaligned;        /* bit N: some may lie N bytes into a word, as in a packed struct */
     bool big_chunk;           /* it starts like a chunk that has a mapping to itself */
     bool jump_buffer;         /* it may hold a context that setjmp has saved */
     uint32_t digest;          /* where its pointers lie in the digest; or 0 */
@@ -37,11 +37,25 @@ struct word_set page_find_pointers(const uint8_t *bytes, struct clusters cluster
  * that is NULL. */
 bool page_may_point(const struct page *page, const GArray *targets);
 
-/* The pointer that may lie at `bytes`, which the program has at `address`. Aligned ones may carry a
- * tag in the bits that addresses do not use. */
+static inline bool page_has_offset(const struct page *page, uint64_t address)
+{
+    return (page->unaligned | 1) >> address % sizeof address & 1;
+}
+
+/* A pointer may share an aligned word with a tag, above it or below it. In the second case it
+ * starts after the tag, and what follows it is the next word. */
+enum { TAG_BYTES = 2, POINTER_BYTES = sizeof(uint64_t) - TAG_BYTES };
+
+static inline uint64_t pointer_mask(uint64_t address)
+{
+    size_t offset = address % sizeof address;
+    return offset == 0 || offset == TAG_BYTES ? CPU_ADDRESS_MASK : UINT64_MAX;
+}
+
+/* The pointer that may lie at `bytes`, which the program has at `address`. */
 static inline uint64_t pointer_at(const uint8_t *bytes, uint64_t address)
 {
     uint64_t word;
     __builtin_memcpy(&word, bytes, sizeof word);
-    return address % sizeof word ? word : word & CPU_ADDRESS_MASK;
+    return word & pointer_mask(address);
 }

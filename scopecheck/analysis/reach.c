@@ -149,20 +149,23 @@ static void drain(struct reach *reach);
 
 enum origin { FROM_BLOCK, FROM_THREAD, FROM_GLOBALS };
 
-static void scan_page(struct reach *reach, struct range part, uint64_t limit, bool unaligned,
-                      const struct subject *holder, enum origin origin)
+static void scan_page(struct reach *reach, struct range part, uint64_t limit,
+                      const struct page *page, const struct subject *holder, enum origin origin)
 {
-    uint8_t bytes[CPU_PAGE + sizeof(uint64_t)];
-    size_t stride = unaligned ? 1 : sizeof(uint64_t);
+    uint8_t bytes[CPU_PAGE + sizeof(uint64_t) + TAG_BYTES];
+    size_t stride = page->unaligned ? 1 : sizeof(uint64_t);
     uint64_t start = (part.start + stride - 1) / stride * stride;
-    uint64_t end = unaligned ? MIN(part.end + sizeof(uint64_t) - 1, limit) : part.end;
+    uint64_t end = page->unaligned ? MIN(part.end + sizeof(uint64_t) - 1, limit) : part.end;
     if (start >= end)
         return;
     if (!memory_peek(reach->survey->memory, start, bytes, end - start)) {
         give_up(reach);
         return;
     }
-    for (uint64_t at = start; at + sizeof at <= end; at += stride) {
+    memset(bytes + (end - start), 0, TAG_BYTES);
+    for (uint64_t at = start; at < part.end && at + POINTER_BYTES <= end; at += stride) {
+        if (!page_has_offset(page, at))
+            continue;
         if (origin == FROM_GLOBALS)
             reach->root = (struct waker){WAKER_GLOBAL, .address = at};
         follow(reach, pointer_at(bytes + (at - start), at), holder);
@@ -209,7 +212,7 @@ static void scan(struct reach *reach, struct range range, const struct subject *
             struct range part = {at, next};
             if (page_may_point(page, reach->relevant) &&
                 !(origin == FROM_BLOCK && scan_digest(reach, page, part, holder)))
-                scan_page(reach, part, limit, page->unaligned, holder, origin);
+                scan_page(reach, part, limit, page, holder, origin);
         }
     }
 }
@@ -266,6 +269,7 @@ void reach_from_word(struct reach *reach, uint64_t word, struct waker root)
 {
     reach->root = root;
     follow(reach, word & CPU_ADDRESS_MASK, root.thread);
+    follow(reach, word >> TAG_BYTES * CHAR_BIT & CPU_ADDRESS_MASK, root.thread);
     drain(reach);
 }
 
@@ -282,8 +286,10 @@ void reach_from_thread(struct reach *reach, const struct subject *subject)
     size_t size = 0;
     GBytes *vectors = stacks_live_vectors(subject);
     const uint8_t *bytes = vectors ? g_bytes_get_data(vectors, &size) : NULL;
-    for (size_t at = 0; at + sizeof(uint64_t) <= size; at += sizeof(uint64_t))
-        reach_from_word(reach, pointer_at(bytes + at, at), root);
+    for (uint64_t at = 0, word; at + sizeof word <= size; at += sizeof word) {
+        memcpy(&word, bytes + at, sizeof word);
+        reach_from_word(reach, word, root);
+    }
 
     struct range stale = stacks_stale_result(reach->process, subject);
     const GPtrArray *own = g_hash_table_lookup(reach->thread_areas, subject);

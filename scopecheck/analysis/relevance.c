@@ -38,30 +38,36 @@ static bool points_into(const uint8_t *page, struct range range)
     return memcmp(&words, &(struct word_set){0}, sizeof words) != 0;
 }
 
-static void find_sources(const struct slab *slab, const uint8_t *bytes, void *data)
+/* Among the page's worth of words from `start`, which is in `bytes`. */
+static void add_sources(struct step *step, uint64_t start, const uint8_t *bytes)
 {
-    struct step *step = data;
     const struct range *frontier = (const struct range *)step->frontier->data;
     const size_t count = step->frontier->len;
     const uint64_t lowest = step->hull.start, span = step->hull.end - lowest;
 
-    for (uint64_t page = slab->range.start; page < slab->range.end; page += CPU_PAGE) {
-        size_t stride = run_page(slab->run, page)->unaligned ? 1 : sizeof(uint64_t);
-        if (stride > 1 && !points_into(bytes + (page - slab->range.start), step->hull))
+    for (uint64_t at = start; at < start + CPU_PAGE; at += sizeof at) {
+        uint64_t pointer = pointer_at(bytes + (at - start), start);
+        if (pointer - lowest >= span)
             continue;
-        for (uint64_t at = page; at < page + CPU_PAGE; at += stride) {
-            uint64_t pointer = pointer_at(bytes + (at - slab->range.start), at);
-            if (pointer - lowest >= span)
-                continue;
-            const struct range *target = ranges_from(frontier, count, sizeof *frontier, pointer);
-            if (pointer < target->start)
-                continue;
-            g_mutex_lock(&step->lock);
-            if (step->sources->len < MAX_SOURCES)
-                g_array_append_val(step->sources, at);
-            g_mutex_unlock(&step->lock);
-        }
+        const struct range *target = ranges_from(frontier, count, sizeof *frontier, pointer);
+        if (pointer < target->start)
+            continue;
+        g_mutex_lock(&step->lock);
+        if (step->sources->len < MAX_SOURCES)
+            g_array_append_val(step->sources, at);
+        g_mutex_unlock(&step->lock);
     }
+}
+
+static void find_sources(const struct slab *slab, const uint8_t *bytes, void *data)
+{
+    struct step *step = data;
+    for (uint64_t page = slab->range.start; page < slab->range.end; page += CPU_PAGE)
+        for (uint64_t start = page; start < page + sizeof start; start++) {
+            const uint8_t *words = bytes + (start - slab->range.start);
+            if (page_has_offset(run_page(slab->run, page), start) && points_into(words, step->hull))
+                add_sources(step, start, words);
+        }
 }
 
 /* Whether reaching this block would make the forward search read it. What a running thread owns is

@@ -95,6 +95,8 @@ void node_store_pointers(const struct plan *plan, char *const *memories, int ind
         struct pointer pointer = node->pointers[i];
         char *slot = memories[index] + slots_offset(node) + i * SLOT_BYTES;
         void *value = pointer_value(plan, memories, pointer);
+        if (pointer.form == FORM_SHIFTED)
+            value = (void *)((uintptr_t)value << 16 | (uint16_t)pointer.salt);
         memcpy(slot + (pointer.form == FORM_UNALIGNED ? 1 + pointer.salt % 7 : 0), &value,
                sizeof value);
     }

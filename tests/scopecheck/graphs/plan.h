@@ -36,7 +36,15 @@ enum primitive {
     PRIMITIVES
 };
 
-enum form { FORM_BASE, FORM_INTERIOR, FORM_LOW_TAG, FORM_HIGH_TAG, FORM_UNALIGNED, FORMS };
+enum form {
+    FORM_BASE,
+    FORM_INTERIOR,
+    FORM_LOW_TAG,
+    FORM_HIGH_TAG,
+    FORM_UNALIGNED,
+    FORM_SHIFTED,
+    FORMS
+};
 
 struct pointer {
     int to; /* a node, or NONE */

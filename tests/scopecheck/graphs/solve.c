@@ -64,8 +64,8 @@ static const char *const home_names[HOMES] = {"frame",   "TLS",   "small",  "lar
                                               "aligned", "freed", "global", "mapping"};
 static const char *const primitive_names[PRIMITIVES] = {
     "semaphore", "condition", "barrier", "futex", "mutex", "write lock", "read lock"};
-static const char *const form_names[FORMS] = {"base", "interior", "low-tagged", "high-tagged",
-                                              "unaligned"};
+static const char *const form_names[FORMS] = {"base",        "interior",  "low-tagged",
+                                              "high-tagged", "unaligned", "shifted"};
 
 static void explain_node(const struct plan *plan, int index, FILE *out)
 {
