@@ -104,6 +104,7 @@ struct analysis *analysis_new(const struct snapshot *snapshot, const struct ques
     analysis->report = process_report_new(snapshot->pid, snapshot->command);
     analysis->report->occasion = question->occasion;
     analysis->report->lists_all_threads = question_covers_all_threads(question);
+    analysis->report->exec_id = snapshot->exec_id;
     analysis->reported = g_ptr_array_new();
 
     process_read(process, snapshot, question->caller);

@@ -125,8 +125,20 @@ void finding_unprove(struct finding *finding, const char *unproven)
     finding->depth = 0;
 }
 
+/* An exec ends threads where they are, as an exit does, so their absence says nothing. */
+static void settle_if_replaced(struct process_report *process, const struct process_report *later)
+{
+    if (!process || !later || !later->exec_id)
+        return;
+    if (process->exec_id && process->exec_id != later->exec_id)
+        FOR_EACH (struct finding, finding, process->findings)
+            finding->settled = true;
+    process->exec_id = later->exec_id;
+}
+
 GStrv process_report_withdraw(struct process_report *process, const struct process_report *later)
 {
+    settle_if_replaced(process, later);
     g_autoptr(GStrvBuilder) lines = g_strv_builder_new();
     g_autoptr(GHashTable) present = g_hash_table_new(hash_thread, same_thread);
     for (guint i = 0; later && i < later->findings->len; i++)

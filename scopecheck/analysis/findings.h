@@ -117,6 +117,7 @@ struct process_report {
     GPtrArray *findings;    /* struct finding, owned */
     GPtrArray *notes;       /* owned sentences, such as "proofs were limited: ..." */
     char *unchecked;        /* why it was not checked, or NULL */
+    uint64_t exec_id;       /* as in the snapshot of its latest check */
     bool lists_all_threads; /* so a thread that is not in it has ended */
 };
 

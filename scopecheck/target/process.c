@@ -231,6 +231,7 @@ static bool fill_snapshot(struct visit *visit, struct snapshot *snapshot)
     snapshot->command = procfs_command(visit->live_tid);
     struct task_stat first = task_stat(snapshot->pid, snapshot->pid);
     snapshot->forked = first.flags & TASK_FORKED || first.letter == LETTER_HIDDEN;
+    snapshot->exec_id = procfs_exec_id(visit->live_tid);
     snapshot->timer_signals = process_timers(visit->live_tid, NULL);
     snapshot->kernel_words = find_kernel_words;
     snapshot->source = visit;

@@ -5,6 +5,7 @@
 #include "target/pagemap.h"
 
 #include <dirent.h>
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -127,6 +128,19 @@ GStrv procfs_command(pid_t pid)
     for (size_t at = 0; line && at < line->len; at += strlen(line->str + at) + 1)
         g_strv_builder_add(command, line->str + at);
     return g_strv_builder_end(command);
+}
+
+uint64_t procfs_exec_id(pid_t pid)
+{
+    g_autoptr(GString) vector = read_entry(pid, "auxv");
+    Elf64_auxv_t entry;
+    uint64_t id;
+    for (size_t at = 0; vector && at + sizeof entry <= vector->len; at += sizeof entry) {
+        memcpy(&entry, vector->str + at, sizeof entry);
+        if (entry.a_type == AT_RANDOM && procfs_peek(pid, entry.a_un.a_val, &id, sizeof id))
+            return id;
+    }
+    return 0;
 }
 
 struct live_memory {

@@ -22,6 +22,9 @@ const char *procfs_field(const char *contents, const char *key);
 /* The process's arguments; never NULL or empty. */
 GStrv procfs_command(pid_t pid);
 
+/* Some of the random bytes that the kernel gave the process at its latest exec; 0 if unreadable. */
+uint64_t procfs_exec_id(pid_t pid);
+
 /* The process's address space, with its mappings as they are now. */
 struct memory *procfs_memory(pid_t pid, GError **error);
 

@@ -45,7 +45,8 @@ struct snapshot {
     struct memory *memory;
     struct modules *modules;
 
-    bool forked; /* has not called exec since it was forked, or that cannot be told */
+    bool forked;      /* has not called exec since it was forked, or that cannot be told */
+    uint64_t exec_id; /* changes at each exec; 0 if unknown */
     uint64_t caught_signals;
     uint64_t timer_signals; /* those that an armed POSIX timer may send */
 

@@ -38,6 +38,19 @@ START_TEST(each_leak_is_told_once_and_again_at_the_end)
 }
 END_TEST
 
+START_TEST(a_leak_that_an_exec_ends_is_not_withdrawn)
+{
+    struct run *watch = start_watching(_i, "leak-and-exec");
+    run_await(watch, "1 new finding, 1 in all");
+    write_file("more", "");
+    run_await(watch, "2 new findings");
+    write_file("done", "");
+    run_finish(watch);
+    expect_no_text(watch, "withdrawn");
+    expect_counts(watch, .leaked = 3);
+}
+END_TEST
+
 static json_int_t threads_at(const json_t *site, bool last)
 {
     json_t *samples = json_object_get(site, "samples");
@@ -124,6 +137,7 @@ void add_tests(TCase *tests)
 {
     use_scratch_folders(tests);
     tcase_add_loop_test(tests, each_leak_is_told_once_and_again_at_the_end, 0, TARGETS);
+    tcase_add_loop_test(tests, a_leak_that_an_exec_ends_is_not_withdrawn, 0, TARGETS);
     tcase_add_loop_test(tests, the_site_that_grows_is_named, 0, TARGETS);
     tcase_add_loop_test(tests, a_program_that_ends_clean_passes, 0, TARGETS);
     tcase_add_loop_test(tests, ctrl_c_writes_the_reports, 0, TARGETS);
