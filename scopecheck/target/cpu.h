@@ -48,6 +48,7 @@ enum { CPU_VECTOR_NOTE = 0x202, CPU_VECTOR_STATE_SIZE = 2688 };
 #define CPU_PROGRAM_COUNTER(registers) ((registers)->rip)
 #define CPU_SYSCALL_NUMBER(registers) ((registers)->orig_rax)
 #define CPU_SYSCALL_RESULT(registers) ((registers)->rax)
+#define CPU_SYSCALL_FIRST(registers) ((registers)->rdi)
 #define CPU_SYSCALL_FOURTH(registers) ((registers)->r10)
 
 struct registers {

@@ -12,8 +12,8 @@
 #include <termios.h>
 #include <unistd.h>
 
-/* The kernel's code for "restart, unless a signal handler runs first". */
-enum { ERESTARTNOHAND = 514 };
+/* The kernel's codes for "restart", and for "restart, unless a signal handler runs first". */
+enum { ERESTARTNOINTR = 513, ERESTARTNOHAND = 514 };
 
 static bool futex_word_changed(const struct thread *thread)
 {
@@ -160,11 +160,27 @@ static void keep_deadline(struct user_regs_struct *registers)
     CPU_SYSCALL_FOURTH(registers) = (uint64_t)deadline << 32 | (uint32_t)remaining;
 }
 
-bool fragile_restart(const struct modules *modules, struct user_regs_struct *registers)
+/* These never block, so the thread seems to be running, yet a stop ends them at the next page. They
+ * use nothing up, so they can be done again. */
+static bool reads_endless_bytes(pid_t tid, long call, int fd)
 {
-    long call = (long)CPU_SYSCALL_NUMBER(registers);
+    static const char *const devices[] = {"/dev/random", "/dev/urandom", "/dev/zero", NULL};
+    if (call != SYS_read && call != SYS_readv && call != SYS_pread64 && call != SYS_preadv &&
+        call != SYS_preadv2)
+        return call == SYS_getrandom;
+    g_autofree char *link = descriptor_link(tid, fd);
+    return link && g_strv_contains(devices, link);
+}
+
+bool fragile_restart(pid_t tid, const struct modules *modules, struct user_regs_struct *registers)
+{
+    long call = (long)CPU_SYSCALL_NUMBER(registers), result = (long)CPU_SYSCALL_RESULT(registers);
+    if (result > 0 && reads_endless_bytes(tid, call, (int)CPU_SYSCALL_FIRST(registers))) {
+        CPU_SYSCALL_RESULT(registers) = -ERESTARTNOINTR;
+        return true;
+    }
     /* close has already let go of its descriptor. */
-    if (call < 0 || call == SYS_close || (long)CPU_SYSCALL_RESULT(registers) != -EINTR)
+    if (call < 0 || call == SYS_close || result != -EINTR)
         return false;
     CPU_SYSCALL_RESULT(registers) = -ERESTARTNOHAND;
     if ((call == SYS_epoll_wait || call == SYS_epoll_pwait) &&

@@ -17,6 +17,7 @@ enum fragility fragility_of(pid_t pid, const struct modules *modules, const stru
 /* For a thread that was watched and never seen blocked, though it may have `slept` meanwhile. */
 enum fragility fragility_of_running(const struct task_stat *stat, bool slept);
 
-/* Makes a call that the stop failed with EINTR start again, and an epoll_wait keep one deadline
- * however often it is stopped. Returns whether `registers` changed. */
-bool fragile_restart(const struct modules *modules, struct user_regs_struct *registers);
+/* Restarts a call that the stop failed with EINTR, or a read of random bytes or zeros that it may
+ * have cut short. An epoll_wait keeps one deadline however often it is stopped. Returns whether
+ * `registers` changed. */
+bool fragile_restart(pid_t tid, const struct modules *modules, struct user_regs_struct *registers);

@@ -146,7 +146,7 @@ static bool collect_stop(const struct tracer *tracer, struct tracee *tracee)
     siginfo_t cause;
     if (ptrace(PTRACE_GETREGS, tid, NULL, &registers) != 0)
         return false;
-    if (fragile_restart(tracer->modules, &registers))
+    if (fragile_restart(tid, tracer->modules, &registers))
         ptrace(PTRACE_SETREGS, tid, NULL, &registers);
     if (ptrace(PTRACE_GETSIGINFO, tid, NULL, &cause) == 0 &&
         cause.si_code >> 8 != PTRACE_EVENT_STOP)

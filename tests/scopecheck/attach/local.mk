@@ -1,6 +1,6 @@
 # Tests of --pid, --core, --every and the launcher, and the programs that they run.
 ATTACH_FIXTURES = $(addprefix tests/scopecheck/attach/fixtures/, \
-	calls churn closed guest.so hold.so jobs ledger_v1.so ring services streams without_ptrace)
+	calls churn closed guest.so hold.so jobs ledger_v1.so noise ring services streams without_ptrace)
 check_DATA += $(ATTACH_FIXTURES)
 CLEANFILES += $(ATTACH_FIXTURES)
 EXTRA_DIST += $(wildcard $(srcdir)/tests/scopecheck/attach/fixtures/*.[ch])

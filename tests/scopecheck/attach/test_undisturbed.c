@@ -59,6 +59,18 @@ START_TEST(no_transfer_is_cut_short)
 END_TEST
 
 static const struct {
+    const char *name;
+} noises[] = {{"getrandom"}, {"/dev/urandom"}, {"/dev/zero"}};
+
+START_TEST(no_read_of_endless_bytes_is_cut_short)
+{
+    struct run *target = target_start(ARGS(TARGET("noise"), noises[_i].name));
+    check_often(target);
+    target_finish(target);
+}
+END_TEST
+
+static const struct {
     const char *name, *call, *successor;
 } closings[] = {
     {"read", "read", "none"},
@@ -179,6 +191,7 @@ void add_tests(TCase *tests)
     use_scratch_folders(tests);
     ADD_ROWS(tests, a_call_neither_fails_nor_starves, calls);
     ADD_ROWS(tests, no_transfer_is_cut_short, streams);
+    ADD_ROWS(tests, no_read_of_endless_bytes_is_cut_short, noises);
     ADD_ROWS(tests, nothing_stays_held_when_scopecheck_is, blows);
     ADD_ROWS(tests, a_wait_on_a_closed_descriptor_goes_on, closings);
     for (int row = 0; row < (int)G_N_ELEMENTS(closings); row++)
