@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/sockios.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,7 +18,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-enum { MQUEUE_MAGIC = 0x19800202 };
+enum { MQUEUE_MAGIC = 0x19800202, MAX_SCRATCH_FILE = 16 << 20 };
 
 struct search {
     pid_t pid;
@@ -97,6 +98,8 @@ static bool add_unread(const struct search *search, int copy, ssize_t (*peek)(in
     bool seen = true;
     if (socket_option(copy, SO_DOMAIN) == AF_NETLINK) {
         /* What it receives is the kernel's own. */
+    } else if (ioctl(copy, SIOCOUTQNSD, &size) == 0 && size > 0) {
+        seen = false; /* its peer may be the process itself */
     } else if (socket_option(copy, SO_TYPE) == SOCK_DGRAM || ioctl(copy, FIONREAD, &size) != 0) {
         /* Datagrams hide behind the first, and a listener's connections hide what they carry. */
         seen = !has_input(copy);
@@ -120,6 +123,20 @@ static bool terminal_is_drained(pid_t pid, int fd, bool master)
     bool known = ioctl(copy, FIONREAD, &size) == 0 || errno == EIO; /* after a hang-up */
     close(copy);
     return known && size < (int)sizeof(uint64_t);
+}
+
+/* A file without a name, as from tmpfile or memfd_create, is memory by another route. */
+static bool add_scratch_file(const struct search *search, const char *path, off_t size, int fd)
+{
+    int copy = size <= MAX_SCRATCH_FILE ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    if (copy < 0)
+        return false;
+    g_autofree char *bytes = g_malloc(size);
+    bool whole = read(copy, bytes, size) == size;
+    if (whole)
+        add_bytes(search->words, bytes, size, holder_name(search, "a temporary file", fd));
+    close(copy);
+    return whole;
 }
 
 /* Returns false if the descriptor may hold pointers that we cannot see. */
@@ -151,8 +168,12 @@ static bool add_descriptor(const struct search *search, int fd)
         int copy = descriptor_borrow_or_open(pid, fd);
         return copy >= 0 && add_unread(search, copy, peek_pipe, fd);
     }
-    return !S_ISREG(file.st_mode) ||
-           (statfs(path, &filesystem) == 0 && filesystem.f_type != MQUEUE_MAGIC);
+    if (!S_ISREG(file.st_mode))
+        return true;
+    if (statfs(path, &filesystem) != 0 || filesystem.f_type == MQUEUE_MAGIC)
+        return false;
+    bool scratch = !file.st_nlink && file.st_size && access.st_mode & S_IRUSR;
+    return !scratch || add_scratch_file(search, path, file.st_size, fd);
 }
 
 const char *kernel_words_find(pid_t pid, const struct memory *memory, GHashTable *shim_fds,

@@ -59,7 +59,7 @@ static void load_table(struct socket_queues *queues, const char *name)
         for (int i = 0; i < COLUMNS; i++)
             columns[i] = strtok_r(i ? NULL : line, " ", &position);
         const char *received = columns[INODE] ? strchr(columns[QUEUES], ':') : NULL;
-        if (received)
+        if (received && !strtoull(columns[QUEUES], NULL, 16))
             add_socket(queues, strtoull(columns[INODE], NULL, 10), strtoull(received + 1, NULL, 16),
                        strtol(columns[STATE], NULL, 16) != TCP_LISTEN);
     }

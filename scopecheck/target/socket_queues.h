@@ -12,5 +12,5 @@ struct socket_queues *socket_queues_new(pid_t pid);
 void socket_queues_free(struct socket_queues *queues);
 
 /* Whether the socket, at `path` in /proc, is known to have no room for a pointer in what is queued
- * for it, and no connection waiting. */
+ * for it, nothing left to send, and no connection waiting. */
 bool socket_is_drained(struct socket_queues *queues, const char *path, ino_t inode);

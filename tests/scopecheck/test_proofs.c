@@ -27,6 +27,8 @@ static const struct {
     {"a pointer in a terminal", PLAIN, "terminal", 0, 1, "wait", "sem_wait"},
     {"a child that shares memory", FIXTURE("proofs-CLONES"), "clone", 0, 1, "wait", "sem_wait"},
     {"a pointer in an eventfd", PLAIN, "eventfd", 0, 1, "wait", "sem_wait"},
+    {"a pointer in a temporary file", PLAIN, "temporary-file", 0, 1, "wait", "sem_wait"},
+    {"a pointer that is yet to be sent", PLAIN, "send-queue", 0, 1, "wait", "sem_wait"},
     {"a pointer in a timer", PLAIN, "timer", 0, 1, "wait", "sem_wait"},
     {"a pointer in a pending signal", PLAIN, "pending-signal", 0, 1, "wait", "sem_wait"},
     {"a pointer in a protected page", PLAIN, "protected-page", 0, 1, "wait", "sem_wait"},
