@@ -17,6 +17,7 @@
 #include <stdlib.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* How long descendants get to finish once the program has, and how often we look; in microseconds.
@@ -63,8 +64,8 @@ static void forward_signal(struct launcher *launcher, const struct signalfd_sigi
         child_continue(session->root);
     else if (received->ssi_code == SI_QUEUE)
         sigqueue(session->root, number, (union sigval){.sival_ptr = (void *)received->ssi_ptr});
-    else
-        kill(session->root, number);
+    else /* under a shim, kill would wait for a check that only we can make */
+        syscall(SYS_kill, session->root, number);
 }
 
 static void handle_signals(struct launcher *launcher)

@@ -1,4 +1,6 @@
 /* Follows the program into the programs that it starts. An exec also ends every other thread. */
+#include "shim/exec.h"
+
 #include "obstacle.h"
 #include "shim/client.h"
 #include "shim/environment.h"
@@ -49,12 +51,45 @@ static void adapt(struct start *start, char **room)
                              : environment_with_shim(start->environment, room);
 }
 
-/* A macro, because the room must be on the caller's stack: it may be a vfork child. */
-#define PREPARE(start, environment, ...)                                               \
-    struct start start;                                                                \
-    size_t room_ = inspect(&(start), (struct executable){__VA_ARGS__}, (environment)); \
-    if (room_)                                                                         \
-    adapt(&(start), alloca(room_ * sizeof(char *)))
+/* Room for an environment that is too large for a thread's stack. */
+struct mapped_room {
+    char **start;
+    size_t size;
+};
+enum { MOST_ROOM_ON_STACK = 256 };
+
+/* A vfork child that succeeds leaves its room in its parent, for the thread's next child to free.
+ */
+static THREAD_LOCAL struct mapped_room vfork_room;
+
+static void unmap_room(struct mapped_room *room)
+{
+    KEEP_ERRNO;
+    if (room->start)
+        kernel(SYS_munmap, room->start, room->size);
+    room->start = NULL;
+}
+
+static char **map_room(struct mapped_room *room, size_t size)
+{
+    KEEP_ERRNO;
+    room = memory_is_ours() ? room : &vfork_room;
+    unmap_room(room);
+    long start =
+        kernel(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    *room = (struct mapped_room){start == -1 ? NULL : (char **)start, size};
+    return room->start;
+}
+
+/* A macro, because the room must last as long as the caller's frame. */
+#define PREPARE(start, environment, ...)                                                \
+    struct start start;                                                                 \
+    __attribute__((cleanup(unmap_room))) struct mapped_room mapped_ = {0};              \
+    size_t room_ = inspect(&(start), (struct executable){__VA_ARGS__}, (environment));  \
+    char **large_ =                                                                     \
+        room_ > MOST_ROOM_ON_STACK ? map_room(&mapped_, room_ * sizeof(char *)) : NULL; \
+    if (room_)                                                                          \
+    adapt(&(start), large_ ?: alloca(room_ * sizeof(char *)))
 
 static const char *search_path(void)
 {
@@ -115,6 +150,19 @@ EXPORT int fexecve(int fd, char *const arguments[], char *const environment[])
     start.name = *start.name ? start.name : arguments[0];
     before_exec(&start);
     next()->fexecve(fd, arguments, start.environment);
+    return exec_failed(&start);
+}
+
+/* Not through our wrappers: the caller may be another library's wrapper, which ours would call. */
+long exec_by_number(long number, long *arguments)
+{
+    bool at = number == SYS_execveat;
+    long *environment = &arguments[at + 2];
+    PREPARE(start, (char **)*environment, at ? (int)arguments[0] : AT_FDCWD,
+            (char *)arguments[at] ?: "", NULL);
+    before_exec(&start);
+    *environment = (long)start.environment;
+    next()->syscall(number, arguments[0], arguments[1], arguments[2], arguments[3], arguments[4]);
     return exec_failed(&start);
 }
 

@@ -13,22 +13,33 @@ static struct sigaction dispositions[SIGTERM + 1];
 static _Atomic uint64_t watched;
 static _Atomic pid_t dying; /* a vfork child shares this */
 
-static uint64_t bit_of(int number)
+uint64_t interrupt_bit(int number)
 {
-    return number > 0 && number <= SIGTERM ? UINT64_C(1) << (number - 1) : 0;
+    for (size_t i = 0; i < ENDINGS; i++)
+        if (endings[i] == number)
+            return UINT64_C(1) << (number - 1);
+    return 0;
 }
 
 static void note_caught(int number, bool by_us)
 {
     if (by_us)
-        __atomic_fetch_or(&scopecheck_ledger.own_signals, bit_of(number), __ATOMIC_RELAXED);
+        __atomic_fetch_or(&scopecheck_ledger.own_signals, interrupt_bit(number), __ATOMIC_RELAXED);
     else
-        __atomic_fetch_and(&scopecheck_ledger.own_signals, ~bit_of(number), __ATOMIC_RELAXED);
+        __atomic_fetch_and(&scopecheck_ledger.own_signals, ~interrupt_bit(number),
+                           __ATOMIC_RELAXED);
 }
 
 static uint64_t caught_by_us(void)
 {
     return __atomic_load_n(&scopecheck_ledger.own_signals, __ATOMIC_RELAXED) & watched;
+}
+
+/* Another thread is reporting, and will then end the process. */
+static void await_death(void)
+{
+    while (dying == scopecheck_ledger.pid)
+        kernel(SYS_ppoll, NULL, 0L, NULL, NULL, 0L);
 }
 
 static void on_interrupt(int number, siginfo_t *information, void *context)
@@ -37,7 +48,8 @@ static void on_interrupt(int number, siginfo_t *information, void *context)
     struct reply reply;
     unsigned long *blocked = &((ucontext_t *)context)->uc_sigmask.__val[0];
     if (ledger_is_ours()) {
-        dying = scopecheck_ledger.pid;
+        if (atomic_exchange(&dying, scopecheck_ledger.pid) == scopecheck_ledger.pid)
+            await_death();
         /* timeout(1) sends its signal twice, and the second must not wake another thread. */
         next()->signal(number, SIG_IGN);
         if (other_threads_exist())
@@ -47,7 +59,7 @@ static void on_interrupt(int number, siginfo_t *information, void *context)
     }
     /* The signal is blocked until we return, and then does what it would have done. A call such as
      * ppoll may have let it in only for a while, and would block it again. */
-    *blocked &= ~bit_of(number);
+    *blocked &= ~interrupt_bit(number);
     next()->signal(number, SIG_DFL);
     kernel(SYS_tgkill, own_pid(), own_tid(), number);
 }
@@ -78,7 +90,7 @@ void interrupt_watch(void)
 {
     /* The first process of a PID namespace does not die of a signal that it leaves alone. */
     for (size_t i = 0; i < ENDINGS && scopecheck_ledger.pid != 1; i++) {
-        watched |= bit_of(endings[i]);
+        watched |= interrupt_bit(endings[i]);
         catch_if_default(endings[i]);
     }
 }
@@ -90,33 +102,37 @@ void interrupt_yield(void)
     /* Another thread may have been woken for the signal, and have yet to take it. Unblocking
      * it makes this thread look for it. */
     uint64_t mask = block_signals();
-    while (dying == scopecheck_ledger.pid)
-        kernel(SYS_ppoll, NULL, 0L, NULL, NULL, 0L);
+    await_death();
     restore_signals(mask);
 }
 
 /* A handler often cleans up, restores the default, and raises its signal again. */
 static void note_replaced(int number)
 {
-    if (watched & bit_of(number) && ledger_is_ours())
+    if (watched & interrupt_bit(number) && ledger_is_ours())
         catch_if_default(number);
 }
 
-/* A process that signals itself is dead before the call returns, unless the signal is blocked. A
- * handler of ours on another thread would let the caller run on, so then it steps aside. */
-EXPORT int kill(pid_t pid, int number)
+bool interrupt_is_caught(int number)
 {
-    if (caught_by_us() & bit_of(number) && ledger_is_ours() &&
-        (pid == own_pid() || pid == 0 || pid == -kernel(SYS_getpgid, 0))) {
-        uint64_t blocked = 0;
-        kernel(SYS_rt_sigprocmask, SIG_BLOCK, NULL, &blocked, sizeof blocked);
-        /* The kernel offers it to the first thread before the others. */
-        if (own_tid() != own_pid() || blocked & bit_of(number)) {
-            next()->sigaction(number, &dispositions[number], NULL);
-            note_caught(number, false);
-        }
-    }
-    return next()->kill(pid, number);
+    /* The kernel itself restores the default for a handler that was to run only once. */
+    note_replaced(number);
+    return caught_by_us() & interrupt_bit(number) && ledger_is_ours();
+}
+
+void interrupt_step_aside(int number)
+{
+    next()->sigaction(number, &dispositions[number], NULL);
+    note_caught(number, false);
+}
+
+void interrupt_take(int number)
+{
+    uint64_t bit = interrupt_bit(number), before = 0;
+    kernel(SYS_tgkill, own_pid(), own_tid(), number);
+    kernel(SYS_rt_sigprocmask, SIG_UNBLOCK, &bit, &before, sizeof bit);
+    interrupt_yield();
+    restore_signals(before);
 }
 
 /* Programs install their own handler only if they find none, so ours stays out of sight. */

@@ -1,9 +1,22 @@
 /* Has a process checked before Ctrl-C, SIGTERM or their like ends it. */
 #pragma once
 
+#include <stdbool.h>
+#include <stdint.h>
+
 /* From now on, catches each of those signals while the program leaves it at its default. */
 void interrupt_watch(void);
 
 /* For a thread that is about to end the process. Does not return if one of those signals has come:
  * without the shim, the process would be dead by now. */
 void interrupt_yield(void);
+
+/* The signal's bit in a mask if it is one that the shim catches, and otherwise 0. */
+uint64_t interrupt_bit(int number);
+
+/* Whether the shim's handler stands in for this signal's default. */
+bool interrupt_is_caught(int number);
+
+/* For a signal that is caught: gives it its default back, or dies of it on this thread. */
+void interrupt_step_aside(int number);
+void interrupt_take(int number);

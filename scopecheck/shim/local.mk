@@ -43,6 +43,7 @@ scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/handles.c
 scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/handles.h
 scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/interrupt.c
 scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/interrupt.h
+scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/kill.c
 scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/kernel.c
 scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/kernel.h
 scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/libc.c

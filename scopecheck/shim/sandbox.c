@@ -3,6 +3,7 @@
  * connection beforehand. Under seccomp a call of the shim's could be the death of the program, so
  * the shim learns the filter and obeys it. */
 #include "shim/client.h"
+#include "shim/exec.h"
 #include "shim/exit.h"
 #include "shim/timers.h"
 
@@ -108,6 +109,8 @@ EXPORT long syscall(long number, ...)
     if (number == SYS_seccomp && (unsigned)arguments[0] <= SECCOMP_SET_MODE_FILTER)
         return confine(number, arguments, (unsigned)arguments[0] == SECCOMP_SET_MODE_STRICT,
                        (void *)arguments[2]);
+    if (number == SYS_execve || number == SYS_execveat)
+        return exec_by_number(number, arguments);
     if (number == SYS_exit_group)
         arguments[0] = exit_check_now((int)arguments[0]);
     before_call(number, arguments[0]);

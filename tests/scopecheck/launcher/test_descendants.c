@@ -25,7 +25,7 @@ static const struct {
             ARGS(PARENT, mode, "unset PWD SHLVL _; /usr/bin/env -u _")                    \
     }
     BY_FILE("execve"),  BY_FILE("fexecve"), BY_FILE("posix_spawnp"),
-    BY_SHELL("system"), BY_SHELL("popen"),
+    BY_FILE("syscall"), BY_SHELL("system"), BY_SHELL("popen"),
 };
 
 START_TEST(a_cleared_environment_hides_no_leak)
@@ -41,6 +41,14 @@ START_TEST(a_cleared_environment_stays_clear)
     struct run *run = RUN(starts[ROW(_i)].printing, .way = WAY(_i));
     expect_clean(run);
     expect_output(run, "ONLY=1\n");
+}
+END_TEST
+
+START_TEST(a_large_environment_needs_no_large_stack)
+{
+    struct run *run = RUN(ARGS(PARENT, "small-stack", LEAKY));
+    expect_counts(run, .leaked = 2);
+    expect_status(run, 23);
 }
 END_TEST
 
@@ -149,6 +157,7 @@ void add_tests(TCase *tests)
     use_scratch_folders(tests);
     ADD_ROWS_BOTH_WAYS(tests, a_cleared_environment_hides_no_leak, starts);
     ADD_ROWS_BOTH_WAYS(tests, a_cleared_environment_stays_clear, starts);
+    tcase_add_test(tests, a_large_environment_needs_no_large_stack);
     tcase_add_test(tests, an_empty_environment_stays_empty);
     tcase_add_test(tests, a_preload_of_the_programs_own_hides_no_leak);
     tcase_add_test(tests, a_daemon_is_never_passed_over);

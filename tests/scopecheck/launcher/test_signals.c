@@ -98,6 +98,8 @@ static const struct {
     {"SIGQUIT", "leak", SIGQUIT},
     {"SIGTERM", "leak", SIGTERM},
     {"raised again by a handler", "leak-and-clean-up", SIGTERM},
+    {"sent again by a handler", "leak-and-kill-again", SIGTERM},
+    {"raised by a handler that runs once", "leak-and-handle-once", SIGTERM},
     {"let in by ppoll", "leak-in-ppoll", SIGTERM},
 };
 
@@ -119,6 +121,20 @@ START_TEST(a_thread_that_kills_its_process_does_not_run_on)
     struct run *run = RUN(ARGS(SIGNALLED, "kill-from-thread"), .way = WAY(_i));
     expect_status(run, -SIGTERM);
     expect_output(run, "");
+}
+END_TEST
+
+START_TEST(a_child_that_is_sent_a_fatal_signal_does_not_run_on)
+{
+    struct run *run = RUN(ARGS(SIGNALLED, "end-child"), .way = WAY(_i));
+    expect_clean(run);
+    expect_output(run, "");
+}
+END_TEST
+
+START_TEST(a_signal_for_sigwait_ends_nothing)
+{
+    expect_clean(RUN(ARGS(SIGNALLED, "wake-signal-thread"), .way = WAY(_i)));
 }
 END_TEST
 
@@ -147,5 +163,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, killing_the_launcher_kills_the_program);
     ADD_ROWS_BOTH_WAYS(tests, the_report_comes_before_death, deaths);
     add_both_ways(tests, a_thread_that_kills_its_process_does_not_run_on, 0, "");
+    add_both_ways(tests, a_child_that_is_sent_a_fatal_signal_does_not_run_on, 0, "");
+    add_both_ways(tests, a_signal_for_sigwait_ends_nothing, 0, "");
     tcase_add_loop_test(tests, a_server_that_its_harness_ends_is_checked, 0, 2);
 }
