@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 static sigset_t original_mask;
@@ -48,23 +49,42 @@ GStrv child_environment(const char *shim, const struct channel *channel, bool wa
     return add_variable(environment, CHANNEL_VARIABLE, address);
 }
 
-/* Not posix_spawn, which can neither restore an ignored signal nor run a script that lacks "#!". */
-pid_t child_start(char *const *program, char *const *environment)
+/* Waits for the launcher's word, and answers only if the exec fails. */
+G_NORETURN static void become(char *const *program, char *const *environment, int line)
 {
-    volatile int failure = 0;
-    // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
-    pid_t pid = vfork();
-    if (pid == 0) {
+    if (recv(line, &(char){0}, 1, 0) == 1) {
         signal(SIGCHLD, original_child_handler);
         sigprocmask(SIG_SETMASK, &original_mask, NULL);
         execvpe(program[0], program, environment);
-        failure = errno;
-        _exit(EXIT_FAILURE);
+        send(line, &errno, sizeof errno, MSG_NOSIGNAL);
     }
-    // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+    _exit(EXIT_FAILURE);
+}
+
+/* Not posix_spawn, which can neither restore an ignored signal nor run a script that lacks "#!". */
+pid_t child_start(char *const *program, char *const *environment, struct witness **witness)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return -1;
+    pid_t pid = _Fork(); /* a shim that we may be running under need not hear of it */
+    if (pid == 0) {
+        close(ends[0]);
+        become(program, environment, ends[1]);
+    }
+    int failure = pid < 0 ? errno : 0;
+    close(ends[1]);
+    if (pid > 0) {
+        *witness = witness_start(pid);
+        send(ends[0], "", 1, MSG_NOSIGNAL);
+        recv(ends[0], &failure, sizeof failure, 0);
+    }
+    close(ends[0]);
     if (!failure)
         return pid;
-    waitpid(pid, NULL, 0);
+    g_clear_pointer(witness, witness_dismiss);
+    if (pid > 0)
+        waitpid(pid, NULL, 0);
     errno = failure;
     return -1;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "channel.h"
+#include "cli/witness.h"
 
 #include <glib.h>
 #include <sys/wait.h>
@@ -12,9 +13,9 @@ int child_take_signals(void);
 /* Our own environment, and what makes a program load the shim and report to `channel`. */
 GStrv child_environment(const char *shim, const struct channel *channel, bool wants_modules);
 
-/* Starts the program with the signal settings that we were given. Returns its id, or -1 with errno
- * set. */
-pid_t child_start(char *const *program, char *const *environment);
+/* Starts the program with the signal settings that we were given, and its witness before it can
+ * run. Returns its id, or -1 with errno set. */
+pid_t child_start(char *const *program, char *const *environment, struct witness **witness);
 
 /* The child has been stopped by `signal`. Stops too, so that the shell sees it, until one of the
  * two is continued. */

@@ -234,7 +234,7 @@ static int start(struct launcher *launcher, GError **error)
         unchanged ? g_get_environ()
                   : child_environment(shim, &channel, session->options->scopes->len);
     launcher->signals = child_take_signals();
-    session->root = child_start(session->options->program, environment);
+    session->root = child_start(session->options->program, environment, &launcher->witness);
     if (session->root < 0) {
         int cause = errno;
         output_message(STDERR_FILENO, "cannot run %s: %s", name, g_strerror(cause));
@@ -244,7 +244,6 @@ static int start(struct launcher *launcher, GError **error)
     root->state = MEMBER_EXECUTING;
     root->program = g_steal_pointer(&file);
     root->obstacle = obstacle;
-    launcher->witness = witness_start(session->root);
     let_go_of_inherited(session->options);
     return 0;
 }

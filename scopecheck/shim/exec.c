@@ -105,7 +105,7 @@ static void before_exec(struct start *start)
     bool checked = ledger_is_ours() &&
                    (records_outstanding() || other_threads_exist() || client_wants_modules()) &&
                    client_request(REQUEST_EXEC, 0, &reply);
-    /* The vfork child of a launcher within ours is that launcher's to check. */
+    /* The child of a launcher within ours is that launcher's to check. */
     if (ledger_is_ours() || !client_other_launcher(start->environment))
         client_notify(NOTICE_EXEC, spawn_subject(0, start->obstacle), start->name);
     start->announced = checked || client_has_launcher();

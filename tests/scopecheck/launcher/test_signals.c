@@ -40,6 +40,15 @@ START_TEST(a_signal_to_the_group_arrives_once)
 }
 END_TEST
 
+/* Or an early signal to the group would be passed on, and arrive twice. */
+START_TEST(the_witness_is_there_before_the_program_runs)
+{
+    enum { TRIES = 20 };
+    for (int i = 0; i < TRIES; i++)
+        expect_output(RUN(ARGS(SIGNALLED, "count-siblings")), "2");
+}
+END_TEST
+
 START_TEST(a_signal_to_the_group_does_not_hide_a_later_one)
 {
     struct run *run = START(ARGS(SIGNALLED, "count"));
@@ -157,6 +166,7 @@ void add_tests(TCase *tests)
 {
     use_scratch_folders(tests);
     tcase_add_loop_test(tests, a_signal_to_the_group_arrives_once, 0, G_N_ELEMENTS(endings));
+    tcase_add_test(tests, the_witness_is_there_before_the_program_runs);
     tcase_add_test(tests, a_signal_to_the_group_does_not_hide_a_later_one);
     tcase_add_test(tests, a_program_that_leaves_the_group_still_gets_its_signals);
     tcase_add_test(tests, a_signal_for_the_parent_passes_the_launcher);
