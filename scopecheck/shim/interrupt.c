@@ -35,21 +35,13 @@ static uint64_t caught_by_us(void)
     return __atomic_load_n(&scopecheck_ledger.own_signals, __ATOMIC_RELAXED) & watched;
 }
 
-/* Another thread is reporting, and will then end the process. */
-static void await_death(void)
-{
-    while (dying == scopecheck_ledger.pid)
-        kernel(SYS_ppoll, NULL, 0L, NULL, NULL, 0L);
-}
-
 static void on_interrupt(int number, siginfo_t *information, void *context)
 {
     (void)information;
     struct reply reply;
     unsigned long *blocked = &((ucontext_t *)context)->uc_sigmask.__val[0];
     if (ledger_is_ours()) {
-        if (atomic_exchange(&dying, scopecheck_ledger.pid) == scopecheck_ledger.pid)
-            await_death();
+        dying = scopecheck_ledger.pid;
         /* timeout(1) sends its signal twice, and the second must not wake another thread. */
         next()->signal(number, SIG_IGN);
         if (other_threads_exist())
@@ -102,7 +94,8 @@ void interrupt_yield(void)
     /* Another thread may have been woken for the signal, and have yet to take it. Unblocking
      * it makes this thread look for it. */
     uint64_t mask = block_signals();
-    await_death();
+    while (dying == scopecheck_ledger.pid)
+        kernel(SYS_ppoll, NULL, 0L, NULL, NULL, 0L);
     restore_signals(mask);
 }
 
