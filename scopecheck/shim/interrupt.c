@@ -43,7 +43,7 @@ static void on_interrupt(int number, siginfo_t *information, void *context)
     if (ledger_is_ours()) {
         dying = scopecheck_ledger.pid;
         /* timeout(1) sends its signal twice, and the second must not wake another thread. */
-        next()->signal(number, SIG_IGN);
+        __sigaction(number, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
         if (other_threads_exist())
             client_request_blocked(REQUEST_INTERRUPT, (uintptr_t)context, *blocked, &reply);
         else
@@ -52,7 +52,7 @@ static void on_interrupt(int number, siginfo_t *information, void *context)
     /* The signal is blocked until we return, and then does what it would have done. A call such as
      * ppoll may have let it in only for a while, and would block it again. */
     *blocked &= ~interrupt_bit(number);
-    next()->signal(number, SIG_DFL);
+    __sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     kernel(SYS_tgkill, own_pid(), own_tid(), number);
 }
 
@@ -60,7 +60,7 @@ static void catch_if_default(int number)
 {
     KEEP_ERRNO;
     struct sigaction current;
-    if (!kernel_allows(SYS_rt_sigaction) || next()->sigaction(number, NULL, &current) != 0 ||
+    if (!kernel_allows(SYS_rt_sigaction) || __sigaction(number, NULL, &current) != 0 ||
         current.sa_sigaction == on_interrupt)
         return;
     note_caught(number, current.sa_handler == SIG_DFL);
@@ -70,10 +70,10 @@ static void catch_if_default(int number)
                                .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
     sigfillset(&action.sa_mask);
     dispositions[number] = current;
-    next()->sigaction(number, &action, &current);
+    __sigaction(number, &action, &current);
     /* Another thread has installed a handler meanwhile. */
     if (current.sa_handler != SIG_DFL && current.sa_sigaction != on_interrupt) {
-        next()->sigaction(number, &current, NULL);
+        __sigaction(number, &current, NULL);
         note_caught(number, false);
     }
 }
@@ -115,7 +115,7 @@ bool interrupt_is_caught(int number)
 
 void interrupt_step_aside(int number)
 {
-    next()->sigaction(number, &dispositions[number], NULL);
+    __sigaction(number, &dispositions[number], NULL);
     note_caught(number, false);
 }
 

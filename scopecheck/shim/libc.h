@@ -9,6 +9,7 @@
 #include <gnu/libc-version.h>
 #include <link.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,6 +20,10 @@ int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)
                       void *module);
 int __cxa_at_quick_exit(void (*handler)(void), void *module);
 
+/* The name for sigaction that TSan does not intercept. It would put a handler off, while the
+ * program's threads ran on. */
+int __sigaction(int number, const struct sigaction *action, struct sigaction *before);
+
 extern void *__libc_stack_end;
 
 #pragma weak __clone
@@ -26,6 +31,7 @@ extern void *__libc_stack_end;
 #pragma weak __libc_single_threaded
 #pragma weak __libc_stack_end
 #pragma weak __register_atfork
+#pragma weak __sigaction
 #pragma weak _r_debug
 #pragma weak dlsym
 #pragma weak dlvsym

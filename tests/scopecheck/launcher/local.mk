@@ -1,6 +1,6 @@
 # Tests of signals, descendants and statuses under the launcher.
 LAUNCHER_FIXTURES = $(addprefix tests/scopecheck/launcher/, \
-	parent signalled sleeper signalled.static threadless.static)
+	parent signalled sleeper signalled.static signalled.thread threadless.static)
 check_DATA += $(LAUNCHER_FIXTURES)
 CLEANFILES += $(LAUNCHER_FIXTURES)
 EXTRA_DIST += $(addprefix tests/scopecheck/launcher/fixtures/, \
@@ -10,6 +10,8 @@ tests/scopecheck/launcher/%: tests/scopecheck/launcher/fixtures/%.c $(FIXTURE_IN
 	$(BUILD_FIXTURE)
 tests/scopecheck/launcher/%.static: tests/scopecheck/launcher/fixtures/%.c $(FIXTURE_INCLUDES)
 	$(BUILD_FIXTURE) -static
+tests/scopecheck/launcher/%.thread: tests/scopecheck/launcher/fixtures/%.c $(FIXTURE_INCLUDES)
+	$(BUILD_FIXTURE) -fsanitize=thread
 
 check_PROGRAMS += tests/scopecheck/launcher/test_descendants
 TESTS += tests/scopecheck/launcher/test_descendants

@@ -135,7 +135,8 @@ END_TEST
 
 START_TEST(a_child_that_is_sent_a_fatal_signal_does_not_run_on)
 {
-    struct run *run = RUN(ARGS(SIGNALLED, "end-child"), .way = WAY(_i));
+    struct run *run =
+        RUN(ARGS(ROW(_i) ? SIGNALLED ".thread" : SIGNALLED, "end-child"), .way = WAY(_i));
     expect_clean(run);
     expect_output(run, "");
 }
@@ -174,6 +175,7 @@ void add_tests(TCase *tests)
     ADD_ROWS_BOTH_WAYS(tests, the_report_comes_before_death, deaths);
     add_both_ways(tests, a_thread_that_kills_its_process_does_not_run_on, 0, "");
     add_both_ways(tests, a_child_that_is_sent_a_fatal_signal_does_not_run_on, 0, "");
+    add_both_ways(tests, a_child_that_is_sent_a_fatal_signal_does_not_run_on, 1, "TSan");
     add_both_ways(tests, a_signal_for_sigwait_ends_nothing, 0, "");
     tcase_add_loop_test(tests, a_server_that_its_harness_ends_is_checked, 0, 2);
 }
