@@ -18,7 +18,7 @@ libscope_libscope_la_SOURCES = \
 	libscope/stopping.c libscope/stopping.h libscope/sync.c libscope/sync.h libscope/task.c \
 	libscope/task.h libscope/thread.c libscope/thread.h libscope/trace.h libscope/verdict.c \
 	libscope/verdict.h libscope/wait.c libscope/wait.h libscope/watcher.c libscope/watcher.h \
-	libscope/worker.c libscope/worker.h scopecheck/ledger.h
+	libscope/worker.c libscope/worker.h scopecheck/abi/ledger.h
 if HAVE_UNWIND
 libscope_libscope_la_SOURCES += libscope/trace.c
 else

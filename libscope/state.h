@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "../scopecheck/ledger.h"
+#include "../scopecheck/abi/ledger.h"
 #include "fp_mode.h"
 #include "list.h"
 #include "ring.h"

@@ -17,6 +17,7 @@ AS_IF([test "$enable_scopecheck" != no], [
         [no:*], [AC_MSG_WARN([$scope_needs: building libscope alone])])
     enable_scopecheck=$scope_supported
 ])
+AC_SUBST([ARCH], [x86_64])
 AM_CONDITIONAL([SCOPECHECK], [test "$enable_scopecheck" = yes])
 
 AS_IF([test "$enable_scopecheck" = yes], [

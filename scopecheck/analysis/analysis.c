@@ -1,12 +1,12 @@
 #include "analysis/analysis.h"
 
-#include "analysis/calls.h"
-#include "analysis/explain.h"
-#include "analysis/frames.h"
-#include "analysis/proof.h"
-#include "analysis/regions.h"
-#include "analysis/task_waits.h"
-#include "analysis/waits.h"
+#include "analysis/findings/calls.h"
+#include "analysis/findings/explain.h"
+#include "analysis/findings/frames.h"
+#include "analysis/proof/proof.h"
+#include "analysis/runtimes/libscope/task_waits.h"
+#include "analysis/threads/regions.h"
+#include "analysis/waits/futex.h"
 #include "target/futex.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Snapshot in, findings out. */
 #pragma once
 
-#include "analysis/findings.h"
+#include "analysis/findings/findings.h"
 #include "target/snapshot.h"
 
 /* What has ended, so that the threads which it leaves behind are findings. */

@@ -1,12 +1,12 @@
 /* Checks a process that we did not start, or its core. */
+#include "base/error.h"
+#include "base/signal_set.h"
 #include "cli/modes.h"
 #include "cli/output.h"
-#include "cli/program.h"
-#include "cli/watch.h"
-#include "target/error.h"
-#include "target/procfs.h"
-#include "target/signal_set.h"
-#include "target/task.h"
+#include "monitor/program.h"
+#include "monitor/watch.h"
+#include "target/live/proc_thread.h"
+#include "target/live/procfs.h"
 
 #include <errno.h>
 #include <poll.h>

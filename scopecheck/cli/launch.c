@@ -1,16 +1,16 @@
 /* Runs a program under the shim, and answers for its whole process tree in one report. */
-#include "cli/child.h"
-#include "cli/hang.h"
+#include "base/each.h"
+#include "base/error.h"
 #include "cli/modes.h"
 #include "cli/output.h"
-#include "cli/program.h"
-#include "cli/requests.h"
-#include "cli/unchecked.h"
-#include "cli/watch.h"
-#include "cli/witness.h"
-#include "target/each.h"
-#include "target/error.h"
-#include "target/procfs.h"
+#include "monitor/child.h"
+#include "monitor/hang.h"
+#include "monitor/program.h"
+#include "monitor/requests.h"
+#include "monitor/unchecked.h"
+#include "monitor/watch.h"
+#include "monitor/witness.h"
+#include "target/live/procfs.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,49 +1,18 @@
-scopecheck_libanalyser_la_SOURCES += scopecheck/cli/answers.c
-scopecheck_libanalyser_la_SOURCES += scopecheck/cli/answers.h
-scopecheck_libanalyser_la_SOURCES += scopecheck/cli/attach.c
-scopecheck_libanalyser_la_SOURCES += scopecheck/cli/census.c
-scopecheck_libanalyser_la_SOURCES += scopecheck/cli/census.h
-scopecheck_libanalyser_la_SOURCES += scopecheck/cli/progress.c
-scopecheck_libanalyser_la_SOURCES += scopecheck/cli/progress.h
-scopecheck_libanalyser_la_SOURCES += scopecheck/cli/watch.c
-scopecheck_libanalyser_la_SOURCES += scopecheck/cli/watch.h
-scopecheck_libanalyser_la_SOURCES += scopecheck/cli/child.c
-scopecheck_libanalyser_la_SOURCES += scopecheck/cli/child.h
-scopecheck_libanalyser_la_SOURCES += scopecheck/cli/hang.c
-scopecheck_libanalyser_la_SOURCES += scopecheck/cli/hang.h
-scopecheck_libanalyser_la_SOURCES += scopecheck/cli/launch.c
-scopecheck_libanalyser_la_SOURCES += scopecheck/cli/modes.h
-scopecheck_libanalyser_la_SOURCES += scopecheck/cli/program.c
-scopecheck_libanalyser_la_SOURCES += scopecheck/cli/program.h
-scopecheck_libanalyser_la_SOURCES += scopecheck/cli/requests.c
-scopecheck_libanalyser_la_SOURCES += scopecheck/cli/requests.h
-scopecheck_libanalyser_la_SOURCES += scopecheck/cli/serve.c
-scopecheck_libanalyser_la_SOURCES += scopecheck/cli/server.c
-scopecheck_libanalyser_la_SOURCES += scopecheck/cli/server.h
-scopecheck_libanalyser_la_SOURCES += scopecheck/cli/session.c
-scopecheck_libanalyser_la_SOURCES += scopecheck/cli/session.h
-scopecheck_libanalyser_la_SOURCES += scopecheck/cli/unchecked.c
-scopecheck_libanalyser_la_SOURCES += scopecheck/cli/unchecked.h
-scopecheck_libanalyser_la_SOURCES += scopecheck/cli/witness.c
-scopecheck_libanalyser_la_SOURCES += scopecheck/cli/witness.h
-scopecheck_libanalyser_la_SOURCES += scopecheck/obstacle.c
-scopecheck_libanalyser_la_SOURCES += scopecheck/cli/options.h
-scopecheck_libanalyser_la_SOURCES += scopecheck/cli/output.h
-scopecheck_libanalyser_la_SOURCES += scopecheck/cli/rules.h
-scopecheck_libanalyser_la_SOURCES += scopecheck/cli/destination.c
-scopecheck_libanalyser_la_SOURCES += scopecheck/cli/destination.h
-scopecheck_libanalyser_la_SOURCES += scopecheck/cli/option_table.c
-scopecheck_libanalyser_la_SOURCES += scopecheck/cli/option_table.h
-scopecheck_libanalyser_la_SOURCES += scopecheck/cli/options.c
-scopecheck_libanalyser_la_SOURCES += scopecheck/cli/output.c
-scopecheck_libanalyser_la_SOURCES += scopecheck/cli/rules.c
-
-scopecheck/cli/background.inc: scopecheck/cli/background.supp
-	$(EMBED)
-$(scopecheck_libanalyser_la_OBJECTS): | scopecheck/cli/background.inc
-BUILT_SOURCES += scopecheck/cli/background.inc
-EXTRA_DIST += scopecheck/cli/background.supp
-CLEANFILES += scopecheck/cli/background.inc
+scopecheck_libanalyser_la_SOURCES += \
+	scopecheck/cli/attach.c \
+	scopecheck/cli/destination.c \
+	scopecheck/cli/destination.h \
+	scopecheck/cli/launch.c \
+	scopecheck/cli/modes.h \
+	scopecheck/cli/option_table.c \
+	scopecheck/cli/option_table.h \
+	scopecheck/cli/options.c \
+	scopecheck/cli/options.h \
+	scopecheck/cli/output.c \
+	scopecheck/cli/output.h \
+	scopecheck/cli/rules.c \
+	scopecheck/cli/rules.h \
+	scopecheck/cli/serve.c
 
 bin_PROGRAMS += scopecheck/scopecheck
 scopecheck_scopecheck_SOURCES = scopecheck/cli/main.c

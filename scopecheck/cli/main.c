@@ -1,4 +1,4 @@
-#include "channel.h"
+#include "abi/channel.h"
 #include "cli/modes.h"
 #include "cli/output.h"
 

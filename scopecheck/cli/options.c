@@ -1,5 +1,5 @@
+#include "base/error.h"
 #include "cli/option_table.h"
-#include "target/error.h"
 
 #include <getopt.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 #include "cli/output.h"
 
+#include "base/error.h"
 #include "cli/destination.h"
 #include "report/escape.h"
-#include "target/error.h"
 
 #include <errno.h>
 #include <unistd.h>

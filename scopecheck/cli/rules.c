@@ -1,6 +1,6 @@
 #include "cli/rules.h"
 
-#include "target/error.h"
+#include "base/error.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -8,7 +8,7 @@
 enum { MAX_FILE_MIB = 16, MAX_FILE_BYTES = MAX_FILE_MIB << 20 };
 
 static const char background_rules[] = {
-#include "cli/background.inc"
+#include "analysis/findings/background.inc"
 };
 
 /* Not g_file_get_contents, which has no limit: the file may be a pipe, or a device. */

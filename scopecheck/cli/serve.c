@@ -1,11 +1,11 @@
 /* The analyser of one preloaded program. It stays until the program ends, so that every check goes
  * into one report. */
-#include "cli/answers.h"
 #include "cli/modes.h"
 #include "cli/output.h"
-#include "cli/requests.h"
-#include "target/procfs.h"
-#include "target/task.h"
+#include "monitor/answers.h"
+#include "monitor/requests.h"
+#include "target/live/proc_thread.h"
+#include "target/live/procfs.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -1,7 +1,7 @@
 /* How the writers name frames, and which of them are the user's own. Nothing here is escaped. */
 #pragma once
 
-#include "analysis/findings.h"
+#include "analysis/findings/findings.h"
 
 /* The part of the path after the working directory, or else all of it. NULL stays NULL. */
 const char *path_shown(const char *path);

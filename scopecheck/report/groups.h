@@ -1,7 +1,7 @@
 /* Gathers the threads that tell the same story. */
 #pragma once
 
-#include "analysis/findings.h"
+#include "analysis/findings/findings.h"
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 

@@ -1,7 +1,7 @@
 /* The writers. Each appends a whole document to `out`, and does no I/O. */
 #pragma once
 
-#include "analysis/findings.h"
+#include "analysis/findings/findings.h"
 
 struct text_style {
     int verbosity; /* -1 for -q, 0, or 1 for -v */

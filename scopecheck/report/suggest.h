@@ -1,7 +1,7 @@
 /* Writes the suppression for a finding, for --gen-suppressions. */
 #pragma once
 
-#include "analysis/findings.h"
+#include "analysis/findings/findings.h"
 
 /* One line, without its newline, that is safe for a terminal and matches the finding on the next
  * run too, wherever its thread then happens to be. */

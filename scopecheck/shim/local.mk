@@ -1,9 +1,8 @@
 lib_LTLIBRARIES += scopecheck/libscopecheck.la
-include_HEADERS += scopecheck/scopecheck.h
 pkgconfig_DATA += scopecheck/scopecheck.pc
 
-scopecheck_libscopecheck_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/scopecheck \
-	-include $(srcdir)/scopecheck/shim/prelude.h \
+scopecheck_libscopecheck_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/scopecheck $(ARCH_CPPFLAGS) \
+	-include $(srcdir)/scopecheck/shim/sys/prelude.h \
 	-DLIBDIR_TO_BINDIR='"$(LIBDIR_TO_BINDIR)"'
 scopecheck_libscopecheck_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fasynchronous-unwind-tables
 # initfirst puts our exit handler under all others. `now` keeps the lazy binder, which needs
@@ -20,66 +19,70 @@ CLEANFILES += $(EMPTY_LIBC)
 $(EMPTY_LIBC):
 	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(CC) -shared -nostdlib -Wl,-soname,libc.so.6 -o $@ -xc /dev/null
 
-scopecheck_libscopecheck_la_SOURCES = scopecheck/channel.h scopecheck/ledger.h
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/analyser.h
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/arenas.h
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/checks.c
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/checks.h
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/client.c
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/client.h
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/context.c
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/context.h
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/cpu.h
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/digits.h
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/environment.h
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/excused.c
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/excused.h
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/exec.c
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/exit.c
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/exit.h
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/foreign.c
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/foreign.h
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/handles.c
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/handles.h
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/interrupt.c
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/interrupt.h
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/kill.c
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/kernel.c
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/kernel.h
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/libc.c
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/libc.h
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/lock.h
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/modules.c
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/modules.h
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/next.c
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/prelude.h
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/proc.c
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/proc.h
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/process.c
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/process.h
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/records.c
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/records.h
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/regions.c
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/regions.h
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/sandbox.c
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/shim.h
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/slots.c
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/slots.h
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/socket.h
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/stacks.h
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/stderr.c
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/threads.c
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/threads.h
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/unload.c
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/unwind.c
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/unwind.h
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/users.c
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/users.h
+scopecheck_libscopecheck_la_SOURCES += \
+	scopecheck/shim/client/analyser.h \
+	scopecheck/shim/client/client.c \
+	scopecheck/shim/client/client.h \
+	scopecheck/shim/client/environment.h \
+	scopecheck/shim/client/socket.h \
+	scopecheck/shim/ledger/arenas.h \
+	scopecheck/shim/ledger/context.c \
+	scopecheck/shim/ledger/context.h \
+	scopecheck/shim/ledger/deliberate.c \
+	scopecheck/shim/ledger/deliberate.h \
+	scopecheck/shim/ledger/handles.c \
+	scopecheck/shim/ledger/handles.h \
+	scopecheck/shim/ledger/records.c \
+	scopecheck/shim/ledger/records.h \
+	scopecheck/shim/ledger/regions.c \
+	scopecheck/shim/ledger/regions.h \
+	scopecheck/shim/ledger/slots.c \
+	scopecheck/shim/ledger/slots.h \
+	scopecheck/shim/sys/digits.h \
+	scopecheck/shim/sys/kernel.c \
+	scopecheck/shim/sys/kernel.h \
+	scopecheck/shim/sys/libc.c \
+	scopecheck/shim/sys/libc.h \
+	scopecheck/shim/sys/lock.h \
+	scopecheck/shim/sys/modules.c \
+	scopecheck/shim/sys/modules.h \
+	scopecheck/shim/sys/next.c \
+	scopecheck/shim/sys/prelude.h \
+	scopecheck/shim/sys/proc.c \
+	scopecheck/shim/sys/proc.h \
+	scopecheck/shim/sys/shim.h \
+	scopecheck/shim/unload/stacks.h \
+	scopecheck/shim/unload/unwind.c \
+	scopecheck/shim/unload/unwind.h \
+	scopecheck/shim/unload/users.c \
+	scopecheck/shim/unload/users.h \
+	scopecheck/shim/wrap/api.c \
+	scopecheck/shim/wrap/api.h \
+	scopecheck/shim/wrap/exec.c \
+	scopecheck/shim/wrap/exec.h \
+	scopecheck/shim/wrap/exit.c \
+	scopecheck/shim/wrap/exit.h \
+	scopecheck/shim/wrap/foreign.c \
+	scopecheck/shim/wrap/foreign.h \
+	scopecheck/shim/wrap/interrupt.c \
+	scopecheck/shim/wrap/interrupt.h \
+	scopecheck/shim/wrap/kill.c \
+	scopecheck/shim/wrap/process.c \
+	scopecheck/shim/wrap/process.h \
+	scopecheck/shim/wrap/sandbox.c \
+	scopecheck/shim/wrap/shell.c \
+	scopecheck/shim/wrap/stderr.c \
+	scopecheck/shim/wrap/threads.c \
+	scopecheck/shim/wrap/threads.h \
+	scopecheck/shim/wrap/timers.c \
+	scopecheck/shim/wrap/timers.h \
+	scopecheck/shim/wrap/unload.c
 # These have large buffers. Linked last, they leave the variables that every process touches in
 # one page, which makes each start cheaper.
-include scopecheck/shim/descendants.mk
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/analyser.c
-scopecheck_libscopecheck_la_SOURCES += scopecheck/shim/stacks.c
+scopecheck_libscopecheck_la_SOURCES += \
+	scopecheck/shim/client/environment.c \
+	scopecheck/shim/client/analyser.c \
+	scopecheck/shim/unload/stacks.c
 
 man_MANS += docs/man/scopecheck.3
 aclocaldir = $(datadir)/aclocal

@@ -1,6 +1,6 @@
 #include "target/memory.h"
 
-#include "target/cpu.h"
+#include "cpu.h"
 
 #include <stdlib.h>
 #include <string.h>

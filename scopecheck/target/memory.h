@@ -1,7 +1,7 @@
 /* The address space of a process or a core. Its contents are untrusted. */
 #pragma once
 
-#include "target/texts.h"
+#include "base/texts.h"
 
 #include <glib.h>
 #include <stdbool.h>

@@ -2,9 +2,9 @@
  * long as its memory's texts. */
 #pragma once
 
-#include "target/cpu.h"
+#include "cpu.h"
+#include "target/elf/modules.h"
 #include "target/memory.h"
-#include "target/modules.h"
 
 enum { NO_SYSCALL = -1, SYSCALL_ARGUMENTS = 6 };
 

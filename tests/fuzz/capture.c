@@ -1,8 +1,8 @@
 #include "fuzz/capture.h"
 
+#include "base/each.h"
 #include "fuzz/exercise.h"
-#include "target/each.h"
-#include "target/process.h"
+#include "target/live/process.h"
 
 #include <signal.h>
 #include <string.h>

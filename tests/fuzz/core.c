@@ -1,5 +1,5 @@
 /* A core's headers and notes, and the headers of the modules in it. */
-#include "target/core.h"
+#include "target/core/core.h"
 #include "fuzz/capture.h"
 #include "fuzz/exercise.h"
 #include "fuzz/fuzzer.h"

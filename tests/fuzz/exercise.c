@@ -1,7 +1,7 @@
 #include "fuzz/exercise.h"
 
+#include "base/each.h"
 #include "report/report.h"
-#include "target/each.h"
 
 #include <jansson.h>
 #include <string.h>

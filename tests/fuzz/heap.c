@@ -1,5 +1,5 @@
 /* The heap walk and the whole proof: malloc's state, chunks, locks, stacks and registers. */
-#include "analysis/heap.h"
+#include "analysis/glibc/heap.h"
 #include "fuzz/capture.h"
 #include "fuzz/fuzzer.h"
 

@@ -1,5 +1,5 @@
 /* The shim's ledger with its regions, libscope's tasks, and glibc's lists of threads. */
-#include "analysis/subjects.h"
+#include "analysis/threads/thread_table.h"
 #include "fuzz/capture.h"
 #include "fuzz/fuzzer.h"
 

@@ -16,9 +16,9 @@ tests/fuzz/objects/%.o: %.c | $(BUILT_SOURCES)
 	$(AM_CFLAGS) -Wno-error -g -O1 $(FUZZ_SANITIZERS) $(FUZZ_COVERAGE) -MMD -MP -c -o $@ $<
 
 # Tracing these would slow every run and guide none.
-tests/fuzz/objects/scopecheck/analysis/pages.o: FUZZ_COVERAGE =
+tests/fuzz/objects/scopecheck/analysis/reach/pages.o: FUZZ_COVERAGE =
 tests/fuzz/objects/tests/fuzz/%.o: FUZZ_COVERAGE =
-$(addprefix tests/fuzz/objects/scopecheck/,report/%.o analysis/relevance.o target/memory.o): \
+$(addprefix tests/fuzz/objects/scopecheck/,report/%.o analysis/reach/backward_search.o target/memory.o): \
 	FUZZ_COVERAGE += -fno-sanitize-coverage=trace-cmp
 
 $(FUZZERS:%=tests/fuzz/%): tests/fuzz/%: tests/fuzz/objects/tests/fuzz/%.o $(FUZZ_OBJECTS)
@@ -28,7 +28,7 @@ $(FUZZERS:%=tests/fuzz/%): tests/fuzz/%: tests/fuzz/objects/tests/fuzz/%.o $(FUZ
 $(addprefix tests/fuzz/,ledger heap core): \
 	$(addprefix tests/fuzz/objects/tests/fuzz/,capture.o exercise.o patches.o)
 
-SCENE_CPPFLAGS = -I$(srcdir)/libscope -I$(srcdir)/scopecheck
+SCENE_CPPFLAGS = -I$(srcdir)/libscope -I$(srcdir)/scopecheck/abi
 tests/fuzz/scene: tests/fuzz/scene.c $(FIXTURE_INCLUDES) \
 		scopecheck/libscopecheck.la libscope/libscope.la
 	$(BUILD_FIXTURE) $(SCENE_CPPFLAGS) -Lscopecheck/.libs -lscopecheck -Llibscope/.libs -lscope \

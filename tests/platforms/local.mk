@@ -13,7 +13,7 @@ nodist_scopecheck_scopecheck_older_table_SOURCES = tests/platforms/older_layouts
 scopecheck_scopecheck_older_table_CPPFLAGS = $(ANALYSER_CPPFLAGS)
 scopecheck_scopecheck_older_table_LDADD = scopecheck/libanalyser.la
 CLEANFILES += tests/platforms/older_layouts.c
-tests/platforms/older_layouts.c: scopecheck/analysis/glibc_layouts.c
+tests/platforms/older_layouts.c: scopecheck/analysis/glibc/layouts.c
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && sed '/glibc_layout_count =/s/;/ - 1;/' $< >$@
 
 PLATFORM_NEEDS = scopecheck/scopecheck scopecheck/libscopecheck.la $(CORPUS_STAMPS) \

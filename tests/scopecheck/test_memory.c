@@ -1,9 +1,9 @@
 /* The heap walk and the marker against the real allocator, in the corners of an address space. */
 #include "analysis/analysis.h"
-#include "analysis/pages.h"
+#include "analysis/reach/pages.h"
+#include "base/each.h"
 #include "support/findings.h"
-#include "target/each.h"
-#include "target/process.h"
+#include "target/live/process.h"
 
 #include <errno.h>
 #include <linux/filter.h>

@@ -1,5 +1,5 @@
 BENCH_ROWS += $(srcdir)/tests/bench/scopecheck/scale.ini
-BENCH_SCENE_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/tests -I$(srcdir)/scopecheck
+BENCH_SCENE_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/tests -I$(srcdir)/scopecheck/abi
 
 EXTRA_PROGRAMS += tests/bench/scopecheck/workloads tests/bench/scopecheck/inspect \
 	tests/bench/scopecheck/actor

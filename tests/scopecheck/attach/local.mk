@@ -10,7 +10,7 @@ tests/scopecheck/attach/fixtures/%: tests/scopecheck/attach/fixtures/%.c $(ATTAC
 	$(BUILD_FIXTURE) $(fixture_flags_$*)
 tests/scopecheck/attach/fixtures/%.so: tests/scopecheck/attach/fixtures/%.c $(ATTACH_INCLUDES)
 	$(BUILD_FIXTURE) -shared -fPIC $(fixture_flags_$*)
-tests/scopecheck/attach/fixtures/jobs: scopecheck/channel.h
+tests/scopecheck/attach/fixtures/jobs: scopecheck/abi/channel.h
 tests/scopecheck/attach/fixtures/churn: libscope/libscope.la
 fixture_flags_churn = $(WITH_LIBSCOPE) $(LINK_LIBSCOPE)
 fixture_flags_jobs = -I$(srcdir)/scopecheck
@@ -49,15 +49,15 @@ tests_scopecheck_attach_test_launcher_LDADD = $(ATTACH_LIBS)
 
 check_PROGRAMS += tests/scopecheck/attach/test_terminal
 TESTS += tests/scopecheck/attach/test_terminal
-tests_scopecheck_attach_test_terminal_CPPFLAGS = $(HARNESS_CPPFLAGS) -I$(srcdir)/scopecheck
+tests_scopecheck_attach_test_terminal_CPPFLAGS = $(HARNESS_CPPFLAGS) $(ANALYSER_CPPFLAGS)
 tests_scopecheck_attach_test_terminal_LDADD = scopecheck/libanalyser.la $(ATTACH_LIBS)
 
 check_PROGRAMS += tests/scopecheck/attach/test_census
 TESTS += tests/scopecheck/attach/test_census
-tests_scopecheck_attach_test_census_CPPFLAGS = $(HARNESS_CPPFLAGS) -I$(srcdir)/scopecheck
+tests_scopecheck_attach_test_census_CPPFLAGS = $(HARNESS_CPPFLAGS) $(ANALYSER_CPPFLAGS)
 tests_scopecheck_attach_test_census_LDADD = scopecheck/libanalyser.la $(ATTACH_LIBS)
 
 check_PROGRAMS += tests/scopecheck/attach/test_long_watch
 TESTS += tests/scopecheck/attach/test_long_watch
-tests_scopecheck_attach_test_long_watch_CPPFLAGS = $(HARNESS_CPPFLAGS) -I$(srcdir)/scopecheck
+tests_scopecheck_attach_test_long_watch_CPPFLAGS = $(HARNESS_CPPFLAGS) $(ANALYSER_CPPFLAGS)
 tests_scopecheck_attach_test_long_watch_LDADD = scopecheck/libanalyser.la $(ATTACH_LIBS)

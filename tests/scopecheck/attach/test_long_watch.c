@@ -1,7 +1,7 @@
 /* A watch keeps nothing of the threads, names and libraries that have gone. */
 #include "scopecheck/attach/target.h"
 
-#include "cli/watch.h"
+#include "monitor/watch.h"
 
 #include <malloc.h>
 #include <signal.h>

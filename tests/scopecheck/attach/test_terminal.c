@@ -1,5 +1,5 @@
 /* Job control and progress, on a terminal with an interactive shell. */
-#include "cli/progress.h"
+#include "monitor/progress.h"
 #include "scopecheck/attach/target.h"
 
 #include <poll.h>

@@ -11,5 +11,5 @@ tests/scopecheck/confined/fixtures/%.so: tests/scopecheck/confined/fixtures/%.c 
 
 check_PROGRAMS += tests/scopecheck/confined/test_confined
 TESTS += tests/scopecheck/confined/test_confined
-tests_scopecheck_confined_test_confined_CPPFLAGS = $(HARNESS_CPPFLAGS) -I$(srcdir)/scopecheck
+tests_scopecheck_confined_test_confined_CPPFLAGS = $(HARNESS_CPPFLAGS) $(ANALYSER_CPPFLAGS)
 tests_scopecheck_confined_test_confined_LDADD = scopecheck/libanalyser.la $(HARNESS_LIBS)

@@ -1,8 +1,8 @@
 /* "Could not look" never means "nothing there". */
+#include "base/error.h"
 #include "support/findings.h"
-#include "target/error.h"
-#include "target/procfs.h"
-#include "target/task.h"
+#include "target/live/proc_thread.h"
+#include "target/live/procfs.h"
 
 #include <errno.h>
 #include <sys/resource.h>

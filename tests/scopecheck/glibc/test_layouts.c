@@ -1,6 +1,6 @@
 /* Each part of glibc's layout is read rightly, and a glibc that is not as the table says proves
  * nothing false. `make check-platforms` repeats this on other versions. */
-#include "analysis/glibc.h"
+#include "analysis/glibc/glibc.h"
 #include "support/findings.h"
 
 #include <dlfcn.h>

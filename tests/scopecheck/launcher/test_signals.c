@@ -136,7 +136,9 @@ END_TEST
 START_TEST(a_child_that_is_sent_a_fatal_signal_does_not_run_on)
 {
     struct run *run =
-        RUN(ARGS(ROW(_i) ? SIGNALLED ".thread" : SIGNALLED, "end-child"), .way = WAY(_i));
+        RUN(ARGS(ROW(_i) ? BUILT("tests/scopecheck/launcher/signalled.thread") : SIGNALLED,
+                 "end-child"),
+            .way = WAY(_i));
     expect_clean(run);
     expect_output(run, "");
 }

@@ -1,4 +1,4 @@
-#include "target/core.h"
+#include "target/core/core.h"
 #include "scopecheck/target/subject.h"
 
 #include <elf.h>

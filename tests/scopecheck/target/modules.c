@@ -1,6 +1,6 @@
 #include "scopecheck/target/subject.h"
-#include "target/image.h"
-#include "target/procfs.h"
+#include "target/elf/image.h"
+#include "target/live/procfs.h"
 
 #include <dlfcn.h>
 #include <link.h>

@@ -1,6 +1,6 @@
 #include "scopecheck/target/subject.h"
 
-#include "target/procfs.h"
+#include "target/live/procfs.h"
 
 #include <grp.h>
 #include <stdlib.h>

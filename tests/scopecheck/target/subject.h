@@ -3,7 +3,7 @@
 
 #include "support/suite.h"
 #include "target/snapshot.h"
-#include "target/symbols.h"
+#include "target/symbols/symbols.h"
 
 struct subject {
     pid_t pid;

@@ -1,5 +1,5 @@
 #include "scopecheck/target/subject.h"
-#include "target/demangle.h"
+#include "target/symbols/demangle.h"
 
 #define GCC "gcc -O2 -g -D_GNU_SOURCE -pthread stops.c -o subject -ldl"
 #define CLANG "clang -O2 -g -D_GNU_SOURCE -pthread stops.c -o subject -ldl"

@@ -1,0 +1,181 @@
+/* What the analysis found: the only input of the writers. A string lasts as long as the
+ * finding or report that has it, may be NULL unless noted, and may hold any bytes that the program
+ * chose. */
+#pragma once
+
+#include "base/stack.h"
+
+#include <glib.h>
+#include <sys/types.h>
+
+/* In order of precedence. */
+enum verdict {
+    VERDICT_LEAKED,
+    VERDICT_UNJOINED,
+    VERDICT_BACKGROUND,
+    VERDICT_OUTLIVED,
+    VERDICT_LIVE, /* not a finding: its scope is still open, or it is the thread that is exiting */
+    VERDICTS
+};
+
+/* Why a thread is leaked. */
+enum reason {
+    REASON_NONE,
+    REASON_UNREACHABLE,
+    REASON_CYCLE,
+    REASON_DEAD_OWNER,
+    REASON_FORK,
+    REASON_FREED,
+    REASON_DEAD_FRAME,
+    REASON_BEHIND, /* another leaked thread */
+    REASONS
+};
+
+/* To be parked for good may be what the program meant; to be stuck on a lock is not. */
+static inline bool reason_is_deadlock(enum reason reason)
+{
+    return reason == REASON_CYCLE || reason == REASON_DEAD_OWNER || reason == REASON_FORK;
+}
+
+enum scope_kind {
+    SCOPE_KIND_PROCESS,
+    SCOPE_KIND_LIBRARY,
+    SCOPE_KIND_SCOPE, /* of libscope */
+    SCOPE_KIND_REGION,
+    SCOPE_KIND_FUNCTION,
+    SCOPE_KINDS
+};
+
+/* Something that the program named, and the line that opened or spawned it. */
+struct site {
+    const char *name;
+    const char *file;
+    int line;
+};
+
+/* One thread. */
+struct finding {
+    enum verdict verdict;
+    bool suppressed;
+
+    pid_t tid;
+    uint64_t number;  /* 1 for the first thread, then in order of creation; 0 if unknown */
+    uint64_t creator; /* the number of the thread that started it; 0 if unknown */
+    const char *name;
+
+    const char *wait;    /* never NULL: "sem_wait", "nanosleep", "read", "running", "finished" */
+    const char *wait_on; /* a global lock's name, or what a descriptor is */
+    bool blocked;        /* in a wait, rather than running or finished */
+
+    /* Owned. Never NULL, but may be empty. Without the frames of the wait itself, of
+     * pthread_create, and of the C library's start-up; `stack` ends in the thread's start routine
+     * if that is known. */
+    const struct stack *stack, *created;
+
+    enum scope_kind scope_kind; /* with `scope`: what it outlived, or what was checked */
+    struct site scope;
+    size_t stack_bytes; /* that an unjoined thread still holds */
+
+    enum reason reason;
+    const char *why;                   /* the reason as a sentence, without a full stop */
+    pid_t waits_for;                   /* the thread whose lock or end it waits for; or 0 */
+    const struct stack *owner_created; /* owned: of a lock's owner that is gone; or NULL */
+    unsigned depth;                    /* 0 for a root cause, else 1 more than what it is behind */
+    const char *unproven;              /* for a blocked thread: what could still wake it */
+
+    /* While these stay the same, it has not left its wait. */
+    struct {
+        uint64_t futex, stack_pointer;
+    } position;
+    bool settled;    /* found as its process ended, so it can never move on */
+    bool deliberate; /* the program has said that it may live on */
+    bool announced;  /* by --every */
+
+    /* The libscope task that it runs, and the scopes above that, innermost first. */
+    bool in_task;
+    struct site task;
+    GArray *scopes; /* struct site; or NULL */
+
+    GSList *texts; /* from finding_keep */
+};
+
+/* What prompted a check. */
+enum occasion {
+    OCCASION_EXIT,
+    OCCASION_SCOPE_END, /* dlclose, or the end of a region or a libscope scope */
+    OCCASION_HANG,
+    OCCASION_TIMEOUT,
+    OCCASION_INTERRUPT,
+    OCCASION_REQUEST, /* --pid, --core, --every, or a profile that the program asked for */
+    OCCASIONS
+};
+
+struct process_report {
+    pid_t pid;
+    GStrv command;
+    enum occasion occasion; /* of its latest check */
+    GPtrArray *findings;    /* struct finding, owned */
+    GPtrArray *notes;       /* owned sentences, such as "proofs were limited: ..." */
+    char *unchecked;        /* why it was not checked, or NULL */
+    uint64_t exec_id;       /* as in the snapshot of its latest check */
+    bool lists_all_threads; /* so a thread that is not in it has ended */
+};
+
+/* How many threads from one creation site were alive at one check. */
+struct census_entry {
+    double seconds; /* since the first check */
+    pid_t pid;
+    const struct stack *site; /* owned: the creation stack, or the start routine if there is none */
+    size_t threads;
+};
+
+struct report {
+    GPtrArray *processes; /* struct process_report, owned */
+    GArray *census;       /* struct census_entry, in order of time; empty without --every */
+};
+
+struct summary {
+    size_t threads[VERDICTS]; /* not counting the suppressed */
+    size_t suppressed;
+};
+
+struct finding *finding_new(void);
+void finding_free(struct finding *finding);
+
+/* A copy of `text` that lasts as long as the finding. NULL stays NULL. */
+const char *finding_keep(struct finding *finding, const char *text);
+struct site finding_keep_site(struct finding *finding, struct site site);
+
+struct process_report *process_report_new(pid_t pid, char *const *command);
+void process_report_free(struct process_report *process);
+
+/* Adds a note, unless the report has it already. */
+void process_report_note(struct process_report *process, const char *format, ...)
+    G_GNUC_PRINTF(2, 3);
+
+/* Copies `why`. The first cause stands. */
+void process_report_mark_unchecked(struct process_report *process, const char *why);
+
+/* Takes the proof from a leaked thread, which is then live unless it has outlived a scope. Copies
+ * `unproven`, which says what could still wake it and may be NULL. */
+void finding_unprove(struct finding *finding, const char *unproven);
+
+/* Takes back the verdict `leaked` from each thread that a `later` check found ended or elsewhere;
+ * NULL stands for a process that has no thread left. One that outlived a scope stays a finding for
+ * that. Returns a sentence for each, to be freed. `process` may be NULL. */
+GStrv process_report_withdraw(struct process_report *process, const struct process_report *later);
+
+/* Adds a later check of the same process to `process`, and frees it. A thread counts once, under
+ * its strongest verdict; the live threads of the earlier check are dropped. */
+void process_report_merge(struct process_report *process, struct process_report *later);
+
+struct report *report_new(void);
+void report_free(struct report *report);
+
+struct summary report_summary(const struct report *report);
+
+/* The words of the JSON report. */
+const char *verdict_name(enum verdict verdict);
+const char *reason_name(enum reason reason);
+const char *scope_kind_name(enum scope_kind kind);
+const char *occasion_name(enum occasion occasion);

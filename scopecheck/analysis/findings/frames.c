@@ -1,0 +1,54 @@
+#include "analysis/findings/frames.h"
+
+#include "target/symbols/symbols.h"
+
+static bool is_in(const struct module *module, uint64_t pc)
+{
+    return module && range_contains(module->range, pc);
+}
+
+static const struct stack *name_calls(const struct process *process, const struct trace *trace)
+{
+    const struct module *shim = process->records.shim, *libscope = process->tasks.library;
+    size_t first = 0, end = trace->count - trace->complete; /* without _start or clone */
+    while (first < end && is_runtime_code(process, trace->calls[first].pc))
+        first++;
+    while (end > first && is_runtime_code(process, trace->calls[end - 1].pc))
+        end--;
+
+    g_autofree struct call *calls = g_new(struct call, end - first);
+    size_t count = 0;
+    for (size_t i = first; i < end; i++)
+        if (!is_in(shim, trace->calls[i].pc) && !is_in(libscope, trace->calls[i].pc))
+            calls[count++] = trace->calls[i];
+    /* A copy of a stack ends in the C library's code that started the thread. */
+    bool cut = trace->count && !trace->complete && end == trace->count && first < end;
+    return symbols_stack(process->modules, calls, count, cut);
+}
+
+const struct stack *frames_of_creation(const struct process *process, const struct trace *trace)
+{
+    return stack_ref(name_calls(process, trace));
+}
+
+const struct stack *frames_of_thread(const struct process *process, const struct subject *subject)
+{
+    const struct stack *stack = name_calls(process, &subject->trace);
+    if (!subject->routine || subject->routine_on_stack || subject->libscope.pooled ||
+        (stack->count && is_runtime_code(process, subject->routine)))
+        return stack_ref(stack);
+
+    const struct stack *entry =
+        symbols_stack(process->modules, &(struct call){.pc = subject->routine}, 1, false);
+    const struct frame *routine = &entry->frames[entry->count - 1];
+    /* The compiler may have moved part of the routine elsewhere under the same name, and a
+     * sanitizer calls it from a function of its own. */
+    for (size_t i = 0; routine->function && i < stack->count; i++)
+        if (g_strcmp0(stack->frames[i].function, routine->function) == 0)
+            return stack_ref(stack);
+
+    g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct frame));
+    g_array_append_vals(frames, stack->frames, stack->count);
+    g_array_append_vals(frames, routine, 1);
+    return stack_new((struct frame *)frames->data, frames->len, stack->cut);
+}

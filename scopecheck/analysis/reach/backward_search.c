@@ -1,0 +1,138 @@
+#include "analysis/reach/backward_search.h"
+
+#include "analysis/reach/parallel_read.h"
+
+#include <string.h>
+
+enum {
+    MAX_STEPS = 32,
+    MAX_SOURCES = 1 << 20,
+    MAX_PASSES = 4, /* over all of memory, beyond which searching forwards is quicker */
+    MANY_WATCHED = 1000,
+};
+
+struct step {
+    const GArray *frontier;
+    struct range hull;
+    GMutex lock;
+    GArray *sources; /* the addresses of the pointers into the frontier */
+};
+
+static void add_target(GArray *frontier, struct block block)
+{
+    struct range range = block_contents(block);
+    if (block.area->kind == AREA_DESCRIPTOR)
+        range.end = range.start + 1;
+    else if (block.area->chunks) /* from its header to the next chunk's contents */
+        range = (struct range){block.start, range.end + sizeof(uint64_t)};
+    else
+        range = block.area->range;
+    block_mark(block, MARK_RELEVANT);
+    g_array_append_val(frontier, range);
+}
+
+static bool points_into(const uint8_t *page, struct range range)
+{
+    struct clusters target = {{range.start}, {range.end - range.start}};
+    struct word_set words = page_find_pointers(page, target);
+    return memcmp(&words, &(struct word_set){0}, sizeof words) != 0;
+}
+
+/* Among the page's worth of words from `start`, which is in `bytes`. */
+static void add_sources(struct step *step, uint64_t start, const uint8_t *bytes)
+{
+    const struct range *frontier = (const struct range *)step->frontier->data;
+    const size_t count = step->frontier->len;
+    const uint64_t lowest = step->hull.start, span = step->hull.end - lowest;
+
+    for (uint64_t at = start; at < start + CPU_PAGE; at += sizeof at) {
+        uint64_t pointer = pointer_at(bytes + (at - start), start);
+        if (pointer - lowest >= span)
+            continue;
+        const struct range *target = ranges_from(frontier, count, sizeof *frontier, pointer);
+        if (pointer < target->start)
+            continue;
+        g_mutex_lock(&step->lock);
+        if (step->sources->len < MAX_SOURCES)
+            g_array_append_val(step->sources, at);
+        g_mutex_unlock(&step->lock);
+    }
+}
+
+static void find_sources(const struct slab *slab, const uint8_t *bytes, void *data)
+{
+    struct step *step = data;
+    for (uint64_t page = slab->range.start; page < slab->range.end; page += CPU_PAGE)
+        for (uint64_t start = page; start < page + sizeof start; start++) {
+            const uint8_t *words = bytes + (start - slab->range.start);
+            if (page_has_offset(run_page(slab->run, page), start) && points_into(words, step->hull))
+                add_sources(step, start, words);
+        }
+}
+
+/* Whether reaching this block would make the forward search read it. What a running thread owns is
+ * read in any case. */
+static bool passes_pointers_on(struct block block)
+{
+    const struct area *area = block.area;
+    if (!area || area->unread || area->kind == AREA_IGNORED || block_has(block, MARK_FREE))
+        return false;
+    if (area->kind == AREA_DESCRIPTOR)
+        return area->thread->finished;
+    return area->kind == AREA_DEAD_STACK || !area->thread || !area->thread->can_run;
+}
+
+/* Replaces the frontier with the blocks that point into it. */
+static bool step_back(const struct survey *survey, GArray *areas, GArray *frontier, size_t *budget)
+{
+    g_autoptr(GArray) slabs = g_array_new(FALSE, FALSE, sizeof(struct slab));
+    FOR_EACH_ELEMENT (const struct run, run, survey->runs)
+        for (uint64_t page = run->range.start; page < run->range.end; page += CPU_PAGE) {
+            if (!page_may_point(run_page(run, page), frontier))
+                continue;
+            if (*budget < CPU_PAGE)
+                return false;
+            *budget -= CPU_PAGE;
+            slabs_add_page(slabs, run, page);
+        }
+
+    g_autoptr(GArray) sources = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    struct step step = {frontier,
+                        {g_array_index(frontier, struct range, 0).start,
+                         g_array_index(frontier, struct range, frontier->len - 1).end},
+                        .sources = sources};
+    if (!sweep_slabs(survey->memory, slabs, &(struct sweep){find_sources, NULL, &step}) ||
+        sources->len == MAX_SOURCES)
+        return false;
+
+    g_array_set_size(frontier, 0);
+    FOR_EACH_ELEMENT (const uint64_t, source, sources) {
+        struct block block = block_at(areas, *source);
+        if (passes_pointers_on(block) && !block_has(block, MARK_RELEVANT))
+            add_target(frontier, block);
+    }
+    return true;
+}
+
+GArray *relevance_find(const struct survey *survey, GArray *areas, const GArray *watched)
+{
+    /* When memory is mostly the waiters' stacks, this would read them all and spare nothing. */
+    if (watched->len >= MANY_WATCHED && survey->bytes / CPU_PAGE / 4 <= watched->len)
+        return NULL;
+
+    g_autoptr(GArray) relevant = g_array_sized_new(FALSE, FALSE, sizeof(struct range), 16);
+    g_autoptr(GArray) frontier = g_array_new(FALSE, FALSE, sizeof(struct range));
+    FOR_EACH_ELEMENT (const struct block, block, watched)
+        if (!block_has(*block, MARK_RELEVANT))
+            add_target(frontier, *block);
+
+    size_t budget = MAX_PASSES * survey->bytes;
+    for (int step = 0; frontier->len; step++) {
+        g_array_sort(frontier, range_compare_starts);
+        g_array_append_vals(relevant, frontier->data, frontier->len);
+        if (step == MAX_STEPS || !step_back(survey, areas, frontier, &budget))
+            return NULL;
+    }
+    g_array_sort(relevant, range_compare_starts);
+    return g_steal_pointer(&relevant);
+}

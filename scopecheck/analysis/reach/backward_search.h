@@ -1,0 +1,10 @@
+/* Searches backwards from the blocks that threads wait in. Few blocks lead to a leaked one, so this
+ * usually ends after a step or two, and spares the forward search nearly all of the heap. */
+#pragma once
+
+#include "analysis/reach/page_index.h"
+
+/* Marks as relevant `watched`, an array of struct block, and every block that leads to them.
+ * Returns the addresses that point to any of those, as sorted ranges; or NULL if there are too
+ * many. */
+GArray *relevance_find(const struct survey *survey, GArray *areas, const GArray *watched);

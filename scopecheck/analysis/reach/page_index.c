@@ -1,0 +1,119 @@
+#include "analysis/reach/page_index.h"
+
+#include "analysis/glibc/heap.h"
+#include "analysis/glibc/jumps.h"
+#include "analysis/reach/parallel_read.h"
+
+#include <string.h>
+
+#define MAX_WRITTEN (UINT64_C(1) << 40)
+
+struct surveyor {
+    struct clusters clusters;
+    GArray *areas;
+    uint64_t pointer_guard;
+};
+
+static void examine(const struct slab *slab, const uint8_t *bytes, void *data)
+{
+    const struct surveyor *surveyor = data;
+    for (uint64_t page = slab->range.start; page < slab->range.end; page += CPU_PAGE) {
+        const uint8_t *contents = bytes + (page - slab->range.start);
+        struct page *summary = run_page(slab->run, page);
+        *summary = page_summarise(contents, surveyor->clusters);
+        summary->jump_buffer =
+            surveyor->pointer_guard && jumps_may_be_in(contents, surveyor->pointer_guard);
+    }
+}
+
+static void walk_heaps(const struct slab *slab, const uint8_t *bytes, void *data)
+{
+    GArray *areas = ((struct surveyor *)data)->areas;
+    const struct area *end = &g_array_index(areas, struct area, areas->len);
+    for (const struct area *area = areas_from(areas, slab->range.start);
+         area < end && area->range.start < slab->range.end; area++)
+        if (area->kind == AREA_HEAP)
+            heap_walk(area->chunks, slab->range, bytes);
+}
+
+/* Code that is not writable has no pointers but those that the loader put there, and a device's
+ * memory must not be read. */
+static bool may_hold_pointers(const struct mapping *mapping)
+{
+    bool device = g_str_has_prefix(mapping->path, "/dev/") &&
+                  !g_str_has_prefix(mapping->path, "/dev/shm/") &&
+                  !g_str_has_prefix(mapping->path, "/dev/zero");
+    bool kernel =
+        g_str_has_prefix(mapping->path, "[v") || g_str_has_prefix(mapping->path, "anon_inode:");
+    return !device && !kernel &&
+           !(mapping->path[0] == '/' && mapping->executable && !mapping->writable &&
+             !mapping->shared);
+}
+
+/* Asks about whole pages of the mapping, less those that unread areas cover. */
+static bool find_written(struct memory *memory, const struct mapping *mapping, const GArray *areas,
+                         GArray *written)
+{
+    const struct area *end = &g_array_index(areas, struct area, areas->len);
+    uint64_t from = mapping->range.start;
+    for (const struct area *area = areas_from(areas, from);
+         area < end && area->range.start < mapping->range.end; area++) {
+        struct range skipped = {(area->range.start + CPU_PAGE - 1) / CPU_PAGE * CPU_PAGE,
+                                area->range.end / CPU_PAGE * CPU_PAGE};
+        if (!area->unread || skipped.start >= skipped.end)
+            continue;
+        if (from < skipped.start &&
+            !memory_written(memory, mapping, (struct range){from, skipped.start}, written))
+            return false;
+        from = skipped.end;
+    }
+    return from >= mapping->range.end ||
+           memory_written(memory, mapping, (struct range){from, mapping->range.end}, written);
+}
+
+static void clear_run(void *run)
+{
+    g_free(((struct run *)run)->pages);
+}
+
+const char *survey_take(struct survey *survey, struct memory *memory, GArray *areas,
+                        uint64_t pointer_guard)
+{
+    *survey = (struct survey){memory, g_array_sized_new(FALSE, FALSE, sizeof(struct run), 16),
+                              .clusters = clusters_find(memory_mappings(memory))};
+    g_array_set_clear_func(survey->runs, clear_run);
+
+    const GArray *mappings = memory_mappings(memory);
+    g_autoptr(GArray) written = g_array_new(FALSE, FALSE, sizeof(struct range));
+    FOR_EACH_ELEMENT (const struct mapping, mapping, mappings)
+        if (may_hold_pointers(mapping) && !find_written(memory, mapping, areas, written))
+            return texts_printf(
+                memory_texts(memory), "cannot tell which pages of the %zu MiB at 0x%zx are in use",
+                (mapping->range.end - mapping->range.start) >> 20, mapping->range.start);
+
+    FOR_EACH_ELEMENT (const struct range, range, written) {
+        if ((range->start | range->end) % CPU_PAGE)
+            return "some of its mappings are not whole pages";
+        survey->bytes += range->end - range->start;
+    }
+    if (survey->bytes > MAX_WRITTEN)
+        return "it has written to more than 1 TiB of memory";
+    FOR_EACH_ELEMENT (const struct range, range, written) {
+        struct run run = {*range, g_new(struct page, (range->end - range->start) / CPU_PAGE)};
+        g_array_append_val(survey->runs, run);
+    }
+    g_autoptr(GArray) slabs = g_array_new(FALSE, FALSE, sizeof(struct slab));
+    FOR_EACH_ELEMENT (const struct run, run, survey->runs)
+        for (uint64_t page = run->range.start; page < run->range.end; page += CPU_PAGE)
+            slabs_add_page(slabs, run, page);
+
+    struct surveyor surveyor = {survey->clusters, areas, pointer_guard};
+    if (!sweep_slabs(memory, slabs, &(struct sweep){examine, walk_heaps, &surveyor}))
+        return "some of its memory cannot be read";
+    return NULL;
+}
+
+void survey_clear(struct survey *survey)
+{
+    g_clear_pointer(&survey->runs, g_array_unref);
+}

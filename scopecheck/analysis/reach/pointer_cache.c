@@ -1,0 +1,132 @@
+#include "analysis/reach/pointer_cache.h"
+
+#include "analysis/reach/parallel_read.h"
+
+#include <stdatomic.h>
+
+enum {
+    SHARE = 7, /* the digest may take one part in this many of the written memory */
+    LEAST_SIZE = 16 << 20,
+    WORD = sizeof(uint64_t),
+    CACHE_LINE = 64,
+    LINES_TO_PREFETCH = 6,
+};
+
+/* The pointers of one page, in order. */
+struct entry {
+    struct word_set words;
+    uint16_t before[WORD_SET_PARTS + 1]; /* how many lie before each part of the set */
+    uint32_t distances[]; /* from the page's lowest; low half then high, if the page is wide */
+};
+
+struct digest {
+    struct clusters clusters;
+    uint64_t *space; /* a page's `digest` is an index into this */
+    size_t words;
+    atomic_size_t used;
+};
+
+static bool is_wide(const struct page *page)
+{
+    return page->highest - page->lowest > UINT32_MAX;
+}
+
+/* Memory that others share may have changed since the survey. Such a page is left out. */
+static bool pack(struct entry *entry, const struct page *page, const uint8_t *bytes)
+{
+    const uint64_t lowest = page->lowest, span = page->highest - lowest;
+    const bool wide = is_wide(page);
+    uint32_t *next = entry->distances;
+    for (size_t part = 0; part < WORD_SET_PARTS; part++)
+        for (uint64_t bits = entry->words.parts[part]; bits; bits &= bits - 1) {
+            uint64_t distance =
+                pointer_at(bytes + (part * 64 + __builtin_ctzll(bits)) * WORD, 0) - lowest;
+            if (distance > span)
+                return false;
+            *next++ = (uint32_t)distance;
+            if (wide)
+                *next++ = distance >> 32;
+        }
+    return true;
+}
+
+static void add_pages(const struct slab *slab, const uint8_t *bytes, void *data)
+{
+    struct digest *digest = data;
+    struct page *pages = run_page(slab->run, slab->range.start);
+    struct entry heads[SLAB_SIZE / CPU_PAGE];
+    size_t count = (slab->range.end - slab->range.start) / CPU_PAGE;
+    size_t starts[SLAB_SIZE / CPU_PAGE + 1] = {0};
+    for (size_t i = 0; i < count; i++) {
+        struct entry *head = &heads[i];
+        *head = (struct entry){.words = page_find_pointers(bytes + i * CPU_PAGE, digest->clusters)};
+        for (size_t part = 0; part < WORD_SET_PARTS; part++)
+            head->before[part + 1] =
+                head->before[part] + __builtin_popcountll(head->words.parts[part]);
+        size_t size = head->before[WORD_SET_PARTS] * sizeof(uint32_t) << is_wide(&pages[i]);
+        starts[i + 1] = starts[i] + (sizeof *head + size + WORD - 1) / WORD;
+    }
+
+    size_t first = atomic_fetch_add(&digest->used, starts[count]);
+    for (size_t i = 0; i < count && first + starts[i + 1] <= digest->words; i++) {
+        struct entry *entry = (struct entry *)&digest->space[first + starts[i]];
+        *entry = heads[i];
+        if (pack(entry, &pages[i], bytes + i * CPU_PAGE))
+            pages[i].digest = first + starts[i];
+    }
+}
+
+struct digest *digest_new(const struct survey *survey)
+{
+    size_t words = MIN(MAX(survey->bytes / SHARE, LEAST_SIZE) / WORD, UINT32_MAX);
+    uint64_t *space = g_try_new(uint64_t, words);
+    if (!space)
+        return NULL;
+    struct digest *digest = g_new(struct digest, 1);
+    *digest = (struct digest){survey->clusters, space, words, .used = 1};
+
+    g_autoptr(GArray) slabs = g_array_new(FALSE, FALSE, sizeof(struct slab));
+    FOR_EACH_ELEMENT (const struct run, run, survey->runs)
+        for (uint64_t at = run->range.start; at < run->range.end; at += CPU_PAGE)
+            if (page_may_point(run_page(run, at), NULL) && !run_page(run, at)->unaligned)
+                slabs_add_page(slabs, run, at);
+    if (!sweep_slabs(survey->memory, slabs, &(struct sweep){add_pages, NULL, digest}))
+        g_clear_pointer(&digest, digest_free);
+    return digest;
+}
+
+void digest_free(struct digest *digest)
+{
+    g_free(digest->space);
+    g_free(digest);
+}
+
+void digest_prefetch(const struct digest *digest, const struct page *page)
+{
+    for (size_t line = 0; line < LINES_TO_PREFETCH; line++)
+        __builtin_prefetch((const char *)&digest->space[page->digest] + line * CACHE_LINE);
+}
+
+/* Wider vectors come with an instruction that counts bits. */
+CPU_VECTORISED static size_t count_before(const struct entry *entry, size_t word)
+{
+    uint64_t below = word % 64 ? entry->words.parts[word / 64] << (64 - word % 64) : 0;
+    return entry->before[word / 64] + __builtin_popcountll(below);
+}
+
+int digest_read(const struct digest *digest, const struct page *page, struct range part,
+                uint64_t *pointers)
+{
+    if (!page->digest)
+        return -1;
+    const struct entry *entry = (const struct entry *)&digest->space[page->digest];
+    const uint64_t base = part.start - part.start % CPU_PAGE;
+    const size_t end = count_before(entry, (part.end - base) / WORD);
+    const uint32_t *distances = entry->distances;
+    int count = 0;
+    for (size_t i = count_before(entry, (part.start - base + WORD - 1) / WORD); i < end; i++)
+        pointers[count++] =
+            page->lowest + (is_wide(page) ? distances[2 * i] | (uint64_t)distances[2 * i + 1] << 32
+                                          : distances[i]);
+    return count;
+}

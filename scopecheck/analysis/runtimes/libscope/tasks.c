@@ -1,0 +1,244 @@
+#include "analysis/runtimes/libscope/tasks.h"
+
+#include "analysis/threads/regions.h"
+#include "target/futex.h"
+
+#include <string.h>
+
+enum { MAX_THREADS = 1 << 22, MAX_TASKS = 1 << 22, MAX_TEXT = 4096, MAX_SCOPES_SHOWN = 64 };
+
+struct reader {
+    struct process *process;
+    struct memory *memory;
+    const struct ledger_libscope *layout;
+};
+
+static uint8_t read_byte(struct memory *memory, uint64_t address)
+{
+    uint8_t byte = 0;
+    return memory_peek(memory, address, &byte, sizeof byte) ? byte : 0;
+}
+
+static bool find_layout(struct process *process)
+{
+    struct tasks *tasks = &process->tasks;
+    uint64_t address = process->records.ledger.libscope;
+    for (size_t i = 0; i < modules_count(process->modules); i++) {
+        const struct module *module = modules_nth(process->modules, i);
+        if (module->unloaded || !g_str_has_prefix(module->soname, "libscope.so"))
+            continue;
+        tasks->library = module;
+        address = address ? address : module_lookup(module, LEDGER_LIBSCOPE_SYMBOL);
+    }
+    return address &&
+           memory_peek(process->snapshot->memory, address, &tasks->layout, sizeof tasks->layout) &&
+           tasks->layout.version == LEDGER_VERSION;
+}
+
+/* A site is "FILE:LINE", a NUL, then the function's name. */
+static struct site read_site(const struct reader *reader, uint64_t task)
+{
+    uint64_t site = memory_u64(reader->memory, task + reader->layout->task.site);
+    uint64_t name = memory_u64(reader->memory, task + reader->layout->task.name);
+    const char *place = memory_string(reader->memory, site, MAX_TEXT);
+    if (!name && place)
+        name = site + strlen(place) + 1;
+    return site_parse(memory_texts(reader->memory), memory_string(reader->memory, name, MAX_TEXT),
+                      place);
+}
+
+static uint64_t parent_address(const struct reader *reader, uint64_t task)
+{
+    const struct ledger_libscope *layout = reader->layout;
+    if (read_byte(reader->memory, task + layout->task.kind) == LEDGER_TASK_BODY)
+        return memory_u64(reader->memory, task + layout->task.outer);
+    return memory_u64(reader->memory, task + layout->task.scope) + layout->scope.body;
+}
+
+static void fill_task(const struct reader *reader, uint64_t address, struct task *task)
+{
+    const struct ledger_libscope *layout = reader->layout;
+    struct memory *memory = reader->memory;
+    uint64_t scope = task->scope = memory_u64(memory, address + layout->task.scope);
+    task->kind = read_byte(memory, address + layout->task.kind);
+    task->site = read_site(reader, address);
+    task->inherited = !memory_u64(memory, address + layout->task.node);
+    task->on_cancel = memory_u64(memory, address + layout->task.on_cancel);
+    task->has_deadline = memory_u64(memory, scope + layout->scope.deadline) != INT64_MAX;
+
+    bool shielded =
+        task->kind == LEDGER_TASK_BODY && !memory_u64(memory, scope + layout->scope.cancel_parent);
+    task->interruptible = (read_byte(memory, scope + layout->scope.alarmed) &&
+                           memory_u64(memory, scope + layout->scope.interrupt)) ||
+                          (!shielded && task->parent && task->parent->interruptible);
+}
+
+/* Ancestors are filled in first, so that even a loop in the program's memory makes none here. */
+static struct task *read_task(const struct reader *reader, uint64_t address)
+{
+    GHashTable *known = reader->process->tasks.by_address;
+    g_autoptr(GArray) unread = g_array_new(FALSE, FALSE, sizeof address);
+    for (; address && !g_hash_table_contains(known, (void *)address) &&
+           g_hash_table_size(known) < MAX_TASKS;
+         address = parent_address(reader, address)) {
+        g_hash_table_insert(known, (void *)address, NULL);
+        g_array_append_val(unread, address);
+    }
+
+    struct task *task = g_hash_table_lookup(known, (void *)address);
+    for (guint i = unread->len; i-- > 0;) {
+        const struct task *parent = task;
+        task = g_new0(struct task, 1);
+        task->parent = parent;
+        fill_task(reader, g_array_index(unread, uint64_t, i), task);
+        g_hash_table_insert(known, (void *)g_array_index(unread, uint64_t, i), task);
+    }
+    return task;
+}
+
+static void add_to_scope(struct tasks *tasks, struct task *task)
+{
+    GPtrArray *members = g_hash_table_lookup(tasks->by_scope, (void *)task->scope);
+    if (!members)
+        g_hash_table_insert(tasks->by_scope, (void *)task->scope, members = g_ptr_array_new());
+    g_ptr_array_add(members, task);
+}
+
+static void read_stack_of_tasks(const struct reader *reader, struct subject *subject,
+                                uint64_t address)
+{
+    const struct task **link = &subject->libscope.task;
+    for (struct task *task; address && (task = read_task(reader, address)) && !task->thread;
+         address = memory_u64(reader->memory, address + reader->layout->task.outer)) {
+        task->thread = subject;
+        *link = task;
+        link = &task->outer;
+        if (task->kind == LEDGER_TASK_SPAWNED && !task->inherited)
+            add_to_scope(&reader->process->tasks, task);
+    }
+}
+
+/* A timed wait that was stopped once goes on as restart_syscall, with the same arguments. */
+static bool sleeps_as_libscope_does(const struct reader *reader, const struct thread *thread)
+{
+    return (thread->syscall == SYS_futex || thread->syscall == SYS_restart_syscall) &&
+           (int)thread->arguments[1] == FUTEX_WAIT_BITSET_PRIVATE && !thread->signal_pending &&
+           memory_u32(reader->memory, futex_address(thread)) == futex_expected(thread);
+}
+
+static void read_thread(const struct reader *reader, uint64_t record)
+{
+    const struct ledger_libscope *layout = reader->layout;
+    struct memory *memory = reader->memory;
+    struct subject *subject = subject_by_inner_tid(
+        reader->process, (pid_t)memory_u32(memory, record + layout->thread.tid));
+    uint64_t task = memory_u64(memory, record + layout->thread.task);
+    int role = read_byte(memory, record + layout->thread.role);
+    /* A record that awaits its new thread still has the id of its last one. */
+    if (!subject || subject->libscope.task || (subject->libscope.parked && !task))
+        return;
+
+    bool watcher = role == LEDGER_ROLE_WATCHER;
+    uint64_t parker = watcher ? (uintptr_t)layout->watcher_parker : record + layout->thread.parker;
+    subject->libscope.waiting =
+        watcher ? LEDGER_WAIT_IDLE : (int)memory_u32(memory, record + layout->thread.waiting);
+    /* scope_sleep waits on a word in its scope instead. */
+    subject->libscope.parked = sleeps_as_libscope_does(reader, &subject->thread) &&
+                               (futex_address(&subject->thread) == parker ||
+                                subject->libscope.waiting == LEDGER_WAIT_CANCELLABLE);
+    if (!subject->record)
+        subject->libscope.pooled = watcher || role == LEDGER_ROLE_WORKER;
+    read_stack_of_tasks(reader, subject, task);
+}
+
+/* Appends the record of each thread in a list. Returns whether it reached the end. */
+static bool read_list(const struct reader *reader, const void *head, uint32_t link_offset,
+                      GArray *records)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    uint64_t link, next = (uintptr_t)head;
+    while (memory_peek(reader->memory, next, &link, sizeof link)) {
+        if (!link)
+            return true;
+        if (records->len == MAX_THREADS || !g_hash_table_add(seen, (void *)link))
+            break;
+        uint64_t record = link - link_offset;
+        g_array_append_val(records, record);
+        next = link + reader->layout->link_next;
+    }
+    return false;
+}
+
+static bool any_has_jobs(const struct reader *reader, const GArray *records)
+{
+    FOR_EACH_ELEMENT (const uint64_t, record, records)
+        if (memory_u64(reader->memory, *record + reader->layout->thread.jobs))
+            return true;
+    return false;
+}
+
+static void free_members(void *members)
+{
+    g_ptr_array_unref(members);
+}
+
+void tasks_read(struct process *process)
+{
+    struct tasks *tasks = &process->tasks;
+    FOR_EACH (struct subject, subject, process->subjects)
+        subject->libscope.pooled = subject->record && subject->record->thread.flags & LEDGER_POOLED;
+    if (!find_layout(process))
+        return;
+
+    const struct ledger_libscope *layout = &tasks->layout;
+    const struct reader reader = {process, process->snapshot->memory, layout};
+    tasks->by_address = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    tasks->by_scope = g_hash_table_new_full(NULL, NULL, NULL, free_members);
+    tasks->thread_records = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    /* A thread that has ended may have left jobs in its queue. */
+    g_autoptr(GArray) listed = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    bool whole =
+        read_list(&reader, layout->threads, layout->thread.registry_link, tasks->thread_records) &&
+        read_list(&reader, layout->queues, layout->thread.queue_link, listed);
+    FOR_EACH_ELEMENT (const uint64_t, record, tasks->thread_records)
+        read_thread(&reader, *record);
+    tasks->at_rest = whole && !memory_u32(reader.memory, (uintptr_t)layout->lock) &&
+                     !any_has_jobs(&reader, tasks->thread_records) &&
+                     !any_has_jobs(&reader, listed);
+}
+
+void tasks_clear(struct tasks *tasks)
+{
+    g_clear_pointer(&tasks->by_scope, g_hash_table_unref);
+    g_clear_pointer(&tasks->by_address, g_hash_table_unref);
+    g_clear_pointer(&tasks->thread_records, g_array_unref);
+}
+
+const struct task *tasks_spawned_on(const struct subject *subject)
+{
+    const struct task *task = subject->libscope.task;
+    while (task && task->kind != LEDGER_TASK_SPAWNED)
+        task = task->outer;
+    return task;
+}
+
+/* A proxy only stands in for a task on a dedicated thread. */
+bool tasks_is_anonymous(const struct subject *subject)
+{
+    const struct task *task = subject->libscope.task;
+    while (task && task->kind == LEDGER_TASK_PROXY)
+        task = task->outer;
+    return subject->libscope.pooled && !task;
+}
+
+GArray *tasks_scopes_of(const struct subject *subject)
+{
+    if (!subject->libscope.task)
+        return NULL;
+    GArray *scopes = g_array_new(FALSE, FALSE, sizeof(struct site));
+    for (const struct task *task = subject->libscope.task; task && scopes->len < MAX_SCOPES_SHOWN;
+         task = task->parent)
+        if (task->kind == LEDGER_TASK_BODY)
+            g_array_append_val(scopes, task->site);
+    return scopes;
+}

@@ -1,0 +1,10 @@
+scopecheck_libanalyser_la_SOURCES += \
+	scopecheck/base/each.h \
+	scopecheck/base/error.h \
+	scopecheck/base/signal_set.h \
+	scopecheck/base/spans.c \
+	scopecheck/base/spans.h \
+	scopecheck/base/stack.c \
+	scopecheck/base/stack.h \
+	scopecheck/base/texts.c \
+	scopecheck/base/texts.h

@@ -1,0 +1,21 @@
+/* The files that a launch needs: the user's program, and our shim. */
+#pragma once
+
+#include "abi/obstacle.h"
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* What would keep the shim out of this program, which is looked up in PATH. Unless `file` is NULL,
+ * stores there a new string: the file that has the obstacle, or else the name. */
+enum obstacle program_obstacle(const char *name, char **file);
+
+/* Why such a program is not checked. Not for OBSTACLE_NONE and OBSTACLE_MISSING. */
+const char *program_obstacle_phrase(enum obstacle obstacle);
+
+/* These are true unless the code can be seen to have no way of starting a thread. */
+bool program_may_start_threads(const char *path);
+bool process_may_start_threads(pid_t pid);
+
+/* The shim's path, in a form that LD_PRELOAD can take. */
+char *program_find_shim(GError **error);

@@ -1,0 +1,44 @@
+/* The shim's end of the channel. Everything here keeps errno and is async-signal-safe. */
+#pragma once
+
+#include "abi/channel.h"
+#include "shim/sys/shim.h"
+
+void client_init(char **environment);
+
+/* In a fork child, which needs an analyser of its own unless there is a launcher. */
+void client_reset(void);
+
+bool client_has_launcher(void);
+
+/* Whether a program started with `environment` would report to a launcher other than ours. */
+bool client_other_launcher(char *const *environment);
+
+/* Whether the analyser must see each module before it goes, even if there are no threads. */
+bool client_wants_modules(void);
+
+/* Has the check at exit say that an earlier one did not happen. */
+void client_note_missed_check(void);
+
+/* Whether even a clean exit must be checked: options may ask for a report, for one. */
+bool client_expects_exit(void);
+
+/* The program has named its own tracer with PR_SET_PTRACER, which a check must put back. */
+void client_note_tracer(long tracer);
+
+/* Connects now, starting an analyser if there is no launcher, for use by all later messages. */
+void client_open_line(void);
+
+/* Does nothing without a launcher. Safe in a vfork child. `text` may be NULL. */
+void client_notify(enum message_kind kind, uint64_t subject, const char *text);
+
+/* Waits for the answer, starting an analyser if there is no launcher. False if none came. */
+bool client_request(enum message_kind kind, uint64_t subject, struct reply *reply);
+
+/* The same, and stores the descriptor that came with the answer, or -1. */
+bool client_request_text(enum message_kind kind, uint64_t subject, struct reply *reply, int *text);
+
+/* client_request for a caller that has blocked every signal itself; `blocked` is its mask before
+ * that. */
+bool client_request_blocked(enum message_kind kind, uint64_t subject, uint64_t blocked,
+                            struct reply *reply);

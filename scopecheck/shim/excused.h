@@ -1,9 +1,0 @@
-/* Deliberate threads that have no record, because they bypassed the shim. */
-#pragma once
-
-#include "shim/shim.h"
-
-void excuse_unrecorded(pthread_t thread);
-
-/* All that are alive now. */
-void excuse_all_unrecorded(void);

@@ -1,0 +1,9 @@
+/* Deliberate threads that have no record, because they bypassed the shim. */
+#pragma once
+
+#include "shim/sys/shim.h"
+
+void excuse_unrecorded(pthread_t thread);
+
+/* All that are alive now. */
+void excuse_all_unrecorded(void);

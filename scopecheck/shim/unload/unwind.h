@@ -1,0 +1,19 @@
+/* Just enough of .eh_frame to step from a frame to its caller's, knowing only the stack and frame
+ * pointers. A real unwinder cannot be loaded into the program; see docs/architecture.md. */
+#pragma once
+
+#include "shim/sys/shim.h"
+
+/* The caller's stack pointer is `offset` above this frame's stack or frame pointer. The return
+ * address is just under it. */
+struct frame_rule {
+    int64_t offset;
+    int64_t saved_frame_pointer; /* from the caller's stack pointer; 0 if the register is intact */
+    bool from_frame_pointer;
+    int64_t likely_size; /* of such a frame, by its function's first instructions */
+    bool outermost;
+    bool obscure; /* it takes more than this to say where the caller is */
+};
+
+/* The rule for the instruction at `pc`. The caller must hold the loader's lock. */
+struct frame_rule frame_rule_at(uintptr_t pc);

@@ -1,0 +1,235 @@
+/* Follows the program into the programs that it starts. An exec also ends every other thread. */
+#include "shim/wrap/exec.h"
+
+#include "abi/obstacle.h"
+#include "shim/client/client.h"
+#include "shim/client/environment.h"
+#include "shim/wrap/threads.h"
+
+#include <alloca.h>
+#include <fcntl.h>
+#include <stdarg.h>
+
+/* A program that is about to be started. */
+struct start {
+    enum obstacle obstacle;
+    char *const *environment; /* to start it with */
+    const char *name;
+    char file[CHANNEL_TEXT]; /* that has the obstacle */
+    bool announced;          /* so there is something to take back if the exec fails */
+};
+
+/* As after a chroot, or a change to a user who cannot enter the shim's folder. */
+static bool shim_is_unreadable(void)
+{
+    long fd = kernel(SYS_openat, AT_FDCWD, shim_path(), O_RDONLY | O_CLOEXEC);
+    if (fd >= 0)
+        kernel(SYS_close, fd);
+    return fd < 0 && (errno == ENOENT || errno == EACCES);
+}
+
+/* Returns how many pointers of room `adapt` needs. */
+static size_t inspect(struct start *start, struct executable program, char *const *environment)
+{
+    KEEP_ERRNO;
+    start->environment = environment;
+    start->obstacle = obstacle_find(kernel_call, program, start->file, sizeof start->file);
+    start->name = *start->file ? start->file : program.name;
+    /* Without a launcher, the loader's complaint is the only word that the user would get. */
+    if (!start->obstacle && client_has_launcher() && shim_is_unreadable())
+        start->obstacle = OBSTACLE_SHIM_UNREADABLE;
+    /* A missing program may yet be found by a spawn that changes directory. */
+    bool changes = start->obstacle > OBSTACLE_MISSING ? obstacle_upsets_loader(start->obstacle)
+                                                      : environment_lacks_ours(environment);
+    return changes ? environment_room(environment) : 0;
+}
+
+static void adapt(struct start *start, char **room)
+{
+    start->environment = obstacle_upsets_loader(start->obstacle)
+                             ? environment_without_shim(start->environment, room)
+                             : environment_with_shim(start->environment, room);
+}
+
+/* Room for an environment that is too large for a thread's stack. */
+struct mapped_room {
+    char **start;
+    size_t size;
+};
+enum { MOST_ROOM_ON_STACK = 256 };
+
+/* A vfork child that succeeds leaves its room in its parent, for the thread's next child to free.
+ */
+static THREAD_LOCAL struct mapped_room vfork_room;
+
+static void unmap_room(struct mapped_room *room)
+{
+    KEEP_ERRNO;
+    if (room->start)
+        kernel(SYS_munmap, room->start, room->size);
+    room->start = NULL;
+}
+
+static char **map_room(struct mapped_room *room, size_t size)
+{
+    KEEP_ERRNO;
+    room = memory_is_ours() ? room : &vfork_room;
+    unmap_room(room);
+    long start =
+        kernel(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    *room = (struct mapped_room){start == -1 ? NULL : (char **)start, size};
+    return room->start;
+}
+
+/* A macro, because the room must last as long as the caller's frame. */
+#define PREPARE(start, environment, ...)                                                \
+    struct start start;                                                                 \
+    __attribute__((cleanup(unmap_room))) struct mapped_room mapped_ = {0};              \
+    size_t room_ = inspect(&(start), (struct executable){__VA_ARGS__}, (environment));  \
+    char **large_ =                                                                     \
+        room_ > MOST_ROOM_ON_STACK ? map_room(&mapped_, room_ * sizeof(char *)) : NULL; \
+    if (room_)                                                                          \
+    adapt(&(start), large_ ?: alloca(room_ * sizeof(char *)))
+
+static const char *search_path(void)
+{
+    return environment_value(environ, "PATH=") ?: OBSTACLE_DEFAULT_PATH;
+}
+
+static void before_exec(struct start *start)
+{
+    struct reply reply;
+    start->announced = false;
+    if (start->obstacle == OBSTACLE_MISSING)
+        return;
+    bool checked = ledger_is_ours() &&
+                   (records_outstanding() || other_threads_exist() || client_wants_modules()) &&
+                   client_request(REQUEST_EXEC, 0, &reply);
+    /* The child of a launcher within ours is that launcher's to check. */
+    if (ledger_is_ours() || !client_other_launcher(start->environment))
+        client_notify(NOTICE_EXEC, spawn_subject(0, start->obstacle), start->name);
+    start->announced = checked || client_has_launcher();
+}
+
+static int exec_failed(const struct start *start)
+{
+    struct reply reply;
+    if (start->announced)
+        client_request(REQUEST_EXEC_FAILED, 0, &reply);
+    return -1;
+}
+
+EXPORT int execve(const char *path, char *const arguments[], char *const environment[])
+{
+    PREPARE(start, environment, AT_FDCWD, path, NULL);
+    before_exec(&start);
+    next()->execve(path, arguments, start.environment);
+    return exec_failed(&start);
+}
+
+EXPORT int execvpe(const char *file, char *const arguments[], char *const environment[])
+{
+    PREPARE(start, environment, AT_FDCWD, file, search_path());
+    before_exec(&start);
+    next()->execvpe(file, arguments, start.environment);
+    return exec_failed(&start);
+}
+
+EXPORT int execveat(int directory, const char *path, char *const arguments[],
+                    char *const environment[], int flags)
+{
+    PREPARE(start, environment, directory, path, NULL);
+    before_exec(&start);
+    next()->execveat(directory, path, arguments, start.environment, flags);
+    return exec_failed(&start);
+}
+
+EXPORT int fexecve(int fd, char *const arguments[], char *const environment[])
+{
+    PREPARE(start, environment, fd, "", NULL);
+    start.name = *start.name ? start.name : arguments[0];
+    before_exec(&start);
+    next()->fexecve(fd, arguments, start.environment);
+    return exec_failed(&start);
+}
+
+/* Not through our wrappers: the caller may be another library's wrapper, which ours would call. */
+long exec_by_number(long number, long *arguments)
+{
+    bool at = number == SYS_execveat;
+    long *environment = &arguments[at + 2];
+    PREPARE(start, (char **)*environment, at ? (int)arguments[0] : AT_FDCWD,
+            (char *)arguments[at] ?: "", NULL);
+    before_exec(&start);
+    *environment = (long)start.environment;
+    next()->syscall(number, arguments[0], arguments[1], arguments[2], arguments[3], arguments[4]);
+    return exec_failed(&start);
+}
+
+EXPORT int execv(const char *path, char *const arguments[])
+{
+    return execve(path, arguments, environ);
+}
+
+EXPORT int execvp(const char *file, char *const arguments[])
+{
+    return execvpe(file, arguments, environ);
+}
+
+static int exec_list(__typeof__(execve) *exec, const char *program, const char *first, va_list rest,
+                     bool has_environment)
+{
+    size_t count = 1;
+    va_list counting;
+    va_copy(counting, rest);
+    for (const char *argument = first; argument; argument = va_arg(counting, const char *))
+        count++;
+    va_end(counting);
+
+    char **arguments = alloca(count * sizeof *arguments);
+    arguments[0] = (char *)first;
+    for (size_t i = 1; i < count; i++)
+        arguments[i] = va_arg(rest, char *);
+    return exec(program, arguments, has_environment ? va_arg(rest, char **) : environ);
+}
+
+#define EXEC_LIST(name, exec, has_environment)                               \
+    EXPORT int name(const char *program, const char *first, ...)             \
+    {                                                                        \
+        va_list rest;                                                        \
+        va_start(rest, first);                                               \
+        int result = exec_list(exec, program, first, rest, has_environment); \
+        va_end(rest);                                                        \
+        return result;                                                       \
+    }
+
+EXEC_LIST(execl, execve, false)
+EXEC_LIST(execle, execve, true)
+EXEC_LIST(execlp, execvpe, false)
+
+#define SPAWN(function, search)                                                                  \
+    EXPORT int function(                                                                         \
+        pid_t *pid, const char *program, const posix_spawn_file_actions_t *actions,              \
+        const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[]) \
+    {                                                                                            \
+        PREPARE(start, environment, AT_FDCWD, program, search);                                  \
+        pid_t unwanted;                                                                          \
+        pid = pid ? pid : &unwanted;                                                             \
+        int error =                                                                              \
+            next()->function(pid, program, actions, attributes, arguments, start.environment);   \
+        if (!error && !client_other_launcher(environment))                                       \
+            client_notify(NOTICE_SPAWNED, spawn_subject(*pid, start.obstacle), start.name);      \
+        return error;                                                                            \
+    }
+
+SPAWN(posix_spawn, NULL)
+SPAWN(posix_spawnp, search_path())
+
+/* The child speaks for itself, but may not get to before the parent has ended the run. */
+EXPORT pid_t fork(void)
+{
+    pid_t child = next()->fork();
+    if (child > 0)
+        client_notify(NOTICE_SPAWNED, spawn_subject(child, OBSTACLE_NONE), NULL);
+    return child;
+}

@@ -1,0 +1,200 @@
+#include "shim/wrap/exit.h"
+
+#include "shim/client/client.h"
+#include "shim/wrap/foreign.h"
+#include "shim/wrap/interrupt.h"
+#include "shim/wrap/process.h"
+#include "shim/wrap/threads.h"
+#include "shim_cpu.h"
+
+#include <fcntl.h>
+
+enum {
+    STATUS_UNCHECKED = 125,
+    /* A thread that calls exit and finds no handler left would end the process mid-check. */
+    EXIT_HANDLERS = 8,
+};
+
+static atomic_bool checking, left /* with nothing to check */;
+static int quick_status;
+static bool loaded_late;
+
+/* The C library's own: TSan's would run the handler before its own final checks. */
+static __typeof__(on_exit) *libc_on_exit;
+
+void exit_reset(void)
+{
+    checking = left = false;
+}
+
+__attribute__((noreturn)) static void park(int unused)
+{
+    (void)unused;
+    block_signals();
+    for (;;)
+        kernel(SYS_ppoll, NULL, 0L, NULL, NULL, 0L);
+}
+
+/* Destructors have run, and a stray thread may trip over what they freed. Unchecked, the process
+ * would be gone by now, so such a thread waits for the end instead of bringing it about. */
+static void park_crashing_threads(void)
+{
+    static const int fatal[] = {SIGSEGV, SIGBUS,  SIGILL,  SIGFPE, SIGABRT,
+                                SIGTRAP, SIGPIPE, SIGALRM, SIGSYS};
+    if (!kernel_allows(SYS_rt_sigaction))
+        return;
+    struct sigaction action = {.sa_handler = park, .sa_flags = SA_ONSTACK}, before;
+    for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++) {
+        if (next()->sigaction(fatal[i], NULL, &before) != 0 || before.sa_handler == SIG_IGN)
+            continue;
+        if (before.sa_handler == SIG_DFL)
+            scopecheck_ledger.own_signals |= UINT64_C(1) << (fatal[i] - 1);
+        else if (fatal[i] == SIGALRM || fatal[i] == SIGPIPE)
+            continue;
+        next()->sigaction(fatal[i], &action, NULL);
+    }
+}
+
+int exit_status_unchecked(int status, const char *cause)
+{
+    static const char prefix[] = "scopecheck: not checked: ";
+    struct iovec line[] = {
+        {(char *)prefix, sizeof prefix - 1}, {(char *)cause, strlen(cause)}, {(char *)"\n", 1}};
+    kernel(SYS_writev, STDERR_FILENO, line, 3);
+    /* A descendant's status is its parent's business. */
+    bool stands = status & 0xff || scopecheck_ledger.generation || proc_ancestor_has_shim();
+    return stands ? status : STATUS_UNCHECKED;
+}
+
+static int status_when_unreachable(int status)
+{
+    /* A launcher that hears nothing draws its own conclusion. */
+    if (client_has_launcher())
+        return status;
+    return exit_status_unchecked(status,
+                                 "the analyser could not be started, or ended without an answer");
+}
+
+/* Returns only if there is nothing to check, or the ledger is not this process's. */
+static void check_at_exit(int status, bool flush)
+{
+    if (left || !ledger_is_ours())
+        return;
+    interrupt_yield();
+    if (own_record())
+        __atomic_fetch_or(&own_record()->thread.flags, LEDGER_EXITING, __ATOMIC_RELAXED);
+    if (!records_outstanding() && !client_expects_exit() && !other_threads_remain()) {
+        client_notify(NOTICE_LEFT, 0, NULL);
+        left = true;
+        return;
+    }
+
+    /* This is exit's own last step. fflush(NULL) would wait for a thread that is reading stdin. It
+     * may block, so until it is done another thread's _exit must still go through. */
+    if (flush)
+        fcloseall();
+    uint64_t blocked = block_signals();
+    if (atomic_exchange(&checking, true))
+        park(0);
+    park_crashing_threads();
+    struct reply reply;
+    bool answered = client_request_blocked(REQUEST_EXIT, (uint32_t)status, blocked, &reply);
+    int ours = answered ? reply.status : status_when_unreachable(status);
+    /* The program's own failure stands, whatever became of the check. The other threads are still
+     * stopped, and may hold any lock. */
+    next()->syscall(SYS_exit_group, status & 0xff ? status : ours);
+}
+
+static void in_exit(int status, void *unused)
+{
+    (void)unused;
+    if (left)
+        return;
+    libc_on_exit(in_exit, NULL);
+    check_at_exit(status, true);
+    if (left)
+        return;
+    /* A vfork child must leave some handlers for its parent, whose memory this is. */
+    fcloseall();
+    next()->_exit(status);
+}
+
+static void in_quick_exit(void)
+{
+    check_at_exit(quick_status, false);
+}
+
+static void register_handlers(void)
+{
+    for (int i = 0; i < EXIT_HANDLERS; i++)
+        libc_on_exit(in_exit, NULL);
+}
+
+/* Handlers run in reverse, so ours follow the program's and every library's destructors, which is
+ * where runtimes join their pools. */
+void exit_init(void)
+{
+    libc_on_exit = (__typeof__(libc_on_exit))dlvsym(RTLD_NEXT, "on_exit", CPU_BASE_VERSION);
+    if (!libc_on_exit) /* we come after it */
+        libc_on_exit = on_exit;
+    /* At start-up the shim is initialised before `environ` is set, or is at least ahead of libc. */
+    loaded_late = environ && !process_sees_threads();
+    if (loaded_late)
+        return;
+    register_handlers();
+    __cxa_at_quick_exit(in_quick_exit, NULL);
+}
+
+/* After dlopen the program has older handlers, which ours must not cut off. Destructors run from
+ * the oldest of all, and a handler that one of them registers comes next. */
+__attribute__((destructor)) static void register_late(void)
+{
+    if (loaded_late)
+        register_handlers();
+}
+
+int exit_check_now(int status)
+{
+    check_at_exit(status, false);
+    return foreign_exit_status(status);
+}
+
+EXPORT void quick_exit(int status)
+{
+    quick_status = status;
+    next()->quick_exit(foreign_exit_status(status));
+    __builtin_unreachable();
+}
+
+EXPORT void _exit(int status)
+{
+    next()->_exit(exit_check_now(status));
+    __builtin_unreachable();
+}
+
+EXPORT void _Exit(int status)
+{
+    _exit(status);
+}
+
+/* The C library's own leaves through an _exit that no wrapper sees. */
+EXPORT int daemon(int keep_directory, int keep_streams)
+{
+    if (libc_is_foreign())
+        return next()->daemon(keep_directory, keep_streams);
+    pid_t child = fork();
+    if (child > 0)
+        _exit(EXIT_SUCCESS);
+    if (child < 0 || setsid() < 0)
+        return -1;
+    if (!keep_directory)
+        kernel(SYS_chdir, "/");
+    if (keep_streams)
+        return 0;
+    long null = kernel(SYS_openat, AT_FDCWD, "/dev/null", O_RDWR);
+    for (int fd = STDIN_FILENO; null >= 0 && fd <= STDERR_FILENO; fd++)
+        dup2((int)null, fd);
+    if (null > STDERR_FILENO)
+        kernel(SYS_close, null);
+    return null < 0 ? -1 : 0;
+}

@@ -1,0 +1,176 @@
+#include "shim/wrap/interrupt.h"
+
+#include "shim/client/client.h"
+#include "shim/sys/proc.h"
+
+/* Those by which terminals, runners and harnesses end a process. */
+static const int endings[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+enum { ENDINGS = sizeof endings / sizeof *endings };
+
+/* What the program believes to be installed while our handler is. */
+static struct sigaction dispositions[SIGTERM + 1];
+
+static _Atomic uint64_t watched;
+static _Atomic pid_t dying; /* a vfork child shares this */
+
+uint64_t interrupt_bit(int number)
+{
+    for (size_t i = 0; i < ENDINGS; i++)
+        if (endings[i] == number)
+            return UINT64_C(1) << (number - 1);
+    return 0;
+}
+
+static void note_caught(int number, bool by_us)
+{
+    if (by_us)
+        __atomic_fetch_or(&scopecheck_ledger.own_signals, interrupt_bit(number), __ATOMIC_RELAXED);
+    else
+        __atomic_fetch_and(&scopecheck_ledger.own_signals, ~interrupt_bit(number),
+                           __ATOMIC_RELAXED);
+}
+
+static uint64_t caught_by_us(void)
+{
+    return __atomic_load_n(&scopecheck_ledger.own_signals, __ATOMIC_RELAXED) & watched;
+}
+
+static void on_interrupt(int number, siginfo_t *information, void *context)
+{
+    (void)information;
+    struct reply reply;
+    unsigned long *blocked = &((ucontext_t *)context)->uc_sigmask.__val[0];
+    if (ledger_is_ours()) {
+        dying = scopecheck_ledger.pid;
+        /* timeout(1) sends its signal twice, and the second must not wake another thread. */
+        __sigaction(number, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
+        if (other_threads_exist())
+            client_request_blocked(REQUEST_INTERRUPT, (uintptr_t)context, *blocked, &reply);
+        else
+            client_notify(NOTICE_LEFT, 0, NULL);
+    }
+    /* The signal is blocked until we return, and then does what it would have done. A call such as
+     * ppoll may have let it in only for a while, and would block it again. */
+    *blocked &= ~interrupt_bit(number);
+    __sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    kernel(SYS_tgkill, own_pid(), own_tid(), number);
+}
+
+static void catch_if_default(int number)
+{
+    KEEP_ERRNO;
+    struct sigaction current;
+    if (!kernel_allows(SYS_rt_sigaction) || __sigaction(number, NULL, &current) != 0 ||
+        current.sa_sigaction == on_interrupt)
+        return;
+    note_caught(number, current.sa_handler == SIG_DFL);
+    if (current.sa_handler != SIG_DFL)
+        return;
+    struct sigaction action = {.sa_sigaction = on_interrupt,
+                               .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
+    sigfillset(&action.sa_mask);
+    dispositions[number] = current;
+    __sigaction(number, &action, &current);
+    /* Another thread has installed a handler meanwhile. */
+    if (current.sa_handler != SIG_DFL && current.sa_sigaction != on_interrupt) {
+        __sigaction(number, &current, NULL);
+        note_caught(number, false);
+    }
+}
+
+void interrupt_watch(void)
+{
+    /* The first process of a PID namespace does not die of a signal that it leaves alone. */
+    for (size_t i = 0; i < ENDINGS && scopecheck_ledger.pid != 1; i++) {
+        watched |= interrupt_bit(endings[i]);
+        catch_if_default(endings[i]);
+    }
+}
+
+void interrupt_yield(void)
+{
+    if (!caught_by_us())
+        return;
+    /* Another thread may have been woken for the signal, and have yet to take it. Unblocking
+     * it makes this thread look for it. */
+    uint64_t mask = block_signals();
+    while (dying == scopecheck_ledger.pid)
+        kernel(SYS_ppoll, NULL, 0L, NULL, NULL, 0L);
+    restore_signals(mask);
+}
+
+/* A handler often cleans up, restores the default, and raises its signal again. */
+static void note_replaced(int number)
+{
+    if (watched & interrupt_bit(number) && ledger_is_ours())
+        catch_if_default(number);
+}
+
+bool interrupt_is_caught(int number)
+{
+    /* The kernel itself restores the default for a handler that was to run only once. */
+    note_replaced(number);
+    return caught_by_us() & interrupt_bit(number) && ledger_is_ours();
+}
+
+void interrupt_step_aside(int number)
+{
+    __sigaction(number, &dispositions[number], NULL);
+    note_caught(number, false);
+}
+
+void interrupt_take(int number)
+{
+    uint64_t bit = interrupt_bit(number), before = 0;
+    kernel(SYS_tgkill, own_pid(), own_tid(), number);
+    kernel(SYS_rt_sigprocmask, SIG_UNBLOCK, &bit, &before, sizeof bit);
+    interrupt_yield();
+    restore_signals(before);
+}
+
+/* Programs install their own handler only if they find none, so ours stays out of sight. */
+EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *before)
+{
+    int result = next()->sigaction(number, action, before);
+    if (result == 0 && before && before->sa_sigaction == on_interrupt)
+        *before = dispositions[number];
+    if (result == 0 && action)
+        note_replaced(number);
+    return result;
+}
+
+static sighandler_t replace_handler(__typeof__(signal) *install, int number, sighandler_t handler)
+{
+    sighandler_t before = install(number, handler);
+    if (before != SIG_ERR && handler != SIG_HOLD)
+        note_replaced(number);
+    return (uintptr_t)before == (uintptr_t)on_interrupt ? SIG_DFL : before;
+}
+
+EXPORT sighandler_t signal(int number, sighandler_t handler)
+{
+    return replace_handler(next()->signal, number, handler);
+}
+
+/* What `signal` means in a program that is compiled as strict ISO C. */
+EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler)
+{
+    return replace_handler(next()->__sysv_signal, number, handler);
+}
+
+EXPORT sighandler_t sysv_signal(int number, sighandler_t handler)
+{
+    return replace_handler(next()->__sysv_signal, number, handler);
+}
+
+/* Current headers no longer declare it. */
+EXPORT __typeof__(signal) bsd_signal;
+EXPORT sighandler_t bsd_signal(int number, sighandler_t handler)
+{
+    return replace_handler(next()->signal, number, handler);
+}
+
+EXPORT sighandler_t sigset(int number, sighandler_t handler)
+{
+    return replace_handler(next()->sigset, number, handler);
+}

@@ -1,0 +1,137 @@
+/* When kill returns, a process that the signal is fatal to runs no more. The shim's handler lets it
+ * live until it has been checked, so the sender waits for that. */
+#include "shim/sys/digits.h"
+#include "shim/sys/proc.h"
+#include "shim/wrap/interrupt.h"
+
+#include <string.h>
+
+enum { NAP_NANOSECONDS = 500 * 1000, MOST_NAPS = 10000 };
+
+/* What the threads of a process would do with a signal. */
+struct reception {
+    uint64_t bit;
+    bool taken;   /* one would run the handler */
+    bool awaited; /* one is in sigwait, which unblocks the signal and takes it quietly */
+    bool unclear; /* one may be doing either */
+};
+
+static bool lets_in(pid_t tid, uint64_t bit, char *state)
+{
+    uint64_t blocked = 0;
+    *state = '?';
+    proc_thread_signals(tid, &blocked, state);
+    return !(blocked & bit) && *state != 'Z';
+}
+
+/* The number of the system call that a thread is blocked in, or -1. */
+static long blocking_call(pid_t tid)
+{
+    char text[8];
+    bool known = proc_read(tid, "syscall", text, sizeof text) && *text >= '0' && *text <= '9';
+    return known ? (long)read_digits(&(const char *){text}, 10) : -1;
+}
+
+static bool consider_thread(pid_t tid, void *data)
+{
+    struct reception *reception = data;
+    char state;
+    long call = blocking_call(tid);
+    if (!lets_in(tid, reception->bit, &state))
+        return false;
+    if (call == SYS_rt_sigtimedwait)
+        reception->awaited = true;
+    else if (state == 'S' && call >= 0 && call == blocking_call(tid))
+        reception->taken = true;
+    else
+        reception->unclear = true;
+    return reception->awaited;
+}
+
+static int kill_self(pid_t pid, int number)
+{
+    uint64_t blocked = 0;
+    kernel(SYS_rt_sigprocmask, SIG_BLOCK, NULL, &blocked, sizeof blocked);
+    struct reception reception = {interrupt_bit(number),
+                                  .taken = !(blocked & interrupt_bit(number))};
+    /* The kernel offers it to the first thread before the others. */
+    if (reception.taken && own_tid() == own_pid())
+        return next()->kill(pid, number);
+
+    int kept = errno;
+    reception.unclear |= proc_find_thread(consider_thread, &reception) < 0;
+    bool fatal = reception.taken && !reception.awaited;
+    /* Better to lose the report than to let the caller run on. */
+    if (!fatal && (reception.taken || reception.unclear))
+        interrupt_step_aside(number);
+    errno = kept;
+    int result = next()->kill(pid, number);
+    if (fatal && result == 0)
+        interrupt_take(number);
+    return result;
+}
+
+/* False once the process has gone. `ledger` is the address of its own. */
+static bool shim_catches(pid_t pid, uintptr_t ledger, int number)
+{
+    struct ledger theirs = {0};
+    struct iovec local = {&theirs, sizeof theirs}, remote = {(void *)ledger, sizeof theirs};
+    kernel(SYS_process_vm_readv, pid, &local, 1L, &remote, 1L, 0L);
+    return theirs.pid == pid && theirs.own_signals & interrupt_bit(number);
+}
+
+/* A tracer may hold the signal back, and may be the sender. */
+static bool is_traced(pid_t pid)
+{
+    char status[256];
+    return !proc_read(pid, "status", status, sizeof status) || !strstr(status, "TracerPid:\t0\n");
+}
+
+/* Returns the address of the process's ledger if its shim will take the signal, and otherwise 0. */
+static uintptr_t find_doomed(pid_t pid, int number)
+{
+    KEEP_ERRNO;
+    uintptr_t shim = proc_shim_address(pid);
+    uintptr_t ledger = shim + ((uintptr_t)&scopecheck_ledger - (uintptr_t)__ehdr_start);
+    if (!shim || !shim_catches(pid, ledger, number) || is_traced(pid))
+        return 0;
+    struct reception reception = {.bit = interrupt_bit(number)};
+    proc_visit_threads(pid, consider_thread, &reception);
+    return reception.taken && !reception.awaited ? ledger : 0;
+}
+
+static void await_end(pid_t pid, uintptr_t ledger, int number)
+{
+    KEEP_ERRNO;
+    for (int naps = 0; naps < MOST_NAPS && shim_catches(pid, ledger, number); naps++)
+        kernel(SYS_nanosleep, &(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
+}
+
+EXPORT int kill(pid_t pid, int number)
+{
+    if (!interrupt_bit(number) || libc_is_foreign())
+        return next()->kill(pid, number);
+    if (pid == own_pid() || pid == 0 || pid == -kernel(SYS_getpgid, 0))
+        return (interrupt_is_caught(number) ? kill_self : next()->kill)(pid, number);
+
+    pid_t target = pid < -1 ? (pid_t)(0U - (unsigned)pid) : pid; /* of a group, its leader */
+    uintptr_t ledger = target > 0 ? find_doomed(target, number) : 0;
+    int result = next()->kill(pid, number);
+    if (ledger && result == 0)
+        await_end(target, ledger, number);
+    return result;
+}
+
+EXPORT int killpg(pid_t group, int number)
+{
+    if (group >= 0)
+        return kill(-group, number);
+    errno = EINVAL;
+    return -1;
+}
+
+EXPORT int raise(int number)
+{
+    interrupt_is_caught(number); /* which it then is, if it has its default */
+    return next()->raise(number);
+}

@@ -1,0 +1,110 @@
+#include "shim/wrap/process.h"
+
+#include "shim/client/client.h"
+#include "shim/ledger/context.h"
+#include "shim/wrap/exit.h"
+#include "shim/wrap/foreign.h"
+#include "shim/wrap/threads.h"
+
+static THREAD_LOCAL pid_t forking_tid;
+
+static void before_fork(void)
+{
+    forking_tid = own_tid();
+}
+
+/* Everything starts afresh, so it does not matter which of our locks other threads held. */
+static void after_fork(pid_t forker)
+{
+    struct ledger *ledger = &scopecheck_ledger;
+    if (ledger->generation < LEDGER_FORKERS)
+        ledger->forkers[ledger->generation] = forker;
+    ledger->generation++;
+    ledger->pid = own_pid();
+    ledger->deliberate_tids = 0;
+    if (libc_is_foreign())
+        return;
+    records_reset();
+    context_reset();
+    threads_reset();
+    exit_reset();
+    client_reset();
+    client_notify(NOTICE_STARTED, 0, NULL);
+}
+
+static void in_fork_child(void)
+{
+    after_fork(forking_tid);
+}
+
+void process_adopt(void)
+{
+    if (!scopecheck_ledger.pid)
+        scopecheck_ledger.pid = own_pid();
+    if (memory_is_ours())
+        return;
+    /* Again, since a signal handler may have forked in the middle of that test. */
+    uint64_t blocked = block_signals();
+    if (!memory_is_ours())
+        after_fork(0);
+    restore_signals(blocked);
+}
+
+/* Symbols are searched for in the order of the loader's list. Its start never changes, and the walk
+ * stays in that. */
+bool process_sees_threads(void)
+{
+    static atomic_int known; /* 1 for yes, -1 for no */
+    if (libc_is_foreign())
+        return false;
+    for (const struct link_map *module = first_module(); !known && module; module = module->l_next)
+        if (module->l_addr == (uintptr_t)&__ehdr_start)
+            known = 1;
+        else if (strstr(module->l_name, "/libc.so."))
+            known = -1;
+    return known > 0;
+}
+
+/* ASan refuses to start behind another library, lest that hide its malloc. Ours does not. */
+EXPORT const char *__asan_default_options(void);
+EXPORT const char *__asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
+}
+
+__attribute__((weak)) void __asan_init(void);
+
+/* The program may define that function too, and hide ours. ASan goes by the name of the first
+ * library in the loader's list, so the shim takes ASan's name while it starts. */
+static void start_asan(void)
+{
+    struct link_map *shim = __asan_init ? (struct link_map *)shim_module() : NULL;
+    if (!shim)
+        return;
+    char *name = shim->l_name;
+    shim->l_name = (char *)"libasan.so";
+    __asan_init();
+    shim->l_name = name;
+}
+
+/* Linked with -z initfirst, this runs before the C library has set `environ`. */
+__attribute__((constructor)) static void start(int argc, char **argv, char **environment)
+{
+    (void)argc;
+    (void)argv;
+    KEEP_ERRNO;
+    start_asan(); /* before a function that it intercepts does so */
+    next();
+    process_adopt();
+    if (__register_atfork)
+        __register_atfork(before_fork, NULL, in_fork_child, NULL);
+    else if (pthread_atfork)
+        pthread_atfork(before_fork, NULL, in_fork_child);
+    if (libc_is_foreign()) {
+        foreign_start(environment);
+        return;
+    }
+    client_init(environment);
+    exit_init();
+    client_notify(NOTICE_STARTED, 0, NULL);
+}

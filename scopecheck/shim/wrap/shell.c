@@ -1,0 +1,87 @@
+/* system and popen start the shell from inside the C library, with the program's own environment.
+ * If that has lost our variables, the shell is told to set them and start again. */
+#include "shim/client/environment.h"
+#include "shim/sys/shim.h"
+
+#include <string.h>
+
+/* The kernel's limit on one argument. */
+enum { MAX_COMMAND = 128 * 1024 };
+
+struct script {
+    char **room; /* mapped: that for an environment, and then the text */
+    size_t size;
+    char *end, *limit;
+};
+
+static void append(struct script *script, const char *text, size_t length)
+{
+    if (script->end && length < (size_t)(script->limit - script->end))
+        script->end = mempcpy(script->end, text, length);
+    else
+        script->end = NULL;
+}
+
+#define APPEND(script, literal) append(script, literal, sizeof(literal) - 1)
+
+static void append_word(struct script *script, const char *word)
+{
+    APPEND(script, " '");
+    for (; *word; word++)
+        if (*word == '\'')
+            APPEND(script, "'\\''");
+        else
+            append(script, word, 1);
+    APPEND(script, "'");
+}
+
+static bool is_inherited(const char *entry)
+{
+    for (char **at = environ; at && *at; at++)
+        if (*at == entry)
+            return true;
+    return false;
+}
+
+/* Returns the command to run in place of `command`. */
+static const char *with_shim(struct script *script, const char *command)
+{
+    KEEP_ERRNO;
+    if (!command || !environment_lacks_ours(environ))
+        return command;
+    size_t room = environment_room(environ), size = room * sizeof(char *) + MAX_COMMAND;
+    long mapped =
+        kernel(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapped == -1)
+        return command;
+    char *text = (char *)((char **)mapped + room);
+    *script = (struct script){(char **)mapped, size, text, text + MAX_COMMAND};
+
+    APPEND(script, "export");
+    for (char *const *entry = environment_with_shim(environ, script->room); *entry; entry++)
+        if (!is_inherited(*entry))
+            append_word(script, *entry);
+    APPEND(script, "; exec /bin/sh -c --");
+    append_word(script, command);
+    APPEND(script, " sh");
+    return script->end ? text : command;
+}
+
+static void script_clear(const struct script *script)
+{
+    KEEP_ERRNO;
+    if (script->room)
+        kernel(SYS_munmap, script->room, script->size);
+}
+
+EXPORT int system(const char *command)
+{
+    __attribute__((cleanup(script_clear))) struct script script = {0};
+    return next()->system(with_shim(&script, command));
+}
+
+EXPORT FILE *popen(const char *command, const char *mode)
+{
+    __attribute__((cleanup(script_clear))) struct script script = {0};
+    return next()->popen(with_shim(&script, command), mode);
+}

@@ -1,0 +1,61 @@
+#include "shim/wrap/timers.h"
+
+#include "shim/sys/shim.h"
+
+EXPORT int64_t scopecheck_alarm;
+
+static int64_t microseconds(int64_t seconds, int64_t rest)
+{
+    return seconds < INT32_MAX ? seconds * 1000000 + rest : INT64_MAX / 2;
+}
+
+static int64_t read_expiry(void)
+{
+    struct itimerval timer = {0};
+    struct timespec now = {0};
+    if (kernel(SYS_getitimer, ITIMER_REAL, &timer) != 0 || timerisset(&timer.it_interval))
+        return INT64_MAX;
+    if (!timerisset(&timer.it_value))
+        return 0;
+    if (kernel(SYS_clock_gettime, CLOCK_MONOTONIC, &now) != 0)
+        return INT64_MAX;
+    return microseconds(now.tv_sec, now.tv_nsec / 1000) +
+           microseconds(timer.it_value.tv_sec, timer.it_value.tv_usec);
+}
+
+void timers_note(void)
+{
+    KEEP_ERRNO;
+    int64_t expiry = read_expiry();
+    if (expiry != scopecheck_alarm && ledger_is_ours())
+        scopecheck_alarm = expiry;
+}
+
+void timers_reset(void)
+{
+    if (scopecheck_alarm) /* else the page can stay shared */
+        scopecheck_alarm = 0;
+}
+
+EXPORT unsigned alarm(unsigned seconds)
+{
+    unsigned left = next()->alarm(seconds);
+    timers_note();
+    return left;
+}
+
+EXPORT useconds_t ualarm(useconds_t first, useconds_t interval)
+{
+    useconds_t left = next()->ualarm(first, interval);
+    timers_note();
+    return left;
+}
+
+EXPORT int setitimer(__itimer_which_t which, const struct itimerval *value,
+                     struct itimerval *before)
+{
+    int result = next()->setitimer(which, value, before);
+    if (which == ITIMER_REAL)
+        timers_note();
+    return result;
+}

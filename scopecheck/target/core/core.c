@@ -1,0 +1,278 @@
+#include "target/core/core.h"
+
+#include "base/error.h"
+#include "target/core/corefile.h"
+#include "target/elf/image.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Where glibc's thread descriptor has kept the thread's id on x86-64 ever since NPTL. */
+enum { DESCRIPTOR_TID = 0x2d0 };
+
+/* A file that the process had mapped: it supplies what the dump leaves out. */
+struct backing {
+    const struct file *file; /* NULL unless it can be taken for the same file */
+    int cause;               /* errno, if it could not be read */
+    bool is_elf, is_stale;
+    const char *build_id; /* that the core expects */
+};
+
+struct core {
+    struct corefile file;
+    GHashTable *backings; /* by the mappings' paths */
+};
+
+static struct region *region_at(const struct core *core, uint64_t address)
+{
+    const GArray *regions = core->file.regions;
+    return bsearch(&address, regions->data, regions->len, sizeof(struct region),
+                   range_compare_address);
+}
+
+static size_t read_region(const struct core *core, const struct region *region, uint64_t at,
+                          void *buffer, size_t size)
+{
+    if (at < region->dumped) {
+        ssize_t count = pread(core->file.fd, buffer, MIN(size, region->dumped - at),
+                              (off_t)(region->offset + at));
+        return count > 0 ? (size_t)count : 0;
+    }
+    const struct backing *backing = g_hash_table_lookup(core->backings, region->mapping.path);
+    const struct file *file = backing ? backing->file : NULL;
+    uint64_t offset = region->mapping.offset + at;
+    /* A file's last page reads as a whole one, in our mapping as in the program's. */
+    size_t end = file ? (file->size + CPU_PAGE - 1) / CPU_PAGE * CPU_PAGE : 0;
+    if (offset >= end)
+        return 0;
+    size = MIN(size, end - offset);
+    memcpy(buffer, file->data + offset, size);
+    return size;
+}
+
+static size_t read_core(void *core, uint64_t address, void *buffer, size_t size)
+{
+    size_t done = 0;
+    for (size_t count = 1; count && done < size; done += count) {
+        const struct region *region = region_at(core, address + done);
+        if (!region)
+            break;
+        struct range range = region->mapping.range;
+        count = read_region(core, region, address + done - range.start, (char *)buffer + done,
+                            MIN(size - done, range.end - (address + done)));
+    }
+    return done;
+}
+
+/* The kernel leaves holes in the file for pages that were never touched. */
+static void append_dumped(int fd, const struct region *region, struct range part, GArray *ranges)
+{
+    uint64_t shift = region->mapping.range.start - region->offset;
+    uint64_t end = MIN(part.end, region->mapping.range.start + region->dumped);
+    for (uint64_t at = part.start; at < end;) {
+        off_t data = lseek(fd, (off_t)(at - shift), SEEK_DATA);
+        if (data < 0 && errno == ENXIO)
+            return;
+        off_t hole = data < 0 ? -1 : lseek(fd, data, SEEK_HOLE);
+        struct range found = {at, end};
+        if (hole > data) {
+            if ((uint64_t)data >= end - shift)
+                return;
+            /* gcore's segments are not aligned in the file, and words must stay whole. */
+            found.start = MAX(at, (data + shift) / CPU_PAGE * CPU_PAGE);
+            found.end = (MIN((uint64_t)hole, end - shift) + shift - 1) / CPU_PAGE * CPU_PAGE;
+            found.end += MIN(CPU_PAGE, end - found.end);
+        }
+        ranges_append(ranges, found);
+        at = found.end;
+    }
+}
+
+static bool find_written(void *context, const struct mapping *mapping, struct range part,
+                         GArray *ranges)
+{
+    const struct core *core = context;
+    const struct region *region = region_at(core, mapping->range.start);
+    append_dumped(core->file.fd, region, part, ranges);
+    /* A module's pages are left out only while they still equal its file. */
+    const struct backing *backing = g_hash_table_lookup(core->backings, mapping->path);
+    return part.end - mapping->range.start <= region->dumped || !mapping->writable ||
+           (backing && backing->is_elf);
+}
+
+static void free_backing(void *backing)
+{
+    file_unref(((struct backing *)backing)->file);
+    g_free(backing);
+}
+
+static void close_core(void *context)
+{
+    struct core *core = context;
+    corefile_close(&core->file);
+    g_hash_table_unref(core->backings);
+    g_free(core);
+}
+
+/* `mapping` is the file's first. Dumps keep an ELF file's first page so that it can be checked. */
+static struct backing find_backing(const struct memory *memory, const struct mapping *mapping)
+{
+    struct layout dumped, present;
+    bool dumped_elf =
+        mapping->offset == 0 && layout_from_memory(&dumped, memory, mapping->range.start);
+    g_autofree char *path = image_path(mapping);
+    const struct file *file = file_map(path);
+    struct backing backing = {.cause = file ? 0 : errno};
+    bool present_elf = file && layout_from_bytes(&present, file->data, file->size);
+    if (dumped_elf) {
+        backing.build_id =
+            *dumped.build_id ? texts_add(memory_texts(memory), dumped.build_id) : NULL;
+        backing.is_stale = file && !(present_elf && layout_same_build(&dumped, &present));
+    }
+    if (dumped_elf ? !backing.is_stale : !image_is_deleted(mapping))
+        backing.file = file;
+    else
+        file_unref(file);
+    backing.is_elf = dumped_elf || (backing.file && present_elf);
+    return backing;
+}
+
+static void describe_files(struct core *core, const struct memory *memory, GArray *mappings)
+{
+    for (size_t i = 0; i < mappings->len; i++) {
+        struct mapping *mapping = &g_array_index(mappings, struct mapping, i);
+        if (!*mapping->path)
+            continue;
+        struct backing *backing = g_hash_table_lookup(core->backings, mapping->path);
+        if (!backing) {
+            struct backing found = {0};
+            if (mapping->path[0] == '/')
+                found = find_backing(memory, mapping);
+            backing = g_memdup2(&found, sizeof found);
+            g_hash_table_insert(core->backings, (void *)mapping->path, backing);
+        }
+        /* Cores do not record sharing. All shared memory has a path, so this errs on one side. */
+        mapping->shared = !backing->is_elf;
+        if (!g_array_index(core->file.regions, struct region, i).described) {
+            mapping->readable = true;
+            mapping->executable = backing->is_elf;
+            mapping->writable = !backing->is_elf;
+        }
+    }
+}
+
+/* Returns the anonymous mapping that it named, or NULL. */
+static const struct mapping *name_mapping(struct memory *memory, uint64_t address, const char *name)
+{
+    struct mapping *mapping = (struct mapping *)memory_mapping_at(memory, address);
+    if (!mapping || *mapping->path)
+        return NULL;
+    mapping->path = name;
+    return mapping;
+}
+
+/* The heap ends at the program break, and may be in several pieces after a fork. */
+static void name_heap(struct snapshot *snapshot)
+{
+    uint64_t variable = 0;
+    for (size_t i = 0; !variable && i < modules_count(snapshot->modules); i++)
+        variable = module_lookup(modules_nth(snapshot->modules, i), "__curbrk");
+    uint64_t end = memory_u64(snapshot->memory, variable);
+    for (const struct mapping *named; !modules_at(snapshot->modules, end - 1) &&
+                                      (named = name_mapping(snapshot->memory, end - 1, "[heap]"));)
+        end = named->range.start;
+}
+
+/* gcore writes the ids that it sees, but locks hold those of the program's PID namespace. */
+static void find_inner_ids(struct snapshot *snapshot)
+{
+    for (size_t i = 0; i < snapshot->threads->len; i++) {
+        struct thread *thread = &g_array_index(snapshot->threads, struct thread, i);
+        uint64_t descriptor = thread->thread_pointer;
+        pid_t tid = (pid_t)memory_u32(snapshot->memory, descriptor + DESCRIPTOR_TID);
+        if (tid > 0 && memory_u64(snapshot->memory, descriptor) == descriptor)
+            thread->inner_tid = tid;
+        if (thread->tid == snapshot->pid)
+            snapshot->inner_pid = thread->inner_tid;
+    }
+}
+
+static bool check_module(const struct core *core, const struct snapshot *snapshot,
+                         const struct module *module, GError **error)
+{
+    const struct mapping *mapping = memory_mapping_at(snapshot->memory, module->range.start);
+    const struct backing *backing = g_hash_table_lookup(core->backings, mapping->path);
+    /* One that was gone before the dump cannot be put back: its frames get offsets. */
+    if (!backing || image_is_deleted(mapping))
+        return true;
+    if (backing->is_stale) {
+        g_set_error(error, SCOPECHECK_ERROR, ERROR_FAILED,
+                    "%s has changed since the dump, which needs build id %s", module->path,
+                    backing->build_id ? backing->build_id : "(none)");
+        return false;
+    }
+    if (backing->cause &&
+        (module_is_libc(module) || range_contains(module->range, core->file.entry))) {
+        g_set_error(error, SCOPECHECK_ERROR, ERROR_FAILED, "it needs %s: %s", module->path,
+                    g_strerror(backing->cause));
+        return false;
+    }
+    return true;
+}
+
+static const char *no_kernel_words(const struct snapshot *snapshot G_GNUC_UNUSED,
+                                   GArray *words G_GNUC_UNUSED)
+{
+    return "a core dump lacks the pointers that the kernel holds";
+}
+
+static bool load(struct snapshot *snapshot, const char *path, GError **error)
+{
+    static const struct memory_source source = {read_core, find_written, close_core};
+    struct core *core = g_new(struct core, 1);
+    GArray *mappings = g_array_new(FALSE, FALSE, sizeof(struct mapping));
+    core->backings = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_backing);
+    snapshot->memory = memory_new(&source, core, mappings);
+    if (!corefile_open(&core->file, path, snapshot, error))
+        return false;
+    const struct region *stack = region_at(core, core->file.stack);
+    if (!stack || !stack->dumped) {
+        g_set_error(error, SCOPECHECK_ERROR, ERROR_FAILED,
+                    "it lacks the program's own memory; check /proc/PID/coredump_filter");
+        return false;
+    }
+
+    for (size_t i = 0; i < core->file.regions->len; i++)
+        g_array_append_val(mappings, g_array_index(core->file.regions, struct region, i).mapping);
+    describe_files(core, snapshot->memory, mappings);
+    name_mapping(snapshot->memory, core->file.vdso, "[vdso]");
+    name_mapping(snapshot->memory, core->file.stack, "[stack]");
+    snapshot->modules = modules_new(snapshot->memory, 0, NULL);
+    for (size_t i = 0; i < modules_count(snapshot->modules); i++)
+        if (!check_module(core, snapshot, modules_nth(snapshot->modules, i), error))
+            return false;
+
+    name_heap(snapshot);
+    if (core->file.from_gdb)
+        find_inner_ids(snapshot);
+    return true;
+}
+
+struct snapshot *core_open(const char *path, GError **error)
+{
+    struct snapshot *snapshot = snapshot_new();
+    snapshot->caught_signals = snapshot->timer_signals = UINT64_MAX; /* unknown */
+    snapshot->kernel_words = no_kernel_words;
+    if (load(snapshot, path, error))
+        return snapshot;
+    g_prefix_error(error, "cannot read %s: ", path);
+    core_close(snapshot);
+    return NULL;
+}
+
+void core_close(struct snapshot *snapshot)
+{
+    snapshot_free(snapshot);
+}

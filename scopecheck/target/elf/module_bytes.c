@@ -1,0 +1,25 @@
+#include "target/elf/module_bytes.h"
+
+#include "target/elf/image.h"
+
+#include <string.h>
+
+const char *module_bytes_after(const struct module *module, const void *wanted, size_t size,
+                               size_t *available)
+{
+    const struct layout *layout = &module->image->layout;
+    /* Backwards, since constant data follows the code and is much shorter. */
+    for (size_t i = layout->count; i--;) {
+        const Elf64_Phdr *segment = &layout->segments[i];
+        if (segment->p_type != PT_LOAD || segment->p_flags & PF_W)
+            continue;
+        size_t length;
+        const char *bytes = image_bytes(module->image, segment->p_vaddr, &length);
+        const char *match = bytes ? memmem(bytes, length, wanted, size) : NULL;
+        if (match) {
+            *available = bytes + length - (match + size);
+            return match + size;
+        }
+    }
+    return NULL;
+}

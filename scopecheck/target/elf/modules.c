@@ -1,0 +1,181 @@
+#include "target/elf/modules.h"
+
+#include "base/each.h"
+#include "target/elf/image.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct modules {
+    GArray *list; /* struct module */
+    struct texts *texts;
+    GData *caches;
+};
+
+static bool is_loaded_segment(const struct memory *memory, const struct mapping *first,
+                              const Elf64_Phdr *segment, uint64_t address)
+{
+    const struct mapping *mapping = memory_mapping_at(memory, address);
+    if (!mapping || (segment->p_flags & PF_X && !mapping->executable))
+        return false;
+    /* Some servers move their segments onto huge pages, which belong to no file or another. */
+    return mapping->path != first->path ||
+           mapping->offset + (address - mapping->range.start) == segment->p_offset;
+}
+
+/* A program that only reads an ELF file maps it in one piece, and cannot run it. */
+static bool is_loaded(const struct memory *memory, const struct mapping *first,
+                      const struct layout *layout, uint64_t bias)
+{
+    bool has_code = false, has_pieces = false;
+    for (const Elf64_Phdr *at = layout->segments; at < layout->segments + layout->count; at++) {
+        if (at->p_type != PT_LOAD || !at->p_filesz)
+            continue;
+        if (!is_loaded_segment(memory, first, at, bias + at->p_vaddr))
+            return false;
+        const struct mapping *mapping = memory_mapping_at(memory, bias + at->p_vaddr);
+        has_code |= at->p_flags & PF_X;
+        has_pieces |= mapping != first && mapping->path == first->path;
+    }
+    return has_pieces || (has_code && first->executable);
+}
+
+static bool may_begin_module(const struct mapping *mapping)
+{
+    if (mapping->path[0] != '/')
+        return strcmp(mapping->path, "[vdso]") == 0;
+    /* Reading a device's memory can have effects. */
+    return mapping->offset == 0 && mapping->readable && !mapping->shared &&
+           (!g_str_has_prefix(mapping->path, "/dev/") ||
+            g_str_has_prefix(mapping->path, "/dev/shm/"));
+}
+
+/* Spares reading each of the thousands of data files that a database may map. */
+static bool has_more_than_data(const struct mapping *mapping, const struct mapping *end)
+{
+    enum { NEIGHBOURS = 4 };
+    for (const struct mapping *at = mapping; at < end && at - mapping < NEIGHBOURS; at++)
+        if (at->path == mapping->path && (at->executable || at->offset || at->writable))
+            return true;
+    return false;
+}
+
+static void add_loaded(struct modules *modules, const struct memory *memory, pid_t pid)
+{
+    const GArray *mappings = memory_mappings(memory);
+    const struct mapping *all = (const struct mapping *)mappings->data;
+    uint64_t covered = 0;
+    for (size_t i = 0; i < mappings->len; i++) {
+        const struct mapping *mapping = &all[i];
+        struct layout layout;
+        if (mapping->range.start < covered || !may_begin_module(mapping) ||
+            !has_more_than_data(mapping, all + mappings->len) ||
+            !layout_from_memory(&layout, memory, mapping->range.start))
+            continue;
+        uint64_t bias = mapping->range.start - layout.extent.start;
+        struct module module = {.range = {mapping->range.start, bias + layout.extent.end},
+                                .bias = bias};
+        if (module.range.end < module.range.start || !is_loaded(memory, mapping, &layout, bias))
+            continue;
+        module.image = image_find(memory, pid, mapping, &layout);
+        g_autofree char *path = image_path(mapping);
+        module.path = texts_add(modules->texts, path);
+        const char *slash = strrchr(module.path, '/'), *soname = module.image->dynamic.soname;
+        module.soname = texts_add(modules->texts, soname ?: slash ? slash + 1 : module.path);
+        g_array_append_val(modules->list, module);
+        covered = module.range.end;
+    }
+}
+
+static void add_unloaded(struct modules *modules, const struct modules *earlier)
+{
+    GArray *list = modules->list;
+    size_t loaded = list->len, next = 0;
+    for (size_t i = 0; i < modules_count(earlier); i++) {
+        struct module old = *modules_nth(earlier, i);
+        while (next < loaded &&
+               g_array_index(list, struct module, next).range.end <= old.range.start)
+            next++;
+        if (next < loaded && g_array_index(list, struct module, next).range.start < old.range.end)
+            continue;
+        old.unloaded = true;
+        old.path = texts_add(modules->texts, old.path);
+        old.soname = texts_add(modules->texts, old.soname);
+        image_ref(old.image);
+        g_array_append_val(list, old);
+    }
+    g_array_sort(list, range_compare_starts);
+}
+
+struct modules *modules_new(struct memory *memory, pid_t pid, const struct modules *earlier)
+{
+    struct modules *modules = g_rc_box_new0(struct modules);
+    modules->list = g_array_new(FALSE, FALSE, sizeof(struct module));
+    modules->texts = texts_new();
+    add_loaded(modules, memory, pid);
+    if (earlier)
+        add_unloaded(modules, earlier);
+    return modules;
+}
+
+struct modules *modules_ref(struct modules *modules)
+{
+    return g_rc_box_acquire(modules);
+}
+
+static void clear_modules(void *box)
+{
+    struct modules *modules = box;
+    FOR_EACH_ELEMENT (const struct module, module, modules->list)
+        image_unref(module->image);
+    g_array_unref(modules->list);
+    texts_unref(modules->texts);
+    g_datalist_clear(&modules->caches);
+}
+
+void modules_unref(struct modules *modules)
+{
+    if (modules)
+        g_rc_box_release_full(modules, clear_modules);
+}
+
+GData **modules_caches(struct modules *modules)
+{
+    return &modules->caches;
+}
+
+size_t modules_count(const struct modules *modules)
+{
+    return modules->list->len;
+}
+
+const struct module *modules_nth(const struct modules *modules, size_t index)
+{
+    return &g_array_index(modules->list, struct module, index);
+}
+
+const struct module *modules_at(const struct modules *modules, uint64_t address)
+{
+    if (!modules->list->len)
+        return NULL;
+    return bsearch(&address, modules->list->data, modules->list->len, sizeof(struct module),
+                   range_compare_address);
+}
+
+bool module_is_libc(const struct module *module)
+{
+    static const char *const parts[] = {"libc.so.6", "libpthread.so.0", "ld-linux-x86-64.so.2",
+                                        NULL};
+    return g_strv_contains(parts, module->soname);
+}
+
+bool module_is_shim(const struct module *module)
+{
+    return !module->unloaded && g_str_has_prefix(module->soname, "libscopecheck.so");
+}
+
+size_t module_tls_size(const struct module *module)
+{
+    const Elf64_Phdr *segment = layout_segment(&module->image->layout, PT_TLS);
+    return segment ? segment->p_memsz : 0;
+}

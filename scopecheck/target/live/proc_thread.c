@@ -1,0 +1,189 @@
+#include "target/live/proc_thread.h"
+
+#include "target/live/procfs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { LINE_SIZE = 1024 };
+
+/* Not procfs_read: these are read for every thread, and one call fetches their only line. */
+static bool read_line_once(char line[LINE_SIZE], pid_t pid, pid_t tid, const char *name)
+{
+    g_snprintf(line, LINE_SIZE, "/proc/%d/task/%d/%s", pid, tid, name);
+    int fd = open(line, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    ssize_t count = read(fd, line, LINE_SIZE - 1);
+    line[MAX(count, 0)] = '\0';
+    close(fd); /* which cannot fail, and so keeps errno */
+    if (count == 0)
+        errno = ESRCH;
+    return count > 0;
+}
+
+/* Fails with ESRCH if the thread is gone, and only then. In an exec a thread changes its id, and
+ * for a moment /proc has it under neither. */
+static bool read_line(char line[LINE_SIZE], pid_t pid, pid_t tid, const char *name)
+{
+    for (int tries = 2; tries--;) {
+        if (read_line_once(line, pid, tid, name))
+            return true;
+        if (errno == ESRCH || !procfs_exists(tid)) {
+            errno = ESRCH;
+            break;
+        }
+    }
+    return false;
+}
+
+/* The file holds "running", or "-1 SP PC" outside a system call, or "NUMBER ARGUMENT... SP PC". */
+enum task_state task_peek(pid_t pid, struct thread *thread)
+{
+    thread->syscall = NO_SYSCALL;
+    thread->registers.known = 0;
+    char line[LINE_SIZE];
+    if (!read_line(line, pid, thread->tid, "syscall"))
+        return errno == ESRCH ? TASK_GONE : TASK_HIDDEN;
+    if (line[0] == 'r')
+        return TASK_RUNNING;
+
+    char *at;
+    long number = strtol(line, &at, 10);
+    for (int i = 0; number >= 0 && i < SYSCALL_ARGUMENTS; i++)
+        thread->arguments[i] = strtoull(at, &at, 16);
+    thread->registers.value[CPU_SP] = strtoull(at, &at, 16);
+    thread->registers.value[CPU_PC] = strtoull(at, &at, 16);
+    if (!thread->registers.value[CPU_PC]) /* a zombie, or one of the kernel's own workers */
+        return TASK_GONE;
+    thread->syscall = number >= 0 ? number : NO_SYSCALL;
+    thread->registers.known = 1 << CPU_SP | 1 << CPU_PC;
+    return TASK_BLOCKED;
+}
+
+bool task_is_passing_through(const struct thread *thread)
+{
+    long call = thread->syscall;
+    return call == NO_SYSCALL || call == SYS_mmap || call == SYS_munmap || call == SYS_mprotect ||
+           call == SYS_madvise || call == SYS_mremap || call == SYS_brk || call == SYS_exit;
+}
+
+/* "ID (NAME) LETTER NUMBER...", where the name may itself hold spaces and brackets. */
+struct task_stat task_stat(pid_t pid, pid_t tid)
+{
+    enum { FIRST = 4, FLAGS = 9, USER = 14, KERNEL = 15, THREADS = 20, START = 22 };
+    char line[LINE_SIZE];
+    char *name_end = read_line(line, pid, tid, "stat") ? strrchr(line, ')') : NULL;
+    if (!name_end)
+        return (struct task_stat){.letter = errno == ESRCH ? 'X' : LETTER_HIDDEN};
+
+    int64_t fields[START + 1];
+    char *at = name_end + strlen(") S");
+    for (int i = FIRST; i <= START; i++)
+        fields[i] = strtoll(at, &at, 10);
+    struct task_stat stat = {.letter = name_end[2],
+                             .flags = fields[FLAGS],
+                             .threads = fields[THREADS],
+                             .user_ticks = fields[USER],
+                             .kernel_ticks = fields[KERNEL],
+                             .start_ticks = fields[START]};
+    *name_end = '\0';
+    g_strlcpy(stat.name, strchr(line, '(') + 1, sizeof stat.name);
+    return stat;
+}
+
+char task_letter(pid_t pid, pid_t tid)
+{
+    return task_stat(pid, tid).letter;
+}
+
+unsigned task_flags(pid_t pid, pid_t tid)
+{
+    return task_stat(pid, tid).flags;
+}
+
+pid_t task_status_id(pid_t tid, const char *key)
+{
+    g_autofree char *status = procfs_read(tid, "status");
+    return status ? (pid_t)strtol(procfs_field(status, key), NULL, 10) : 0;
+}
+
+bool process_is_stopped(pid_t pid)
+{
+    char letter = task_letter(pid, pid);
+    if (letter != 'Z')
+        return letter == 'T';
+    g_autoptr(GArray) tids = procfs_list(pid, "task");
+    return tids && tids->len > 1 && task_letter(pid, g_array_index(tids, int, 1)) == 'T';
+}
+
+bool process_ids_agree(void)
+{
+    g_autofree char *status = NULL;
+    if (!g_file_get_contents("/proc/self/status", &status, NULL, NULL))
+        return false;
+    /* The field lists our id in each namespace, from that of /proc inwards. */
+    const char *ids = procfs_field(status, "NSpid");
+    return ids[strcspn(ids, "\t\n")] != '\t';
+}
+
+bool process_alive_since(pid_t pid, int64_t boot_time)
+{
+    struct task_stat stat = task_stat(pid, pid);
+    /* The first thread is a zombie once it has ended, even if others live on. */
+    return stat.letter != 'X' && (stat.letter != 'Z' || stat.threads > 1) &&
+           stat.start_ticks * (G_USEC_PER_SEC / sysconf(_SC_CLK_TCK)) <= boot_time;
+}
+
+int64_t task_sleeps(pid_t pid, pid_t tid)
+{
+    g_autofree char *status = procfs_read(pid, "task/%d/status", tid);
+    return status ? strtoll(procfs_field(status, "voluntary_ctxt_switches"), NULL, 10) : -1;
+}
+
+static int64_t read_clock(clockid_t clock)
+{
+    struct timespec time;
+    if (clock_gettime(clock, &time) != 0)
+        return -1;
+    return time.tv_sec * G_USEC_PER_SEC + time.tv_nsec / 1000;
+}
+
+int64_t boot_time_now(void)
+{
+    return read_clock(CLOCK_BOOTTIME);
+}
+
+int64_t task_cpu_time(pid_t pid, pid_t tid)
+{
+    char line[LINE_SIZE];
+    return read_line(line, pid, tid, "schedstat") ? strtoll(line, NULL, 10) / 1000 : 0;
+}
+
+int64_t process_cpu_time(pid_t pid)
+{
+    clockid_t clock;
+    return clock_getcpuclockid(pid, &clock) == 0 ? read_clock(clock) : -1;
+}
+
+/* Each timer has a line "signal: NUMBER/VALUE". */
+uint64_t process_timers(pid_t pid, GArray *words)
+{
+    g_autofree char *timers = procfs_read(pid, "timers");
+    uint64_t signals = timers ? 0 : UINT64_MAX;
+    for (char *at = timers; at && *(at = (char *)procfs_field(at, "signal"));) {
+        long number = strtol(at, &at, 10);
+        struct kernel_word word = {strtoull(at + 1, &at, 16), "a timer's value"};
+        if (number > 0 && number < NSIG)
+            signals |= SIGNAL_BIT(number);
+        if (words)
+            g_array_append_val(words, word);
+    }
+    return signals;
+}

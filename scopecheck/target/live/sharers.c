@@ -1,0 +1,68 @@
+#include "target/live/sharers.h"
+
+#include "base/each.h"
+#include "target/live/proc_thread.h"
+#include "target/live/procfs.h"
+
+#include <linux/kcmp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* The innermost frame of a stopped thread stands still, so a child that sees other bytes there has
+ * memory of its own. After a fork, the thread that forked shows that. */
+static bool sees_other_memory(const struct snapshot *snapshot, pid_t child)
+{
+    FOR_EACH_ELEMENT (const struct thread, thread, snapshot->threads) {
+        uint8_t before[64], theirs[sizeof before], after[sizeof before];
+        uint64_t top = thread->registers.value[CPU_SP];
+        if (thread->registers.known == CPU_ALL_KNOWN &&
+            memory_read(snapshot->memory, top, before, sizeof before) == sizeof before &&
+            procfs_peek(child, top, theirs, sizeof theirs) &&
+            memory_read(snapshot->memory, top, after, sizeof after) == sizeof after &&
+            memcmp(before, after, sizeof before) == 0 && memcmp(before, theirs, sizeof before) != 0)
+            return true;
+    }
+    return false;
+}
+
+static const char *judge_child(const struct snapshot *snapshot, pid_t pid, pid_t child)
+{
+    long order = syscall(SYS_kcmp, pid, child, KCMP_VM, 0L, 0L);
+    if (order >= 0)
+        return order ? NULL : "a child process shares its memory";
+    /* Containers commonly refuse kcmp. */
+    struct task_stat stat = task_stat(child, child);
+    bool has_called_exec = stat.letter != LETTER_HIDDEN && !(stat.flags & TASK_FORKED);
+    return has_called_exec || !process_alive_since(child, INT64_MAX) ||
+                   sees_other_memory(snapshot, child)
+               ? NULL
+               : "a child process may share its memory";
+}
+
+static bool imports_clone(const struct modules *modules)
+{
+    for (size_t i = 0; i < modules_count(modules); i++)
+        if (module_imports(modules_nth(modules, i), "clone"))
+            return true;
+    return false;
+}
+
+const char *sharers_find(const struct snapshot *snapshot, pid_t pid)
+{
+    if (!imports_clone(snapshot->modules))
+        return NULL;
+    FOR_EACH_ELEMENT (const struct thread, thread, snapshot->threads) {
+        g_autofree char *children = procfs_read(snapshot->pid, "task/%d/children", thread->tid);
+        if (!children)
+            return "its children cannot be listed, and one may share its memory";
+        pid_t child;
+        for (char *at = children; (child = (pid_t)strtol(at, &at, 10)) > 0;) {
+            const char *why = judge_child(snapshot, pid, child);
+            if (why)
+                return why;
+        }
+    }
+    return NULL;
+}

@@ -1,0 +1,191 @@
+#include "target/live/syscall_restart.h"
+
+#include "target/futex.h"
+#include "target/live/fds.h"
+#include "target/live/procfs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <termios.h>
+#include <unistd.h>
+
+/* The kernel's codes for "restart", and for "restart, unless a signal handler runs first". */
+enum { ERESTARTNOINTR = 513, ERESTARTNOHAND = 514 };
+
+static bool futex_word_changed(const struct thread *thread)
+{
+    uint32_t word;
+    return !procfs_peek(thread->tid, futex_address(thread), &word, sizeof word) ||
+           word != futex_expected(thread);
+}
+
+static enum fragility socket_fragility(int fd, int timeout_option)
+{
+    int low_water = 1;
+    struct timeval timeout = {0};
+    if (getsockopt(fd, SOL_SOCKET, timeout_option, &timeout, &(socklen_t){sizeof timeout}) != 0 ||
+        getsockopt(fd, SOL_SOCKET, SO_RCVLOWAT, &low_water, &(socklen_t){sizeof low_water}) != 0 ||
+        low_water > 1)
+        return FRAGILE_TRANSFER;
+    return timeout.tv_sec || timeout.tv_usec ? FRAGILE_TIMEOUT : STURDY;
+}
+
+static enum fragility terminal_fragility(int fd)
+{
+    struct termios settings;
+    if (tcgetattr(fd, &settings) != 0)
+        return FRAGILE_TIMEOUT;
+    if (settings.c_lflag & ICANON)
+        return STURDY;
+    if (settings.c_cc[VMIN] > 1)
+        return FRAGILE_TRANSFER;
+    return settings.c_cc[VTIME] ? FRAGILE_TIMEOUT : STURDY;
+}
+
+/* O_NONBLOCK may have been set since the call began, or belong to another file with its number. */
+static bool still_blocks(pid_t tid, int fd)
+{
+    g_autofree char *information = procfs_read(tid, "fdinfo/%d", fd);
+    return information && !(strtol(procfs_field(information, "flags"), NULL, 8) & O_NONBLOCK);
+}
+
+/* Nothing else is borrowed: closing a copy of a file on NFS or FUSE would flush it. */
+static enum fragility descriptor_fragility(pid_t pid, const struct thread *thread,
+                                           int timeout_option)
+{
+    int fd = descriptor_awaited(thread);
+    g_autofree char *link = descriptor_link(thread->tid, fd);
+    if (!link || !still_blocks(thread->tid, fd))
+        return FRAGILE_FD;
+    bool is_socket = g_str_has_prefix(link, "socket:");
+    bool is_slave = g_str_has_prefix(link, "/dev/pts/") && !g_str_has_suffix(link, "ptmx");
+    if (!is_socket && !is_slave && !g_str_has_prefix(link, "/dev/tty"))
+        return STURDY;
+    int copy = is_slave ? descriptor_borrow_or_open(pid, fd) : descriptor_borrow(pid, fd);
+    if (copy < 0) /* containers often forbid borrowing, and it may have a timeout */
+        return FRAGILE_TIMEOUT;
+    enum fragility fragility =
+        is_socket ? socket_fragility(copy, timeout_option) : terminal_fragility(copy);
+    close(copy);
+    return fragility;
+}
+
+/* Only the C library's wrappers are known to clear the upper half of the timeout's register, and
+ * to have callers that expect argument registers to change. */
+static bool can_keep_deadline(const struct modules *modules, uint64_t pc)
+{
+    const struct module *module = modules ? modules_at(modules, pc) : NULL;
+    return module && !module->unloaded && strcmp(module->soname, "libc.so.6") == 0 &&
+           g_strcmp0(module_export_at(module, pc), "syscall") != 0;
+}
+
+enum fragility fragility_of(pid_t pid, const struct modules *modules, const struct thread *thread)
+{
+    const uint64_t *argument = thread->arguments;
+    if (thread->waits_on_closed_fd)
+        return FRAGILE_FD;
+    switch (thread->syscall) {
+    case SYS_futex:
+        return in_futex_wait(thread) && !futex_inherits_priority(thread) &&
+                       futex_word_changed(thread)
+                   ? FRAGILE_FUTEX
+                   : STURDY;
+    case SYS_write:
+    case SYS_writev:
+    case SYS_pwritev2:
+    case SYS_sendto:
+    case SYS_sendmsg:
+    case SYS_sendmmsg:
+    case SYS_recvmmsg:
+    case SYS_sendfile:
+    case SYS_splice:
+    case SYS_io_uring_enter:
+    case SYS_close: /* lingering */
+        return FRAGILE_TRANSFER;
+    case SYS_recvfrom:
+    case SYS_recvmsg:
+        if (argument[thread->syscall == SYS_recvfrom ? 3 : 2] & MSG_WAITALL)
+            return FRAGILE_TRANSFER;
+        return descriptor_fragility(pid, thread, SO_RCVTIMEO);
+    case SYS_read:
+    case SYS_readv:
+    case SYS_preadv2:
+    case SYS_accept:
+    case SYS_accept4:
+        return descriptor_fragility(pid, thread, SO_RCVTIMEO);
+    case SYS_connect:
+        return descriptor_fragility(pid, thread, SO_SNDTIMEO);
+    case SYS_io_getevents:
+    case SYS_io_pgetevents:
+        return argument[1] > 1 ? FRAGILE_TRANSFER : argument[4] ? FRAGILE_TIMEOUT : STURDY;
+    case SYS_rt_sigtimedwait:
+        return argument[2] ? FRAGILE_TIMEOUT : STURDY;
+    case SYS_semtimedop:
+    case SYS_epoll_pwait2:
+        return argument[3] ? FRAGILE_TIMEOUT : STURDY;
+    case SYS_epoll_wait:
+    case SYS_epoll_pwait:
+        return (int)argument[3] > 0 && !can_keep_deadline(modules, thread->registers.value[CPU_PC])
+                   ? FRAGILE_TIMEOUT
+                   : STURDY;
+    default:
+        return STURDY;
+    }
+}
+
+/* The slower end of a stream sleeps too briefly to be caught at it, if at all, but it hardly ever
+ * leaves the kernel. */
+enum fragility fragility_of_running(const struct task_stat *stat, bool slept)
+{
+    /* Until a timer tick has found a young thread in the kernel, its time counts as the user's. */
+    enum { NEARLY_ALL = 9, DOUBTFUL_TICKS = 2 };
+    int64_t user = MAX(stat->user_ticks - DOUBTFUL_TICKS, 0), kernel = stat->kernel_ticks;
+    bool computes = user > kernel * NEARLY_ALL;
+    return kernel > user * NEARLY_ALL || (slept && !computes) ? FRAGILE_TRANSFER : STURDY;
+}
+
+/* The timeout is an int, so the kernel ignores the upper half of its register. The deadline is kept
+ * there, in milliseconds, where the next check finds it even if that is another process. */
+static void keep_deadline(struct user_regs_struct *registers)
+{
+    int timeout = (int)CPU_SYSCALL_FOURTH(registers);
+    uint32_t now = (uint32_t)(g_get_monotonic_time() / 1000);
+    uint32_t deadline = CPU_SYSCALL_FOURTH(registers) >> 32;
+    if (!deadline)
+        deadline = (now + timeout + 1) | 1;
+    int remaining = CLAMP((int32_t)(deadline - now), 0, timeout);
+    CPU_SYSCALL_FOURTH(registers) = (uint64_t)deadline << 32 | (uint32_t)remaining;
+}
+
+/* These never block, so the thread seems to be running, yet a stop ends them at the next page. They
+ * use nothing up, so they can be done again. */
+static bool reads_endless_bytes(pid_t tid, long call, int fd)
+{
+    static const char *const devices[] = {"/dev/random", "/dev/urandom", "/dev/zero", NULL};
+    if (call != SYS_read && call != SYS_readv && call != SYS_pread64 && call != SYS_preadv &&
+        call != SYS_preadv2)
+        return call == SYS_getrandom;
+    g_autofree char *link = descriptor_link(tid, fd);
+    return link && g_strv_contains(devices, link);
+}
+
+bool fragile_restart(pid_t tid, const struct modules *modules, struct user_regs_struct *registers)
+{
+    long call = (long)CPU_SYSCALL_NUMBER(registers), result = (long)CPU_SYSCALL_RESULT(registers);
+    if (result > 0 && reads_endless_bytes(tid, call, (int)CPU_SYSCALL_FIRST(registers))) {
+        CPU_SYSCALL_RESULT(registers) = -ERESTARTNOINTR;
+        return true;
+    }
+    /* close has already let go of its descriptor. */
+    if (call < 0 || call == SYS_close || result != -EINTR)
+        return false;
+    CPU_SYSCALL_RESULT(registers) = -ERESTARTNOHAND;
+    if ((call == SYS_epoll_wait || call == SYS_epoll_pwait) &&
+        (int)CPU_SYSCALL_FOURTH(registers) > 0 &&
+        can_keep_deadline(modules, CPU_PROGRAM_COUNTER(registers)))
+        keep_deadline(registers);
+    return true;
+}

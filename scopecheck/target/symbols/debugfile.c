@@ -1,0 +1,182 @@
+/* libdwfl has this search too, but it goes on to ask debuginfod servers over the network. */
+#include "target/symbols/debugfile.h"
+
+#include <elfutils/libdwelf.h>
+#include <string.h>
+#include <zlib.h>
+
+#define DEBUG_DIRECTORY "/usr/lib/debug"
+
+/* How to recognise the right file: by build id or, without one, by checksum. */
+struct wanted {
+    const char *build_id;
+    GElf_Word crc;
+    const struct image *image;
+};
+
+static bool is_wanted(const struct wanted *wanted, const struct file *file, Elf *elf)
+{
+    if (!*wanted->build_id)
+        return crc32_z(0, file->data, file->size) == wanted->crc;
+    const void *id = NULL;
+    ssize_t size = dwelf_elf_gnu_build_id(elf, &id);
+    char spelled[BUILD_ID_SIZE];
+    layout_spell_build_id(spelled, id, (size_t)MAX(size, 0));
+    return strcmp(spelled, wanted->build_id) == 0;
+}
+
+/* Tries a path as we see it, then as the process does. */
+static G_GNUC_PRINTF(3, 4) void try_path(struct debugfile *found, const struct wanted *wanted,
+                                         const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *path = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+
+    const char *roots[] = {"", wanted->image->root};
+    for (size_t i = 0; !found->separate && i < G_N_ELEMENTS(roots) && roots[i]; i++) {
+        g_autofree char *rooted = g_strconcat(roots[i], path, NULL);
+        const struct file *file = file_map(rooted);
+        Elf *elf = file == wanted->image->file ? NULL : file_elf(file);
+        if (elf && is_wanted(wanted, file, elf)) {
+            found->separate = elf;
+            found->separate_file = file;
+            found->separate_path = texts_add(wanted->image->texts, path);
+        } else {
+            file_unref(file);
+        }
+    }
+}
+
+static void try_build_id(struct debugfile *found, const struct wanted *wanted)
+{
+    if (*wanted->build_id)
+        try_path(found, wanted, DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug", wanted->build_id,
+                 wanted->build_id + 2);
+}
+
+/* The section whose name ends so, which takes in ".zdebug" names too; or NULL. */
+static Elf_Scn *find_section(Elf *elf, const char *ending, GElf_Shdr *header)
+{
+    size_t names;
+    if (!elf || elf_getshdrstrndx(elf, &names) != 0)
+        return NULL;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        const char *name =
+            gelf_getshdr(section, header) ? elf_strptr(elf, names, header->sh_name) : NULL;
+        if (name && g_str_has_suffix(name, ending) && header->sh_type != SHT_NOBITS)
+            return section;
+    }
+    return NULL;
+}
+
+static bool has_dwarf(Elf *elf)
+{
+    GElf_Shdr header;
+    return find_section(elf, "debug_info", &header) != NULL;
+}
+
+/* libdw decompresses every section at the start, so hide the large ones that we never read. */
+static Dwarf *begin_dwarf(Elf *elf)
+{
+    static const char *const unused[] = {"debug_loc", "debug_loclists", "debug_macro",
+                                         "debug_pubnames", "debug_pubtypes"};
+    for (size_t i = 0; i < G_N_ELEMENTS(unused); i++) {
+        GElf_Shdr header;
+        Elf_Scn *section = find_section(elf, unused[i], &header);
+        header.sh_type = SHT_NOBITS;
+        if (section)
+            gelf_update_shdr(section, &header);
+    }
+    return dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+}
+
+struct debugfile debugfile_open(const struct image *image)
+{
+    struct debugfile found = {.own = file_elf(image->file)};
+    if (has_dwarf(found.own))
+        return found;
+    struct wanted wanted = {.build_id = image->layout.build_id, .image = image};
+    try_build_id(&found, &wanted);
+    const char *link = found.own ? dwelf_elf_gnu_debuglink(found.own, &wanted.crc) : NULL;
+    if (link) {
+        g_autofree char *directory = g_path_get_dirname(image->path);
+        try_path(&found, &wanted, "%s/%s", directory, link);
+        try_path(&found, &wanted, "%s/.debug/%s", directory, link);
+        try_path(&found, &wanted, DEBUG_DIRECTORY "%s/%s", directory, link);
+    }
+    return found;
+}
+
+void debugfile_close(struct debugfile *debugfile)
+{
+    dwarf_end(debugfile->dwarf);
+    dwarf_end(debugfile->shared);
+    file_unref(debugfile->separate_file);
+    file_unref(debugfile->shared_file);
+}
+
+static bool read_symtab(Elf *elf, struct symtab *table)
+{
+    for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
+        GElf_Shdr copy;
+        const GElf_Shdr *header = gelf_getshdr(section, &copy);
+        if (!header || header->sh_type != SHT_SYMTAB)
+            continue;
+        const Elf_Data *symbols = elf_getdata(section, NULL);
+        const Elf_Data *strings = elf_getdata(elf_getscn(elf, header->sh_link), NULL);
+        if (!symbols || !symbols->d_buf || !strings || !strings->d_buf)
+            return false;
+        *table = (struct symtab){.symbols = symbols->d_buf,
+                                 .count = symbols->d_size / sizeof(Elf64_Sym),
+                                 .strings = strings->d_buf,
+                                 .strings_size = strings->d_size};
+        return true;
+    }
+    return false;
+}
+
+bool debugfile_symtab(const struct debugfile *debugfile, struct symtab *table)
+{
+    return read_symtab(debugfile->separate, table) || read_symtab(debugfile->own, table);
+}
+
+/* dwz moves what several files share into one more, often named relative to them. */
+static void attach_shared_part(struct debugfile *debugfile, const char *path,
+                               const struct image *image)
+{
+    const char *name;
+    const void *id;
+    ssize_t size = dwelf_dwarf_gnu_debugaltlink(debugfile->dwarf, &name, &id);
+    if (size <= 0)
+        return;
+    char build_id[BUILD_ID_SIZE];
+    layout_spell_build_id(build_id, id, (size_t)size);
+    struct wanted wanted = {.build_id = build_id, .image = image};
+    struct debugfile found = {0};
+    g_autofree char *directory = g_path_get_dirname(path);
+    try_build_id(&found, &wanted);
+    try_path(&found, &wanted, "%s/%s", g_path_is_absolute(name) ? "" : directory, name);
+    if (!found.separate)
+        return;
+    debugfile->shared_file = found.separate_file;
+    debugfile->shared = begin_dwarf(found.separate);
+    dwarf_setalt(debugfile->dwarf, debugfile->shared);
+}
+
+Dwarf *debugfile_dwarf(struct debugfile *debugfile, const struct image *image)
+{
+    Elf *elf = debugfile->separate ? debugfile->separate : debugfile->own;
+    debugfile->dwarf = has_dwarf(elf) ? begin_dwarf(elf) : NULL;
+    if (debugfile->dwarf)
+        attach_shared_part(debugfile, debugfile->separate ? debugfile->separate_path : image->path,
+                           image);
+    return debugfile->dwarf;
+}
+
+Elf_Data *debugfile_line_tables(Dwarf *dwarf)
+{
+    GElf_Shdr header;
+    return elf_getdata(find_section(dwarf_getelf(dwarf), "debug_line", &header), NULL);
+}

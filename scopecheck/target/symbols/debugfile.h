@@ -1,0 +1,26 @@
+/* Finds an image's symbols and DWARF, in it or in a separate file on this machine. */
+#pragma once
+
+#include "target/elf/image.h"
+
+#include <elfutils/libdw.h>
+
+struct debugfile {
+    /* Any of these may be NULL. */
+    Elf *own, *separate;
+    const struct file *separate_file, *shared_file;
+    const char *separate_path;
+    Dwarf *dwarf, *shared;
+};
+
+struct debugfile debugfile_open(const struct image *image);
+void debugfile_close(struct debugfile *debugfile);
+
+/* The full symbol table; false if it was stripped. */
+bool debugfile_symtab(const struct debugfile *debugfile, struct symtab *table);
+
+/* NULL if there is none. Call it once; it lasts until debugfile_close. */
+Dwarf *debugfile_dwarf(struct debugfile *debugfile, const struct image *image);
+
+/* The line tables as libdw will read them, which may be edited; or NULL. */
+Elf_Data *debugfile_line_tables(Dwarf *dwarf);

@@ -1,0 +1,201 @@
+#include "target/symbols/symbols.h"
+
+#include "target/symbols/debugfile.h"
+#include "target/symbols/debuginfo.h"
+#include "target/symbols/demangle.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* What has been loaded and worked out for one image. */
+struct names {
+    struct debugfile debugfile;
+    struct symtab full, *symtab; /* the full table if there is one, else the dynamic one */
+    struct debuginfo *debuginfo;
+    bool tried_debuginfo;
+    GHashTable *frames; /* arrays of struct frame, by address */
+};
+
+static void free_names(struct names *names)
+{
+    g_hash_table_unref(names->frames);
+    debuginfo_free(names->debuginfo);
+    symtab_clear(&names->full);
+    debugfile_close(&names->debugfile);
+    g_free(names);
+}
+
+static struct names *names_of(const struct module *module)
+{
+    struct image *image = module->image;
+    if (image->names)
+        return image->names;
+    struct names *names = image->names = g_new0(struct names, 1);
+    image->free_names = free_names;
+    if (!module_is_libc(module))
+        names->debugfile = debugfile_open(image);
+    bool full = debugfile_symtab(&names->debugfile, &names->full);
+    names->symtab = full ? &names->full : &image->dynamic.symtab;
+    names->frames = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    return names;
+}
+
+static struct debuginfo *debuginfo_of(const struct module *module)
+{
+    struct names *names = names_of(module);
+    if (!names->tried_debuginfo) {
+        Dwarf *dwarf = debugfile_dwarf(&names->debugfile, module->image);
+        names->debuginfo = dwarf ? debuginfo_new(dwarf, module->image->texts) : NULL;
+        names->tried_debuginfo = true;
+    }
+    return names->debuginfo;
+}
+
+static const char *function_symbol_at(const struct module *module, uint64_t address)
+{
+    struct symtab *table = names_of(module)->symtab;
+    const Elf64_Sym *symbol = symtab_at(table, address);
+    if (!symbol || !symtab_is_function(symbol))
+        return NULL;
+    g_autofree char *name = demangle_symbol(symtab_name(table, symbol));
+    return *name ? texts_add(module->image->texts, name) : NULL;
+}
+
+static const GArray *frames_at(const struct module *module, uint64_t address)
+{
+    struct names *names = names_of(module);
+    GArray *frames = g_hash_table_lookup(names->frames, (void *)address);
+    if (frames)
+        return frames;
+    frames = g_array_new(FALSE, TRUE, sizeof(struct frame));
+    bool intact = image_is_intact(module->image);
+    struct debuginfo *info = intact ? debuginfo_of(module) : NULL;
+    if (info)
+        debuginfo_frames(info, address, frames);
+    g_array_set_size(frames, MAX(frames->len, 1));
+    struct frame *outermost = &g_array_index(frames, struct frame, frames->len - 1);
+    if (!outermost->function && intact)
+        outermost->function = function_symbol_at(module, address);
+    g_hash_table_insert(names->frames, (void *)address, frames);
+    return frames;
+}
+
+static void add_frames(GArray *frames, const struct module *module, uint64_t pc)
+{
+    if (!module) {
+        struct frame generated = {.offset = pc};
+        g_array_append_val(frames, generated);
+        return;
+    }
+    const char *build_id = module->image->layout.build_id;
+    const GArray *named = frames_at(module, pc - module->bias);
+    for (size_t i = 0; i < named->len; i++) {
+        struct frame frame = g_array_index(named, struct frame, i);
+        frame.module = module->path;
+        frame.build_id = *build_id ? build_id : NULL;
+        frame.offset = pc - module->bias;
+        g_array_append_val(frames, frame);
+    }
+}
+
+/* A stack before it is named. Only the calls' pcs count. */
+struct request {
+    const struct call *calls;
+    size_t count;
+    bool cut;
+};
+
+static guint hash_request(const void *key)
+{
+    const struct request *request = key;
+    guint hash = request->cut;
+    for (size_t i = 0; i < request->count; i++)
+        hash = hash * 31 + (guint)request->calls[i].pc;
+    return hash;
+}
+
+static gboolean same_request(const void *left, const void *right)
+{
+    const struct request *a = left, *b = right;
+    if (a->count != b->count || a->cut != b->cut)
+        return FALSE;
+    size_t agreed = 0;
+    while (agreed < a->count && a->calls[agreed].pc == b->calls[agreed].pc)
+        agreed++;
+    return agreed == a->count;
+}
+
+static void free_request(void *request)
+{
+    g_free((void *)((struct request *)request)->calls);
+    g_free(request);
+}
+
+static GHashTable *named_stacks(struct modules *modules)
+{
+    GHashTable *stacks = g_datalist_get_data(modules_caches(modules), "stacks");
+    if (!stacks) {
+        stacks = g_hash_table_new_full(hash_request, same_request, free_request,
+                                       (GDestroyNotify)stack_unref);
+        g_datalist_set_data_full(modules_caches(modules), "stacks", stacks,
+                                 (GDestroyNotify)g_hash_table_unref);
+    }
+    return stacks;
+}
+
+const struct stack *symbols_stack(struct modules *modules, const struct call *calls, size_t count,
+                                  bool cut)
+{
+    GHashTable *stacks = named_stacks(modules);
+    struct request request = {calls, count, cut};
+    const struct stack *stack = g_hash_table_lookup(stacks, &request);
+    if (stack)
+        return stack;
+
+    g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct frame));
+    for (size_t i = 0; i < count; i++)
+        add_frames(frames, modules_at(modules, calls[i].pc), calls[i].pc);
+    stack = stack_new((const struct frame *)frames->data, frames->len, cut);
+    request.calls = g_memdup2(calls, count * sizeof *calls);
+    g_hash_table_insert(stacks, g_memdup2(&request, sizeof request), (void *)stack);
+    return stack;
+}
+
+char *symbols_variable(struct modules *modules, uint64_t address)
+{
+    const struct module *module = modules_at(modules, address);
+    if (!module || !image_is_intact(module->image))
+        return NULL;
+    struct symtab *table = names_of(module)->symtab;
+    const Elf64_Sym *symbol = symtab_at(table, address - module->bias);
+    if (!symbol || symtab_is_function(symbol))
+        return NULL;
+    g_autofree char *name = demangle_symbol(symtab_name(table, symbol));
+    uint64_t offset = address - module->bias - symbol->st_value;
+    return offset ? g_strdup_printf("%s+0x%" PRIx64, name, offset) : g_steal_pointer(&name);
+}
+
+static bool has_function_symbol(const struct symtab *table, const char *name)
+{
+    for (size_t i = 0; i < table->count; i++) {
+        if (!symtab_is_function(&table->symbols[i]))
+            continue;
+        g_autofree char *plain = demangle_symbol(symtab_name(table, &table->symbols[i]));
+        if (strcmp(plain, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool symbols_has_function(struct modules *modules, const char *name)
+{
+    for (size_t i = 0; i < modules_count(modules); i++)
+        if (has_function_symbol(names_of(modules_nth(modules, i))->symtab, name))
+            return true;
+    for (size_t i = 0; i < modules_count(modules); i++) {
+        struct debuginfo *info = debuginfo_of(modules_nth(modules, i));
+        if (info && debuginfo_has_function(info, name))
+            return true;
+    }
+    return false;
+}

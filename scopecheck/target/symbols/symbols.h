@@ -1,0 +1,18 @@
+/* Addresses in, names out. Reads files only, so it works after the process has been released. */
+#pragma once
+
+#include "base/stack.h"
+#include "target/elf/modules.h"
+#include "target/symbols/unwind.h"
+
+/* Names the calls, with their inlined callers. The C library's frames get their exported name or
+ * none: its debug information is slow to load and tells a user nothing. The stack lasts as long as
+ * `modules`, unless the caller takes a reference. */
+const struct stack *symbols_stack(struct modules *modules, const struct call *calls, size_t count,
+                                  bool cut);
+
+/* A new name of the variable that holds `address`, as "lock" or "table+0x40"; or NULL. */
+char *symbols_variable(struct modules *modules, uint64_t address);
+
+/* Whether any module has a function of this name, spelled as in struct frame, inlined or not. */
+bool symbols_has_function(struct modules *modules, const char *name);

@@ -1,0 +1,335 @@
+/* libunwind reads the call frame information and applies it, but we choose each step: unw_step
+ * guesses without saying so, and blocks signals around its cache at two system calls a frame. */
+#include "target/symbols/unwind.h"
+
+#include "target/elf/image.h"
+
+#include <dwarf.h>
+#include <libunwind.h>
+#include <string.h>
+
+/* Exported for find_proc_info callbacks, yet in none of libunwind's headers. */
+#define search_unwind_table UNW_OBJ(dwarf_search_unwind_table)
+int search_unwind_table(unw_addr_space_t space, unw_word_t pc, unw_dyn_info_t *table,
+                        unw_proc_info_t *result, int need_unwind_info, void *context);
+
+/* A DWARF expression can loop for ever. libunwind reads tables a byte at a time. */
+enum { MAX_READS_TO_LEARN = 1 << 22, MAX_READS_TO_STEP = 1 << 12 };
+
+/* How to get from a frame at one instruction to its caller's. */
+struct rule {
+    uint64_t pc;
+    const struct module *module; /* or NULL */
+    uint64_t function_start;     /* 0 without call frame information */
+    void *state;                 /* libunwind's; NULL without call frame information */
+    bool returns_from_signal;
+    bool overlaid; /* its module was unloaded, and other code lies there now */
+};
+
+struct unwinder {
+    struct memory *memory;
+    struct modules *modules;
+    unw_addr_space_t space;
+    GHashTable *rules; /* by pc */
+};
+
+/* One pass up one stack; the context of libunwind's callbacks. */
+struct walk {
+    struct unwinder *unwinder;
+    unw_cursor_t cursor;
+    struct registers base;       /* what the cursor started from */
+    const struct module *module; /* whose tables are in use */
+    bool tables_only;            /* there is no stack: a rule is being learnt */
+    bool copied;                 /* the stack is `copy`, which lay at `copy_range` */
+    const uint8_t *copy;
+    struct range copy_range;
+    size_t reads_left;
+
+    struct call call; /* the present frame */
+    uint32_t valid;   /* registers that calls since then cannot have changed */
+    bool guessed, complete;
+};
+
+static bool read_tables(const struct walk *walk, uint64_t address, uint64_t *value)
+{
+    const struct module *module = walk->module;
+    if (!module || !range_contains(module->range, address))
+        return false;
+    const Elf64_Phdr *segment = layout_segment_at(&module->image->layout, address - module->bias);
+    /* A stack may lie among the module's variables. */
+    if (!walk->tables_only && (!segment || segment->p_flags & PF_W))
+        return false;
+    size_t available;
+    const void *bytes = image_bytes(module->image, address - module->bias, &available);
+    /* libunwind also fetches personality routines, from slots that a rebuilt image lacks. */
+    *value = 0;
+    if (bytes)
+        memcpy(value, bytes, MIN(available, sizeof *value));
+    return bytes || (segment && segment->p_flags & PF_W);
+}
+
+static bool read_word(const struct walk *walk, uint64_t address, uint64_t *value)
+{
+    if (range_contains(walk->copy_range, address)) {
+        if (walk->copy_range.end - address < sizeof *value)
+            return false;
+        memcpy(value, walk->copy + (address - walk->copy_range.start), sizeof *value);
+        return true;
+    }
+    return read_tables(walk, address, value) ||
+           (!walk->copied && !walk->tables_only &&
+            memory_peek(walk->unwinder->memory, address, value, sizeof *value));
+}
+
+static int access_memory(unw_addr_space_t space G_GNUC_UNUSED, unw_word_t address,
+                         unw_word_t *value, int write, void *context)
+{
+    struct walk *walk = context;
+    if (write || !walk->reads_left)
+        return -UNW_EINVAL;
+    walk->reads_left--;
+    return read_word(walk, address, value) ? 0 : -UNW_EINVAL;
+}
+
+static int access_register(unw_addr_space_t space G_GNUC_UNUSED, unw_regnum_t number,
+                           unw_word_t *value, int write, void *context)
+{
+    const struct walk *walk = context;
+    if (write || (unsigned)number >= CPU_REGISTERS || !(walk->base.known & 1U << number))
+        return -UNW_EBADREG;
+    *value = walk->base.value[number];
+    return 0;
+}
+
+static int find_procedure(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t *result,
+                          int need_unwind_info, void *context)
+{
+    const struct module *module = ((const struct walk *)context)->module;
+    const Elf64_Phdr *segment = layout_segment(&module->image->layout, PT_GNU_EH_FRAME);
+    struct {
+        uint8_t version, frames_encoding, count_encoding, table_encoding;
+        uint32_t frames, count;
+    } header;
+    size_t available = 0;
+    const void *bytes = segment ? image_bytes(module->image, segment->p_vaddr, &available) : NULL;
+    if (available < sizeof header)
+        return -UNW_ENOINFO;
+    memcpy(&header, bytes, sizeof header);
+    /* The one form that linkers write and libunwind searches: a pair of 32-bit offsets an entry. */
+    if (header.version != 1 || (header.frames_encoding & 0x7) != DW_EH_PE_udata4 ||
+        header.count_encoding != DW_EH_PE_udata4 ||
+        header.table_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4) ||
+        header.count > (available - sizeof header) / sizeof(unw_word_t))
+        return -UNW_ENOINFO;
+
+    uint64_t address = module->bias + segment->p_vaddr;
+    unw_dyn_info_t table = {
+        .start_ip = module->range.start,
+        .end_ip = module->range.end,
+        .format = UNW_INFO_FORMAT_REMOTE_TABLE,
+        .u.rti = {.segbase = address,
+                  .table_data = address + sizeof header,
+                  .table_len = header.count},
+    };
+    return search_unwind_table(space, pc, &table, result, need_unwind_info, context);
+}
+
+static void release_procedure(unw_addr_space_t space G_GNUC_UNUSED,
+                              unw_proc_info_t *procedure G_GNUC_UNUSED, void *walk G_GNUC_UNUSED)
+{
+    /* libunwind frees what its own search allocated. */
+}
+
+static int find_registered_code(unw_addr_space_t space G_GNUC_UNUSED,
+                                unw_word_t *list G_GNUC_UNUSED, void *walk G_GNUC_UNUSED)
+{
+    return -UNW_ENOINFO;
+}
+
+static void free_rule(void *rule)
+{
+    g_free(((struct rule *)rule)->state);
+    g_free(rule);
+}
+
+struct unwinder *unwinder_new(struct memory *memory, struct modules *modules)
+{
+    unw_accessors_t accessors = {
+        .find_proc_info = find_procedure,
+        .put_unwind_info = release_procedure,
+        .get_dyn_info_list_addr = find_registered_code,
+        .access_mem = access_memory,
+        .access_reg = access_register,
+    };
+    struct unwinder *unwinder = g_new(struct unwinder, 1);
+    unwinder->memory = memory;
+    unwinder->modules = modules_ref(modules);
+    unwinder->space = unw_create_addr_space(&accessors, 0);
+    if (!unwinder->space)
+        g_error("out of memory");
+    unwinder->rules = g_hash_table_new_full(NULL, NULL, NULL, free_rule);
+    return unwinder;
+}
+
+void unwinder_free(struct unwinder *unwinder)
+{
+    if (!unwinder)
+        return;
+    g_hash_table_unref(unwinder->rules);
+    unw_destroy_addr_space(unwinder->space);
+    modules_unref(unwinder->modules);
+    g_free(unwinder);
+}
+
+static bool start_at(struct walk *walk, const struct registers *registers, bool after_call)
+{
+    walk->base = *registers;
+    walk->valid = CPU_ALL_KNOWN;
+    walk->call = (struct call){registers->value[CPU_PC] - after_call, registers->value[CPU_SP]};
+    return unw_init_remote(&walk->cursor, walk->unwinder->space, walk) == 0;
+}
+
+static int keep_state(void *context, void *state, size_t size, unw_word_t start, unw_word_t end)
+{
+    struct rule *rule = context;
+    if (!rule->function_start)
+        rule->function_start = start;
+    if (!range_contains((struct range){start, end}, rule->pc))
+        return 0;
+    rule->state = g_memdup2(state, size);
+    return -UNW_ESTOPUNWIND;
+}
+
+static bool is_executable(const struct unwinder *unwinder, uint64_t address)
+{
+    const struct mapping *mapping = memory_mapping_at(unwinder->memory, address);
+    return mapping && mapping->executable;
+}
+
+static void learn(struct unwinder *unwinder, struct rule *rule)
+{
+    struct walk walk = {.unwinder = unwinder,
+                        .module = rule->module,
+                        .tables_only = true,
+                        .reads_left = MAX_READS_TO_LEARN};
+    struct registers registers = {.value[CPU_PC] = rule->pc, .known = CPU_ALL_KNOWN};
+    if (start_at(&walk, &registers, false))
+        unw_reg_states_iterate(&walk.cursor, keep_state, rule);
+    rule->returns_from_signal = rule->state && unw_is_signal_frame(&walk.cursor) > 0;
+    rule->overlaid = rule->module->unloaded && is_executable(unwinder, rule->pc);
+}
+
+static const struct rule *rule_at(struct unwinder *unwinder, uint64_t pc)
+{
+    struct rule *rule = g_hash_table_lookup(unwinder->rules, (void *)pc);
+    if (rule)
+        return rule;
+    rule = g_new(struct rule, 1);
+    *rule = (struct rule){.pc = pc, .module = modules_at(unwinder->modules, pc)};
+    if (rule->module && image_is_intact(rule->module->image))
+        learn(unwinder, rule);
+    g_hash_table_insert(unwinder->rules, (void *)pc, rule);
+    return rule;
+}
+
+/* Coroutine libraries mark their first frames as outermost too, with a thread's stack beyond. */
+static bool begins_thread(const struct rule *rule)
+{
+    const struct module *module = rule->module;
+    return module_is_libc(module) ||
+           rule->function_start == module->bias + module->image->layout.entry;
+}
+
+/* libunwind 1.8 takes a return address of 0 for one that the tables leave undefined. */
+static bool returns_to_zero(struct walk *walk)
+{
+    unw_save_loc_t place;
+    return unw_get_save_loc(&walk->cursor, UNW_REG_IP, &place) == 0 && place.type != UNW_SLT_NONE;
+}
+
+static bool step_by_rule(struct walk *walk, const struct rule *rule)
+{
+    walk->module = rule->module;
+    walk->guessed |= rule->overlaid;
+    int result = unw_apply_reg_state(&walk->cursor, rule->state);
+    walk->complete = result == 0 && !walk->guessed && begins_thread(rule) && !returns_to_zero(walk);
+    unw_word_t pc, sp;
+    if (result <= 0 || unw_get_reg(&walk->cursor, UNW_REG_IP, &pc) != 0 ||
+        unw_get_reg(&walk->cursor, UNW_REG_SP, &sp) != 0)
+        return false;
+    if (!pc && !rule->returns_from_signal)
+        return false;
+    walk->call = (struct call){pc - !rule->returns_from_signal, sp};
+    walk->valid =
+        rule->returns_from_signal ? CPU_ALL_KNOWN : CPU_CALLEE_SAVED | 1 << CPU_SP | 1 << CPU_PC;
+    return true;
+}
+
+static bool step_by_frame_pointer(struct walk *walk)
+{
+    struct registers caller = {.known = 1 << CPU_BP | 1 << CPU_SP | 1 << CPU_PC};
+    uint64_t frame, *value = caller.value;
+    walk->guessed = true;
+    if (unw_get_reg(&walk->cursor, CPU_BP, &frame) != 0 || frame < walk->call.sp ||
+        frame % sizeof frame || !read_word(walk, frame, &value[CPU_BP]) ||
+        !read_word(walk, frame + sizeof frame, &value[CPU_PC]))
+        return false;
+    value[CPU_SP] = frame + 2 * sizeof frame;
+    const struct module *module = modules_at(walk->unwinder->modules, value[CPU_PC]);
+    return (is_executable(walk->unwinder, value[CPU_PC]) || (module && module->unloaded)) &&
+           start_at(walk, &caller, true);
+}
+
+static bool step(struct walk *walk)
+{
+    const struct rule *rule = rule_at(walk->unwinder, walk->call.pc);
+    walk->reads_left = MAX_READS_TO_STEP;
+    return rule->state ? step_by_rule(walk, rule) : step_by_frame_pointer(walk);
+}
+
+static struct trace collect(struct walk *walk, const struct registers *registers)
+{
+    struct call calls[UNWIND_MAX_FRAMES];
+    size_t count = 0;
+    bool more = start_at(walk, registers, walk->copied);
+    for (; more && count < UNWIND_MAX_FRAMES; more = step(walk))
+        calls[count++] = walk->call;
+    return (struct trace){g_memdup2(calls, count * sizeof *calls), count, walk->complete};
+}
+
+struct trace unwind_thread(struct unwinder *unwinder, const struct registers *registers)
+{
+    struct walk walk = {.unwinder = unwinder};
+    return collect(&walk, registers);
+}
+
+struct trace unwind_copy(struct unwinder *unwinder, const struct registers *registers,
+                         const void *stack, size_t size)
+{
+    uint64_t sp = registers->value[CPU_SP];
+    struct walk walk = {
+        .unwinder = unwinder, .copied = true, .copy = stack, .copy_range = {sp, sp + size}};
+    return collect(&walk, registers);
+}
+
+bool unwind_registers(struct unwinder *unwinder, const struct registers *registers, size_t depth,
+                      struct registers *result)
+{
+    struct walk walk = {.unwinder = unwinder};
+    if (!start_at(&walk, registers, false))
+        return false;
+    for (size_t i = 0; i < depth; i++)
+        if (!step(&walk))
+            return false;
+    *result = (struct registers){0};
+    for (int number = 0; number < CPU_REGISTERS; number++)
+        if (walk.valid & 1U << number &&
+            unw_get_reg(&walk.cursor, number, &result->value[number]) == 0)
+            result->known |= 1U << number;
+    return true;
+}
+
+uint64_t unwind_function_start(struct unwinder *unwinder, uint64_t pc)
+{
+    return rule_at(unwinder, pc)->function_start;
+}
