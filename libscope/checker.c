@@ -38,7 +38,7 @@ static struct ledger_place place_here(void)
 
 // NOLINTBEGIN(bugprone-sizeof-expression)
 __attribute__((visibility("default"))) const struct ledger_libscope scope_ledger_ = {
-    .version = LEDGER_VERSION,
+    .version = LEDGER_LIBSCOPE_VERSION,
     .module = &__dso_handle,
     .place = place_here,
     .lock = &pool.lock,

@@ -1,4 +1,4 @@
-/* What scopecheck needs from this library. scopecheck/abi/ledger.h is the contract. */
+/* What scopecheck needs from this library. scope_ledger.h is the contract. */
 #pragma once
 
 #include "state.h"

@@ -1,5 +1,5 @@
 lib_LTLIBRARIES += libscope/libscope.la
-include_HEADERS += libscope/scope.h
+include_HEADERS += libscope/include/scope.h
 pkgconfig_DATA += libscope/libscope.pc
 EXTRA_DIST += libscope/libscope.sym
 
@@ -18,13 +18,13 @@ libscope_libscope_la_SOURCES = \
 	libscope/stopping.c libscope/stopping.h libscope/sync.c libscope/sync.h libscope/task.c \
 	libscope/task.h libscope/thread.c libscope/thread.h libscope/trace.h libscope/verdict.c \
 	libscope/verdict.h libscope/wait.c libscope/wait.h libscope/watcher.c libscope/watcher.h \
-	libscope/worker.c libscope/worker.h scopecheck/abi/ledger.h
+	libscope/worker.c libscope/worker.h libscope/include/scope_ledger.h
 if HAVE_UNWIND
 libscope_libscope_la_SOURCES += libscope/trace.c
 else
 libscope_libscope_la_SOURCES += libscope/trace_none.c
 endif
-libscope_libscope_la_CPPFLAGS = $(AM_CPPFLAGS) $(UNWIND_CFLAGS)
+libscope_libscope_la_CPPFLAGS = $(AM_CPPFLAGS) $(LIBSCOPE_CPPFLAGS) $(UNWIND_CFLAGS)
 # -fexceptions runs cleanup attributes when pthread_exit() unwinds a task.
 # -fPIC lets libscope.a link into a plugin.
 # Vectorising would undo job_copy().
@@ -39,14 +39,14 @@ EXTRA_libscope_libscope_la_DEPENDENCIES = libscope/libscope.sym
 BUILT_SOURCES += libscope/prefixes.h
 CLEANFILES += libscope/prefixes.h
 $(libscope_libscope_la_OBJECTS): libscope/prefixes.h
-libscope/prefixes.h: $(filter %.h,$(libscope_libscope_la_SOURCES))
+libscope/prefixes.h: $(filter-out %_ledger.h,$(filter %.h,$(libscope_libscope_la_SOURCES)))
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(SED) -En -e '/^[a-z]/!d; /^(static|typedef) /d' \
 		-e 's/^extern [^(]*[ *]([a-z]\w*)(\[.*| __attribute__.*)?;.*/\1/; t name' \
 		-e 's/^[a-z][^(]*[ *]([a-z]\w*)\(.*/\1/; t name' \
 		-e 'd; :name' -e 's/.*/#pragma redefine_extname & scope__&/p' $^ >$@
 
 # For the programs in this tree that use the library.
-LIBSCOPE_CPPFLAGS = -I$(srcdir)/libscope
+LIBSCOPE_CPPFLAGS = -I$(srcdir)/libscope/include
 LIBSCOPE_LIBS = libscope/libscope.la
 
 man_MANS += docs/man/libscope.7 docs/man/scope_await.3 docs/man/scope_cancel.3 \

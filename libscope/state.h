@@ -10,10 +10,10 @@
  */
 #pragma once
 
-#include "../scopecheck/abi/ledger.h"
 #include "fp_mode.h"
 #include "list.h"
 #include "ring.h"
+#include "scope_ledger.h"
 
 #include <sched.h>
 #include <sys/types.h>

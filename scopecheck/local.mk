@@ -5,7 +5,7 @@ LIBDIR_TO_BINDIR := $(shell realpath -ms --relative-to='$(libdir)' '$(bindir)')
 BINDIR_TO_LIBDIR := $(shell realpath -ms --relative-to='$(bindir)' '$(libdir)')
 
 ANALYSER_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/scopecheck -Iscopecheck $(ARCH_CPPFLAGS) \
-	-DBINDIR_TO_LIBDIR='"$(BINDIR_TO_LIBDIR)"' \
+	$(LIBSCOPE_CPPFLAGS) -DBINDIR_TO_LIBDIR='"$(BINDIR_TO_LIBDIR)"' \
 	$(GLIB_CFLAGS) $(LIBDW_CFLAGS) $(UNWIND_REMOTE_CFLAGS) $(JANSSON_CFLAGS) \
 	$(PROTOBUF_C_CFLAGS) $(ZLIB_CFLAGS)
 

@@ -1,5 +1,5 @@
-/* The ledger: what the shim records in the program's memory, for the analyser to read from outside,
- * and what libscope tells them both.
+/* The ledger: what the shim records in the program's memory, for the analyser to read from outside.
+ * What libscope tells them both is in scope_ledger.h.
  *
  * Core dumps keep it, so a change of layout needs a new version and a reader for the old one. The
  * reader may find the program stopped at any instruction: a record counts from the moment that its
@@ -96,70 +96,3 @@ struct ledger {
     uint32_t generation;
     int32_t forkers[LEDGER_FORKERS];
 };
-
-/* ---- libscope ---- */
-
-/* libscope exports its struct ledger_libscope under this name, for a process without the shim. */
-#define LEDGER_LIBSCOPE_SYMBOL "scope_ledger_"
-
-/* The shim's part of each scope. */
-struct ledger_scope {
-    void *region, *enclosing;
-};
-
-/* Where a thread is. `site` is "FILE:LINE" or "". */
-struct ledger_place {
-    const void *task;           /* or NULL */
-    struct ledger_scope *scope; /* or NULL; the rest describe it */
-    const char *name, *site;
-};
-
-enum { LEDGER_ROLE_WORKER = 1, LEDGER_ROLE_WATCHER = 3 };
-enum { LEDGER_WAIT_IDLE = 1, LEDGER_WAIT_CANCELLABLE, LEDGER_WAIT_JOIN };
-enum { LEDGER_TASK_SPAWNED, LEDGER_TASK_BODY, LEDGER_TASK_PROXY };
-
-/* Where libscope keeps what its threads are doing; libscope/state.h says what each field means. */
-struct ledger_libscope {
-    uint32_t version;
-    const void *module; /* as __cxa_finalize is told */
-    struct ledger_place (*place)(void);
-
-    const void *lock;             /* a pthread mutex, which guards the two lists */
-    const void *threads, *queues; /* each points to the first link of a list */
-    const void *watcher_parker;
-    /* Globals through which only libscope itself reaches threads and scopes. */
-    struct ledger_extent {
-        const void *start;
-        uint64_t size;
-    } bookkeeping[3];
-
-    /* Offsets. Fields are 8 bytes long, except as noted. */
-    uint32_t link_next;
-    struct {
-        uint32_t registry_link, queue_link, task, jobs;
-        uint32_t tid, waiting, parker; /* 4 */
-        uint32_t role;                 /* 1 */
-    } thread;
-    struct {
-        uint32_t outer, scope, site, name, node, on_cancel;
-        uint32_t kind; /* 1 */
-    } task;
-    struct {
-        uint32_t body, deadline, cancel_parent, interrupt;
-        uint32_t alarmed; /* 1 */
-    } scope;
-};
-
-struct ledger_hooks {
-    /* `opener` is the caller's task and `outer` the scope of that; either may be NULL. */
-    void (*scope_opening)(struct ledger_scope *scope, const void *opener,
-                          const struct ledger_scope *outer);
-    /* Only for a scope whose `region` is set. */
-    void (*scope_closed)(struct ledger_scope *scope);
-    /* Brackets the creation of one of libscope's own threads. */
-    void (*set_pooling)(bool pooling);
-};
-
-/* The shim's. Returns NULL to another version, and to a second copy of libscope. */
-__attribute__((visibility("default"))) const struct ledger_hooks *
-scopecheck_attach(const struct ledger_libscope *libscope);

@@ -2,7 +2,7 @@ lib_LTLIBRARIES += scopecheck/libscopecheck.la
 pkgconfig_DATA += scopecheck/scopecheck.pc
 
 scopecheck_libscopecheck_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/scopecheck $(ARCH_CPPFLAGS) \
-	-include $(srcdir)/scopecheck/shim/sys/prelude.h \
+	$(LIBSCOPE_CPPFLAGS) -include $(srcdir)/scopecheck/shim/sys/prelude.h \
 	-DLIBDIR_TO_BINDIR='"$(LIBDIR_TO_BINDIR)"'
 scopecheck_libscopecheck_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fasynchronous-unwind-tables
 # initfirst puts our exit handler under all others. `now` keeps the lazy binder, which needs

@@ -28,7 +28,7 @@ $(FUZZERS:%=tests/fuzz/%): tests/fuzz/%: tests/fuzz/objects/tests/fuzz/%.o $(FUZ
 $(addprefix tests/fuzz/,ledger heap core): \
 	$(addprefix tests/fuzz/objects/tests/fuzz/,capture.o exercise.o patches.o)
 
-SCENE_CPPFLAGS = -I$(srcdir)/libscope -I$(srcdir)/scopecheck/abi
+SCENE_CPPFLAGS = $(LIBSCOPE_CPPFLAGS) -I$(srcdir)/scopecheck/abi
 tests/fuzz/scene: tests/fuzz/scene.c $(FIXTURE_INCLUDES) \
 		scopecheck/libscopecheck.la libscope/libscope.la
 	$(BUILD_FIXTURE) $(SCENE_CPPFLAGS) -Lscopecheck/.libs -lscopecheck -Llibscope/.libs -lscope \

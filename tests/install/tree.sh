@@ -51,7 +51,7 @@ links_static() {
 every_function_has_a_page() {
     local name names
     names=$(sed -En -e '/^typedef/d' \
-        -e 's/^([a-z][^(]*[ *]|#define )(scope_[a-z_]*[a-z])\(.*/\2/p' "$top_srcdir/libscope/scope.h")
+        -e 's/^([a-z][^(]*[ *]|#define )(scope_[a-z_]*[a-z])\(.*/\2/p' "$top_srcdir/libscope/include/scope.h")
     [[ $names == *scope_spawn* && $names == *scope_receive* ]]
     for name in $names; do
         grep -qw "$name" "$root${mandir:?}/man3/$name.3"

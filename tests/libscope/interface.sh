@@ -24,7 +24,7 @@ build() {
     if [ "$1" = c++ ]; then
         compiler=${CXX:?} standard=c++20
     fi
-    $compiler -std=$standard -Wall -Wextra -Wshadow -pthread -I"${top_srcdir:?}/libscope" "${@:2}" \
+    $compiler -std=$standard -Wall -Wextra -Wshadow -pthread -I"${top_srcdir:?}/libscope/include" "${@:2}" \
         -x "$1" "$top_srcdir/tests/libscope/every_macro.c" -x none "$libs/libscope.a" -o "$work/program"
 }
 
@@ -37,7 +37,7 @@ is_rejected() {
 }
 
 misuse() {
-    ${CXX:?} -std=c++20 -Werror -I"$top_srcdir/libscope" -c -o "$work/misuse.o" "$@" \
+    ${CXX:?} -std=c++20 -Werror -I"$top_srcdir/libscope/include" -c -o "$work/misuse.o" "$@" \
         "$top_srcdir/tests/libscope/misuse.cc"
 }
 
@@ -58,7 +58,7 @@ runs_with_released_header() {
 }
 
 runs_in_plugin() {
-    $CC -shared -fPIC -Dmain=plugin_main -I"$top_srcdir/libscope" -Wl,-z,text -o "$work/plugin.so" \
+    $CC -shared -fPIC -Dmain=plugin_main -I"$top_srcdir/libscope/include" -Wl,-z,text -o "$work/plugin.so" \
         "$top_srcdir/tests/libscope/every_macro.c" "$libs/libscope.a" -pthread &&
         echo 'int plugin_main(void); int main(void) { return plugin_main(); }' |
         $CC -x c - -x none "$work/plugin.so" -o "$work/host" && "$work/host"

@@ -10,7 +10,7 @@ EXTRA_DIST += tests/libscope/examples.sh tests/libscope/interface.sh tests/libsc
 	tests/libscope/misuse.cc tests/libscope/released/every_option.c tests/libscope/released/scope.h
 AM_TESTS_ENVIRONMENT += export CC='$(CC)' CXX='$(CXX)';
 
-LIBSCOPE_TEST_CPPFLAGS = $(TEST_CPPFLAGS) $(LIBSCOPE_CPPFLAGS) \
+LIBSCOPE_TEST_CPPFLAGS = $(TEST_CPPFLAGS) $(LIBSCOPE_CPPFLAGS) -I$(srcdir)/libscope \
 	-DLIBSCOPE_SO='"$(abs_builddir)/libscope/.libs/libscope.so"'
 LIBSCOPE_TEST_LIBS = tests/libscope/libcommon.la $(LIBSCOPE_LIBS) $(TEST_LIBS)
 FAULT_WRAPS = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc \

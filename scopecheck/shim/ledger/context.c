@@ -1,5 +1,6 @@
 #include "shim/ledger/context.h"
 
+#include "scope_ledger.h"
 #include "shim/wrap/api.h"
 #include "shim/wrap/threads.h"
 
@@ -107,7 +108,7 @@ const struct ledger_hooks *scopecheck_attach(const struct ledger_libscope *libsc
     static const struct ledger_hooks hooks = {scope_opening, scope_closed, set_pooling};
     uint64_t none = 0;
     bool first =
-        libscope->version == LEDGER_VERSION &&
+        libscope->version == LEDGER_LIBSCOPE_VERSION &&
         __atomic_compare_exchange_n(&scopecheck_ledger.libscope, &none, (uintptr_t)libscope, false,
                                     __ATOMIC_RELEASE, __ATOMIC_RELAXED);
     return first ? &hooks : NULL;

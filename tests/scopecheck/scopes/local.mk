@@ -34,7 +34,7 @@ scopes_flags_suite = $(LINK_SHIM) $(CHECK_CFLAGS) $(CHECK_LIBS)
 
 tests/scopecheck/scopes/programs/%: tests/scopecheck/scopes/programs/%.c $(FIXTURE_INCLUDES) \
 		tests/scopecheck/scopes/programs/twins.h scopecheck/abi/scopecheck.h \
-		libscope/scope.h | scopecheck/libscopecheck.la $(LIBSCOPE_LIBS)
+		libscope/include/scope.h | scopecheck/libscopecheck.la $(LIBSCOPE_LIBS)
 	$(BUILD_FIXTURE) -I$(srcdir)/scopecheck/abi $(scopes_flags_$*)
 
 # From the objects, because the archive is optional.

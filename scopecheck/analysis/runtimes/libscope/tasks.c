@@ -32,7 +32,7 @@ static bool find_layout(struct process *process)
     }
     return address &&
            memory_peek(process->snapshot->memory, address, &tasks->layout, sizeof tasks->layout) &&
-           tasks->layout.version == LEDGER_VERSION;
+           tasks->layout.version == LEDGER_LIBSCOPE_VERSION;
 }
 
 /* A site is "FILE:LINE", a NUL, then the function's name. */

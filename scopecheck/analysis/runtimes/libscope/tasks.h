@@ -3,6 +3,7 @@
 
 #include "abi/ledger.h"
 #include "analysis/findings/findings.h"
+#include "scope_ledger.h"
 #include "target/elf/modules.h"
 
 struct process;
