@@ -9,8 +9,6 @@ scopecheck_libanalyser_la_SOURCES += \
 	scopecheck/analysis/findings/findings.h \
 	scopecheck/analysis/findings/frames.c \
 	scopecheck/analysis/findings/frames.h \
-	scopecheck/analysis/findings/growth.c \
-	scopecheck/analysis/findings/growth.h \
 	scopecheck/analysis/findings/pattern.c \
 	scopecheck/analysis/findings/pattern.h \
 	scopecheck/analysis/findings/suppressions.c \

@@ -3,6 +3,8 @@ scopecheck_libanalyser_la_SOURCES += \
 	scopecheck/monitor/answers.h \
 	scopecheck/monitor/child.c \
 	scopecheck/monitor/child.h \
+	scopecheck/monitor/growth.c \
+	scopecheck/monitor/growth.h \
 	scopecheck/monitor/hang.c \
 	scopecheck/monitor/hang.h \
 	scopecheck/monitor/program.c \

@@ -1,9 +1,9 @@
 #include "monitor/watch.h"
 
-#include "analysis/findings/growth.h"
 #include "base/each.h"
 #include "base/error.h"
 #include "cli/output.h"
+#include "monitor/growth.h"
 #include "report/escape.h"
 #include "report/frames.h"
 #include "report/groups.h"
@@ -15,7 +15,7 @@ enum { MINUTE = 60, HOUR = 60 * MINUTE, DAY = 24 * HOUR };
 
 struct watch {
     struct session *session;
-    struct census *census;
+    struct growth_tracker *tracker;
     GHashTable *told;           /* the kinds of fault whose stacks have been shown */
     int64_t period, first, due; /* `first` is 0 before the first round */
 };
@@ -41,7 +41,7 @@ struct watch *watch_new(struct session *session)
     mallopt(M_ARENA_MAX, 1); /* malloc_trim leaves the top of any other arena resident */
     struct watch *watch = g_new(struct watch, 1);
     *watch = (struct watch){
-        session, census_new(session->report->census),
+        session, growth_new(session->report->samples),
         g_hash_table_new_full(hash_kind, same_kind, (GDestroyNotify)finding_free, NULL), period,
         .due = g_get_monotonic_time() + period};
     return watch;
@@ -87,7 +87,7 @@ void watch_end(struct watch *watch)
 {
     if (!watch)
         return;
-    g_autoptr(GArray) growing = census_growing(watch->census);
+    g_autoptr(GArray) growing = growth_ongoing(watch->tracker);
     FOR_EACH_ELEMENT (const struct growth, growth, growing) {
         struct member *member =
             g_hash_table_lookup(watch->session->members, GINT_TO_POINTER(growth->pid));
@@ -95,7 +95,7 @@ void watch_end(struct watch *watch)
         if (member && member->report)
             process_report_note(member->report, "%s", note);
     }
-    census_free(watch->census);
+    growth_free(watch->tracker);
     g_hash_table_unref(watch->told);
     g_free(watch);
 }
@@ -156,7 +156,7 @@ static void show_new_faults(const struct watch *watch, struct member *member)
     process.findings = fresh;
     g_autoptr(GPtrArray) processes = g_ptr_array_new();
     g_ptr_array_add(processes, &process);
-    session_print(watch->session, &(struct report){processes, watch->session->report->census});
+    session_print(watch->session, &(struct report){processes, watch->session->report->samples});
 }
 
 static bool check_member(struct watch *watch, struct member *member, struct inspection inspection,
@@ -167,7 +167,7 @@ static bool check_member(struct watch *watch, struct member *member, struct insp
     struct process_report *found;
     if (!session_check(session, member, &check, &found, error))
         return false;
-    census_count(watch->census, found);
+    growth_count(watch->tracker, found);
 
     bool root = member->pid == session->root;
     if (root && !member->report && session->options->style.verbosity >= 0)
@@ -215,9 +215,9 @@ bool watch_round(struct watch *watch, struct inspection inspection, GError **err
     struct session *session = watch->session;
     int64_t start = g_get_monotonic_time();
     watch->first = watch->first ?: start;
-    census_begin(watch->census, (double)(start - watch->first) / G_USEC_PER_SEC);
+    growth_begin(watch->tracker, (double)(start - watch->first) / G_USEC_PER_SEC);
     bool checked = check_members(watch, inspection, error);
-    g_autoptr(GArray) news = census_end(watch->census);
+    g_autoptr(GArray) news = growth_end(watch->tracker);
 
     g_autoptr(GList) members = g_hash_table_get_values(session->members);
     for (GList *at = members; at; at = at->next)

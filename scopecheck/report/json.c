@@ -127,23 +127,23 @@ static json_t *process_json(const struct process_report *process)
 
 static guint hash_entry(const void *key)
 {
-    const struct census_entry *entry = key;
+    const struct growth_sample *entry = key;
     return stack_hash(entry->site) + (guint)entry->pid;
 }
 
 static gboolean same_series(const void *left, const void *right)
 {
-    const struct census_entry *a = left, *b = right;
+    const struct growth_sample *a = left, *b = right;
     return a->pid == b->pid && stack_reads_same(a->site, b->site);
 }
 
 /* One entry for each process and creation site, so that a long watch repeats no stack. */
-static json_t *census_json(const GArray *census)
+static json_t *samples_json(const GArray *entries)
 {
     json_t *sites = json_array();
     g_autoptr(GHashTable) known = g_hash_table_new(hash_entry, same_series);
-    for (guint i = 0; i < census->len; i++) {
-        const struct census_entry *entry = &g_array_index(census, struct census_entry, i);
+    for (guint i = 0; i < entries->len; i++) {
+        const struct growth_sample *entry = &g_array_index(entries, struct growth_sample, i);
         json_t *samples = g_hash_table_lookup(known, entry);
         if (!samples) {
             samples = json_array();
@@ -178,5 +178,5 @@ void report_json(GString *out, const struct report *report)
     json_finish(out, json_pack("{si so so so so*}", "version", FORMAT_VERSION, "summary",
                                summary_json(report), "directory", json_text(directory), "processes",
                                processes, "census",
-                               report->census->len ? census_json(report->census) : NULL));
+                               report->samples->len ? samples_json(report->samples) : NULL));
 }

@@ -218,17 +218,17 @@ void process_report_merge(struct process_report *process, struct process_report 
     process_report_free(later);
 }
 
-static void clear_entry(void *entry)
+static void clear_sample(void *sample)
 {
-    stack_unref(((struct census_entry *)entry)->site);
+    stack_unref(((struct growth_sample *)sample)->site);
 }
 
 struct report *report_new(void)
 {
     struct report *report = g_new0(struct report, 1);
     report->processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_report_free);
-    report->census = g_array_new(FALSE, FALSE, sizeof(struct census_entry));
-    g_array_set_clear_func(report->census, clear_entry);
+    report->samples = g_array_new(FALSE, FALSE, sizeof(struct growth_sample));
+    g_array_set_clear_func(report->samples, clear_sample);
     return report;
 }
 
@@ -237,7 +237,7 @@ void report_free(struct report *report)
     if (!report)
         return;
     g_ptr_array_unref(report->processes);
-    g_array_unref(report->census);
+    g_array_unref(report->samples);
     g_free(report);
 }
 

@@ -122,7 +122,7 @@ struct process_report {
 };
 
 /* How many threads from one creation site were alive at one check. */
-struct census_entry {
+struct growth_sample {
     double seconds; /* since the first check */
     pid_t pid;
     const struct stack *site; /* owned: the creation stack, or the start routine if there is none */
@@ -131,7 +131,7 @@ struct census_entry {
 
 struct report {
     GPtrArray *processes; /* struct process_report, owned */
-    GArray *census;       /* struct census_entry, in order of time; empty without --every */
+    GArray *samples;      /* struct growth_sample, in order of time; empty without --every */
 };
 
 struct summary {

@@ -297,45 +297,45 @@ static const struct stack_terms *stack_terms(struct suppressions *suppressions,
     return terms;
 }
 
-struct subject {
+struct thread_terms {
     const struct finding *finding;
     const struct stack_terms *stack, *created;
 };
 
-static bool term_holds(const GArray *terms, guint index, const struct subject *subject)
+static bool term_holds(const GArray *terms, guint index, const struct thread_terms *thread)
 {
     const struct term *term = &g_array_index(terms, struct term, index);
     switch (term->field) {
     case FIELD_ANY_FRAME:
-        return set_has(subject->stack->any, index) || set_has(subject->created->any, index);
+        return set_has(thread->stack->any, index) || set_has(thread->created->any, index);
     case FIELD_EVERY_FRAME:
-        return set_has(subject->stack->every, index);
+        return set_has(thread->stack->every, index);
     case FIELD_STACK:
-        return set_has(subject->stack->any, index);
+        return set_has(thread->stack->any, index);
     case FIELD_TOP:
-        return set_has(subject->stack->top, index);
+        return set_has(thread->stack->top, index);
     case FIELD_START:
-        return set_has(subject->stack->start, index);
+        return set_has(thread->stack->start, index);
     case FIELD_CREATED:
-        return set_has(subject->created->any, index);
+        return set_has(thread->created->any, index);
     case FIELD_NAME:
-        return pattern_matches(term->pattern, subject->finding->name ?: "");
+        return pattern_matches(term->pattern, thread->finding->name ?: "");
     default:
-        return pattern_matches(term->pattern, subject->finding->wait);
+        return pattern_matches(term->pattern, thread->finding->wait);
     }
 }
 
 static struct rule *first_match(struct suppressions *suppressions, const struct finding *finding,
                                 bool background)
 {
-    struct subject subject = {finding, stack_terms(suppressions, finding->stack),
-                              stack_terms(suppressions, finding->created)};
+    struct thread_terms thread = {finding, stack_terms(suppressions, finding->stack),
+                                  stack_terms(suppressions, finding->created)};
     for (guint i = 0; i < suppressions->rules->len; i++) {
         struct rule *rule = &g_array_index(suppressions->rules, struct rule, i);
         bool holds = rule->type->background == background &&
                      rule->type->verdicts & VERDICT_BIT(finding->verdict);
         for (guint term = rule->first_term; holds && term < rule->end_term; term++)
-            holds = term_holds(suppressions->terms, term, &subject);
+            holds = term_holds(suppressions->terms, term, &thread);
         if (holds)
             return rule;
     }

@@ -411,21 +411,21 @@ static bool is_same_totals(struct memory *memory, uint64_t address, const void *
 
 /* Any page could look like a header by chance, so the chunks count only if they add up to the
  * totals that malloc keeps. */
-static void add_big_chunks(const struct process *process, const struct survey *survey,
+static void add_big_chunks(const struct process *process, const struct page_index *index,
                            GArray *areas)
 {
     g_autoptr(GArray) found = areas_new();
     struct big_chunk_totals totals = {0};
     uint64_t covered = 0;
-    FOR_EACH_ELEMENT (const struct run, run, survey->runs)
+    FOR_EACH_ELEMENT (const struct run, run, index->runs)
         for (uint64_t page = run->range.start; page < run->range.end; page += CPU_PAGE) {
             if (page < covered || !run_page(run, page)->big_chunk)
                 continue;
-            struct range range = {page, page + chunk_size(survey->memory, page) +
+            struct range range = {page, page + chunk_size(index->memory, page) +
                                             process->glibc.layout->big_chunk_shortfall};
             const struct area *next = areas_from(areas, page);
             if (range.end <= page || range.end % CPU_PAGE ||
-                !memory_mapping_at(survey->memory, range.end - 1) ||
+                !memory_mapping_at(index->memory, range.end - 1) ||
                 (next != &g_array_index(areas, struct area, areas->len) &&
                  next->range.start < range.end))
                 continue;
@@ -440,7 +440,7 @@ static void add_big_chunks(const struct process *process, const struct survey *s
     }
 }
 
-void heap_finish(const struct heap *heap, struct process *process, const struct survey *survey,
+void heap_finish(const struct heap *heap, struct process *process, const struct page_index *index,
                  GArray *areas)
 {
     FOR_EACH_ELEMENT (struct area, area, areas)
@@ -449,14 +449,14 @@ void heap_finish(const struct heap *heap, struct process *process, const struct 
             note_limit(process, corrupt);
         }
 
-    struct lists lists = {areas, survey->memory, survey->bytes / CHUNK_ALIGNMENT};
+    struct lists lists = {areas, index->memory, index->bytes / CHUNK_ALIGNMENT};
     FOR_EACH_ELEMENT (const uint64_t, arena, heap->arenas)
         for (size_t bin = 0; bin < process->glibc.layout->fast_bins; bin++) {
             uint64_t head = *arena + FAST_BINS_OFFSET + bin * sizeof head;
-            free_list(&lists, memory_u64(survey->memory, head), CHUNK_HEADER, bin, G_MAXUINT);
+            free_list(&lists, memory_u64(index->memory, head), CHUNK_HEADER, bin, G_MAXUINT);
         }
     FOR_EACH (const struct subject, subject, process->subjects)
         if (subject->descriptor && !subject->finished)
             free_thread_cache(process, &lists, subject->descriptor);
-    add_big_chunks(process, survey, areas);
+    add_big_chunks(process, index, areas);
 }

@@ -49,11 +49,11 @@ static bool read_page(const struct process *process, uint64_t page, GArray *jump
     return has_glibcs;
 }
 
-bool jumps_find(const struct process *process, const struct survey *survey, GArray *jumps)
+bool jumps_find(const struct process *process, const struct page_index *index, GArray *jumps)
 {
     bool has_glibcs = false;
     g_array_set_size(jumps, 0);
-    FOR_EACH_ELEMENT (const struct run, run, survey->runs)
+    FOR_EACH_ELEMENT (const struct run, run, index->runs)
         for (uint64_t page = run->range.start; page < run->range.end; page += CPU_PAGE)
             if (run_page(run, page)->jump_buffer)
                 has_glibcs |= read_page(process, page, jumps);

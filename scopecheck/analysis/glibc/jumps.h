@@ -12,14 +12,14 @@ struct jump {
 /* Whether the program can go to a saved context. */
 bool jumps_are_possible(const struct process *process);
 
-/* During the survey. Eight more bytes must follow the page's own. */
+/* During the index. Eight more bytes must follow the page's own. */
 bool jumps_may_be_in(const uint8_t *page, uint64_t pointer_guard);
 
 /* After it: sets `jumps` to the program's own. False if not even glibc's could be found, which
  * every thread has, so that their layout must be wrong. */
-bool jumps_find(const struct process *process, const struct survey *survey, GArray *jumps);
+bool jumps_find(const struct process *process, const struct page_index *index, GArray *jumps);
 
 /* Makes live the dead frames that `jumps` lead to, and with `whole` all others on their stacks.
- * Returns whether there were any; the survey has not read them. */
+ * Returns whether there were any; the index has not read them. */
 bool jumps_revive_frames(const struct process *process, const GArray *jumps, GArray *areas,
                          bool whole);

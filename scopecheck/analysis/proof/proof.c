@@ -164,7 +164,7 @@ static const struct waker in_global = {WAKER_SAID, .text = "it waits on a global
 static const struct waker in_unknown = {
     WAKER_SAID, .text = "it waits in memory that is neither a stack nor a block of glibc's malloc"};
 
-/* Grants the waits that lie in roots. Before the survey, memory in no area may yet prove to be a
+/* Grants the waits that lie in roots. Before the index, memory in no area may yet prove to be a
  * big chunk, unless malloc is not glibc's. */
 static void grant_roots(struct proof *proof, bool surveyed)
 {
@@ -235,22 +235,22 @@ static void mark_from_roots(struct proof *proof, const GArray *kernel_words)
 }
 
 /* Returns NULL, or why some memory or some saved context is unknown. */
-static const char *survey_with_jumps(struct proof *proof, struct survey *survey, GArray *jumps)
+static const char *survey_with_jumps(struct proof *proof, struct page_index *index, GArray *jumps)
 {
     const struct process *process = proof->process;
     struct memory *memory = process->snapshot->memory;
     if (!jumps_are_possible(process))
-        return survey_take(survey, memory, proof->areas, 0);
+        return page_index_build(index, memory, proof->areas, 0);
     /* Revived frames may hold contexts that lead deeper still. One step at a time could take a
      * survey for each of them. */
     for (bool whole = false;; whole = true) {
         const char *obstacle =
-            survey_take(survey, memory, proof->areas, process->glibc.pointer_guard);
-        if (!obstacle && !jumps_find(process, survey, jumps))
+            page_index_build(index, memory, proof->areas, process->glibc.pointer_guard);
+        if (!obstacle && !jumps_find(process, index, jumps))
             obstacle = "the contexts that setjmp saves cannot be read";
         if (obstacle || !jumps_revive_frames(process, jumps, proof->areas, whole))
             return obstacle;
-        survey_clear(survey);
+        page_index_clear(index);
     }
 }
 
@@ -271,27 +271,27 @@ static const char *solve_by_marking(struct proof *proof)
     struct process *process = proof->process;
     const struct snapshot *snapshot = process->snapshot;
     g_autoptr(GArray) kernel_words = g_array_new(FALSE, FALSE, sizeof(struct kernel_word));
-    struct survey survey = {0};
+    struct page_index index = {0};
     g_autoptr(GArray) jumps = g_array_new(FALSE, FALSE, sizeof(struct jump));
     const char *obstacle =
         disguises_find(process->modules) ?: snapshot->kernel_words(snapshot, kernel_words);
     if (!obstacle && program_imports(process, "msgsnd"))
         obstacle = "a System V message queue may hold pointers that cannot be read";
     if (!obstacle)
-        obstacle = survey_with_jumps(proof, &survey, jumps);
+        obstacle = survey_with_jumps(proof, &index, jumps);
     if (!obstacle) {
-        heap_finish(&proof->heap, process, &survey, proof->areas);
+        heap_finish(&proof->heap, process, &index, proof->areas);
         task_waits_mark_opaque(process, proof->areas);
         sort_jumps(proof, jumps);
         restart(proof);
         grant_roots(proof, true);
         g_autoptr(GArray) watched = watch_sleepers(proof);
-        proof->reach = reach_new(process, &survey, proof->areas, watched, on_reached, proof);
+        proof->reach = reach_new(process, &index, proof->areas, watched, on_reached, proof);
         mark_from_roots(proof, kernel_words);
         propagate(proof);
         g_clear_pointer(&proof->reach, reach_free);
     }
-    survey_clear(&survey);
+    page_index_clear(&index);
 
     FOR_EACH (const struct subject, subject, process->subjects)
         if (!obstacle && subject->can_run && subject->thread.registers.known != CPU_ALL_KNOWN &&

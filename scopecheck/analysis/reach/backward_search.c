@@ -83,17 +83,18 @@ static bool passes_pointers_on(struct block block)
 }
 
 /* Replaces the frontier with the blocks that point into it. */
-static bool step_back(const struct survey *survey, GArray *areas, GArray *frontier, size_t *budget)
+static bool step_back(const struct page_index *index, GArray *areas, GArray *frontier,
+                      size_t *budget)
 {
     g_autoptr(GArray) slabs = g_array_new(FALSE, FALSE, sizeof(struct slab));
-    FOR_EACH_ELEMENT (const struct run, run, survey->runs)
+    FOR_EACH_ELEMENT (const struct run, run, index->runs)
         for (uint64_t page = run->range.start; page < run->range.end; page += CPU_PAGE) {
             if (!page_may_point(run_page(run, page), frontier))
                 continue;
             if (*budget < CPU_PAGE)
                 return false;
             *budget -= CPU_PAGE;
-            slabs_add_page(slabs, run, page);
+            parallel_read_add_page(slabs, run, page);
         }
 
     g_autoptr(GArray) sources = g_array_new(FALSE, FALSE, sizeof(uint64_t));
@@ -101,7 +102,7 @@ static bool step_back(const struct survey *survey, GArray *areas, GArray *fronti
                         {g_array_index(frontier, struct range, 0).start,
                          g_array_index(frontier, struct range, frontier->len - 1).end},
                         .sources = sources};
-    if (!sweep_slabs(survey->memory, slabs, &(struct sweep){find_sources, NULL, &step}) ||
+    if (!parallel_read(index->memory, slabs, &(struct slab_visitor){find_sources, NULL, &step}) ||
         sources->len == MAX_SOURCES)
         return false;
 
@@ -114,10 +115,10 @@ static bool step_back(const struct survey *survey, GArray *areas, GArray *fronti
     return true;
 }
 
-GArray *relevance_find(const struct survey *survey, GArray *areas, const GArray *watched)
+GArray *backward_search(const struct page_index *index, GArray *areas, const GArray *watched)
 {
     /* When memory is mostly the waiters' stacks, this would read them all and spare nothing. */
-    if (watched->len >= MANY_WATCHED && survey->bytes / CPU_PAGE / 4 <= watched->len)
+    if (watched->len >= MANY_WATCHED && index->bytes / CPU_PAGE / 4 <= watched->len)
         return NULL;
 
     g_autoptr(GArray) relevant = g_array_sized_new(FALSE, FALSE, sizeof(struct range), 16);
@@ -126,11 +127,11 @@ GArray *relevance_find(const struct survey *survey, GArray *areas, const GArray 
         if (!block_has(*block, MARK_RELEVANT))
             add_target(frontier, *block);
 
-    size_t budget = MAX_PASSES * survey->bytes;
+    size_t budget = MAX_PASSES * index->bytes;
     for (int step = 0; frontier->len; step++) {
         g_array_sort(frontier, range_compare_starts);
         g_array_append_vals(relevant, frontier->data, frontier->len);
-        if (step == MAX_STEPS || !step_back(survey, areas, frontier, &budget))
+        if (step == MAX_STEPS || !step_back(index, areas, frontier, &budget))
             return NULL;
     }
     g_array_sort(relevant, range_compare_starts);

@@ -7,4 +7,4 @@
 /* Marks as relevant `watched`, an array of struct block, and every block that leads to them.
  * Returns the addresses that point to any of those, as sorted ranges; or NULL if there are too
  * many. */
-GArray *relevance_find(const struct survey *survey, GArray *areas, const GArray *watched);
+GArray *backward_search(const struct page_index *index, GArray *areas, const GArray *watched);

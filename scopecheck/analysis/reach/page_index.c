@@ -8,7 +8,7 @@
 
 #define MAX_WRITTEN (UINT64_C(1) << 40)
 
-struct surveyor {
+struct indexer {
     struct clusters clusters;
     GArray *areas;
     uint64_t pointer_guard;
@@ -16,19 +16,19 @@ struct surveyor {
 
 static void examine(const struct slab *slab, const uint8_t *bytes, void *data)
 {
-    const struct surveyor *surveyor = data;
+    const struct indexer *indexer = data;
     for (uint64_t page = slab->range.start; page < slab->range.end; page += CPU_PAGE) {
         const uint8_t *contents = bytes + (page - slab->range.start);
         struct page *summary = run_page(slab->run, page);
-        *summary = page_summarise(contents, surveyor->clusters);
+        *summary = page_summarise(contents, indexer->clusters);
         summary->jump_buffer =
-            surveyor->pointer_guard && jumps_may_be_in(contents, surveyor->pointer_guard);
+            indexer->pointer_guard && jumps_may_be_in(contents, indexer->pointer_guard);
     }
 }
 
 static void walk_heaps(const struct slab *slab, const uint8_t *bytes, void *data)
 {
-    GArray *areas = ((struct surveyor *)data)->areas;
+    GArray *areas = ((struct indexer *)data)->areas;
     const struct area *end = &g_array_index(areas, struct area, areas->len);
     for (const struct area *area = areas_from(areas, slab->range.start);
          area < end && area->range.start < slab->range.end; area++)
@@ -76,12 +76,12 @@ static void clear_run(void *run)
     g_free(((struct run *)run)->pages);
 }
 
-const char *survey_take(struct survey *survey, struct memory *memory, GArray *areas,
-                        uint64_t pointer_guard)
+const char *page_index_build(struct page_index *index, struct memory *memory, GArray *areas,
+                             uint64_t pointer_guard)
 {
-    *survey = (struct survey){memory, g_array_sized_new(FALSE, FALSE, sizeof(struct run), 16),
-                              .clusters = clusters_find(memory_mappings(memory))};
-    g_array_set_clear_func(survey->runs, clear_run);
+    *index = (struct page_index){memory, g_array_sized_new(FALSE, FALSE, sizeof(struct run), 16),
+                                 .clusters = clusters_find(memory_mappings(memory))};
+    g_array_set_clear_func(index->runs, clear_run);
 
     const GArray *mappings = memory_mappings(memory);
     g_autoptr(GArray) written = g_array_new(FALSE, FALSE, sizeof(struct range));
@@ -94,26 +94,26 @@ const char *survey_take(struct survey *survey, struct memory *memory, GArray *ar
     FOR_EACH_ELEMENT (const struct range, range, written) {
         if ((range->start | range->end) % CPU_PAGE)
             return "some of its mappings are not whole pages";
-        survey->bytes += range->end - range->start;
+        index->bytes += range->end - range->start;
     }
-    if (survey->bytes > MAX_WRITTEN)
+    if (index->bytes > MAX_WRITTEN)
         return "it has written to more than 1 TiB of memory";
     FOR_EACH_ELEMENT (const struct range, range, written) {
         struct run run = {*range, g_new(struct page, (range->end - range->start) / CPU_PAGE)};
-        g_array_append_val(survey->runs, run);
+        g_array_append_val(index->runs, run);
     }
     g_autoptr(GArray) slabs = g_array_new(FALSE, FALSE, sizeof(struct slab));
-    FOR_EACH_ELEMENT (const struct run, run, survey->runs)
+    FOR_EACH_ELEMENT (const struct run, run, index->runs)
         for (uint64_t page = run->range.start; page < run->range.end; page += CPU_PAGE)
-            slabs_add_page(slabs, run, page);
+            parallel_read_add_page(slabs, run, page);
 
-    struct surveyor surveyor = {survey->clusters, areas, pointer_guard};
-    if (!sweep_slabs(memory, slabs, &(struct sweep){examine, walk_heaps, &surveyor}))
+    struct indexer indexer = {index->clusters, areas, pointer_guard};
+    if (!parallel_read(memory, slabs, &(struct slab_visitor){examine, walk_heaps, &indexer}))
         return "some of its memory cannot be read";
     return NULL;
 }
 
-void survey_clear(struct survey *survey)
+void page_index_clear(struct page_index *index)
 {
-    g_clear_pointer(&survey->runs, g_array_unref);
+    g_clear_pointer(&index->runs, g_array_unref);
 }

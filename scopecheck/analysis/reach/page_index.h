@@ -11,7 +11,7 @@ struct run {
     struct page *pages;
 };
 
-struct survey {
+struct page_index {
     struct memory *memory;
     GArray *runs; /* struct run, in address order */
     size_t bytes;
@@ -20,9 +20,9 @@ struct survey {
 
 /* Also walks the heaps among `areas`, and looks for jump buffers unless `pointer_guard` is 0.
  * Returns NULL, or why it could not see all written memory. */
-const char *survey_take(struct survey *survey, struct memory *memory, GArray *areas,
-                        uint64_t pointer_guard);
-void survey_clear(struct survey *survey);
+const char *page_index_build(struct page_index *index, struct memory *memory, GArray *areas,
+                             uint64_t pointer_guard);
+void page_index_clear(struct page_index *index);
 
 static inline struct page *run_page(const struct run *run, uint64_t address)
 {

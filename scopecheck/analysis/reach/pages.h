@@ -9,7 +9,7 @@ struct page {
     uint8_t unaligned;        /* bit N: some may lie N bytes into a word, as in a packed struct */
     bool big_chunk;           /* it starts like a chunk that has a mapping to itself */
     bool jump_buffer;         /* it may hold a context that setjmp has saved */
-    uint32_t digest;          /* where its pointers lie in the digest; or 0 */
+    uint32_t cached;          /* where its pointers lie in the cache; or 0 */
 };
 
 enum { PAGE_WORDS = CPU_PAGE / sizeof(uint64_t), WORD_SET_PARTS = PAGE_WORDS / 64 };

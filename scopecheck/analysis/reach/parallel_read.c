@@ -15,7 +15,7 @@ enum {
 struct job {
     const struct memory *memory;
     const GArray *slabs;
-    const struct sweep *sweep;
+    const struct slab_visitor *visitor;
     atomic_bool incomplete;
 
     pthread_mutex_t lock; /* over the rest */
@@ -25,7 +25,7 @@ struct job {
     uint8_t *spare[MAX_AHEAD];
 };
 
-void slabs_add_page(GArray *slabs, const struct run *run, uint64_t page)
+void parallel_read_add_page(GArray *slabs, const struct run *run, uint64_t page)
 {
     struct slab *last = slabs->len ? &g_array_index(slabs, struct slab, slabs->len - 1) : NULL;
     struct slab slab = {{page, page + CPU_PAGE}, run};
@@ -56,7 +56,7 @@ static void examine(struct job *job, const struct slab *slab, uint8_t *bytes)
     memset(bytes + count, 0, size + OVERLAP - count);
     if (count < size)
         job->incomplete = true;
-    job->sweep->examine(slab, bytes, job->sweep->data);
+    job->visitor->examine(slab, bytes, job->visitor->data);
 }
 
 /* A worker never waits for its turn, since the one before it may have lost its core. It leaves the
@@ -66,7 +66,7 @@ static void follow_examined(struct job *job)
     for (uint8_t *bytes; (bytes = g_steal_pointer(&job->examined[job->followed % MAX_AHEAD]));) {
         const struct slab *slab = &g_array_index(job->slabs, struct slab, job->followed);
         pthread_mutex_unlock(&job->lock);
-        job->sweep->follow(slab, bytes, job->sweep->data);
+        job->visitor->follow(slab, bytes, job->visitor->data);
         pthread_mutex_lock(&job->lock);
         job->spare[job->spares++] = bytes;
         job->followed++;
@@ -83,7 +83,7 @@ static void *work(void *argument)
         pthread_mutex_unlock(&job->lock);
         examine(job, &g_array_index(job->slabs, struct slab, index), bytes);
         pthread_mutex_lock(&job->lock);
-        if (job->sweep->follow) {
+        if (job->visitor->follow) {
             job->examined[index % MAX_AHEAD] = bytes;
             follow_examined(job);
         } else {
@@ -95,11 +95,12 @@ static void *work(void *argument)
     return NULL;
 }
 
-bool sweep_slabs(const struct memory *memory, const GArray *slabs, const struct sweep *sweep)
+bool parallel_read(const struct memory *memory, const GArray *slabs,
+                   const struct slab_visitor *visitor)
 {
     struct job job = {.memory = memory,
                       .slabs = slabs,
-                      .sweep = sweep,
+                      .visitor = visitor,
                       .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
                       .caught_up = PTHREAD_COND_INITIALIZER};
     cpu_set_t cores;

@@ -12,7 +12,7 @@ struct slab {
     const struct run *run;
 };
 
-struct sweep {
+struct slab_visitor {
     /* Called on any thread, in any order. Eight more bytes follow the slab's own, for a pointer
      * that straddles its end. */
     void (*examine)(const struct slab *slab, const uint8_t *bytes, void *data);
@@ -22,7 +22,8 @@ struct sweep {
 };
 
 /* Adds a page to an array of struct slab. */
-void slabs_add_page(GArray *slabs, const struct run *run, uint64_t page);
+void parallel_read_add_page(GArray *slabs, const struct run *run, uint64_t page);
 
 /* Returns false if some of it could not be read, and was taken as zeroes. */
-bool sweep_slabs(const struct memory *memory, const GArray *slabs, const struct sweep *sweep);
+bool parallel_read(const struct memory *memory, const GArray *slabs,
+                   const struct slab_visitor *visitor);

@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 
 enum {
-    SHARE = 7, /* the digest may take one part in this many of the written memory */
+    SHARE = 7, /* the cache may take one part in this many of the written memory */
     LEAST_SIZE = 16 << 20,
     WORD = sizeof(uint64_t),
     CACHE_LINE = 64,
@@ -19,9 +19,9 @@ struct entry {
     uint32_t distances[]; /* from the page's lowest; low half then high, if the page is wide */
 };
 
-struct digest {
+struct pointer_cache {
     struct clusters clusters;
-    uint64_t *space; /* a page's `digest` is an index into this */
+    uint64_t *space; /* a page's `cached` is an index into this */
     size_t words;
     atomic_size_t used;
 };
@@ -31,7 +31,7 @@ static bool is_wide(const struct page *page)
     return page->highest - page->lowest > UINT32_MAX;
 }
 
-/* Memory that others share may have changed since the survey. Such a page is left out. */
+/* Memory that others share may have changed since the index. Such a page is left out. */
 static bool pack(struct entry *entry, const struct page *page, const uint8_t *bytes)
 {
     const uint64_t lowest = page->lowest, span = page->highest - lowest;
@@ -52,14 +52,14 @@ static bool pack(struct entry *entry, const struct page *page, const uint8_t *by
 
 static void add_pages(const struct slab *slab, const uint8_t *bytes, void *data)
 {
-    struct digest *digest = data;
+    struct pointer_cache *cache = data;
     struct page *pages = run_page(slab->run, slab->range.start);
     struct entry heads[SLAB_SIZE / CPU_PAGE];
     size_t count = (slab->range.end - slab->range.start) / CPU_PAGE;
     size_t starts[SLAB_SIZE / CPU_PAGE + 1] = {0};
     for (size_t i = 0; i < count; i++) {
         struct entry *head = &heads[i];
-        *head = (struct entry){.words = page_find_pointers(bytes + i * CPU_PAGE, digest->clusters)};
+        *head = (struct entry){.words = page_find_pointers(bytes + i * CPU_PAGE, cache->clusters)};
         for (size_t part = 0; part < WORD_SET_PARTS; part++)
             head->before[part + 1] =
                 head->before[part] + __builtin_popcountll(head->words.parts[part]);
@@ -67,44 +67,44 @@ static void add_pages(const struct slab *slab, const uint8_t *bytes, void *data)
         starts[i + 1] = starts[i] + (sizeof *head + size + WORD - 1) / WORD;
     }
 
-    size_t first = atomic_fetch_add(&digest->used, starts[count]);
-    for (size_t i = 0; i < count && first + starts[i + 1] <= digest->words; i++) {
-        struct entry *entry = (struct entry *)&digest->space[first + starts[i]];
+    size_t first = atomic_fetch_add(&cache->used, starts[count]);
+    for (size_t i = 0; i < count && first + starts[i + 1] <= cache->words; i++) {
+        struct entry *entry = (struct entry *)&cache->space[first + starts[i]];
         *entry = heads[i];
         if (pack(entry, &pages[i], bytes + i * CPU_PAGE))
-            pages[i].digest = first + starts[i];
+            pages[i].cached = first + starts[i];
     }
 }
 
-struct digest *digest_new(const struct survey *survey)
+struct pointer_cache *pointer_cache_new(const struct page_index *index)
 {
-    size_t words = MIN(MAX(survey->bytes / SHARE, LEAST_SIZE) / WORD, UINT32_MAX);
+    size_t words = MIN(MAX(index->bytes / SHARE, LEAST_SIZE) / WORD, UINT32_MAX);
     uint64_t *space = g_try_new(uint64_t, words);
     if (!space)
         return NULL;
-    struct digest *digest = g_new(struct digest, 1);
-    *digest = (struct digest){survey->clusters, space, words, .used = 1};
+    struct pointer_cache *cache = g_new(struct pointer_cache, 1);
+    *cache = (struct pointer_cache){index->clusters, space, words, .used = 1};
 
     g_autoptr(GArray) slabs = g_array_new(FALSE, FALSE, sizeof(struct slab));
-    FOR_EACH_ELEMENT (const struct run, run, survey->runs)
+    FOR_EACH_ELEMENT (const struct run, run, index->runs)
         for (uint64_t at = run->range.start; at < run->range.end; at += CPU_PAGE)
             if (page_may_point(run_page(run, at), NULL) && !run_page(run, at)->unaligned)
-                slabs_add_page(slabs, run, at);
-    if (!sweep_slabs(survey->memory, slabs, &(struct sweep){add_pages, NULL, digest}))
-        g_clear_pointer(&digest, digest_free);
-    return digest;
+                parallel_read_add_page(slabs, run, at);
+    if (!parallel_read(index->memory, slabs, &(struct slab_visitor){add_pages, NULL, cache}))
+        g_clear_pointer(&cache, pointer_cache_free);
+    return cache;
 }
 
-void digest_free(struct digest *digest)
+void pointer_cache_free(struct pointer_cache *cache)
 {
-    g_free(digest->space);
-    g_free(digest);
+    g_free(cache->space);
+    g_free(cache);
 }
 
-void digest_prefetch(const struct digest *digest, const struct page *page)
+void pointer_cache_prefetch(const struct pointer_cache *cache, const struct page *page)
 {
     for (size_t line = 0; line < LINES_TO_PREFETCH; line++)
-        __builtin_prefetch((const char *)&digest->space[page->digest] + line * CACHE_LINE);
+        __builtin_prefetch((const char *)&cache->space[page->cached] + line * CACHE_LINE);
 }
 
 /* Wider vectors come with an instruction that counts bits. */
@@ -114,12 +114,12 @@ CPU_VECTORISED static size_t count_before(const struct entry *entry, size_t word
     return entry->before[word / 64] + __builtin_popcountll(below);
 }
 
-int digest_read(const struct digest *digest, const struct page *page, struct range part,
-                uint64_t *pointers)
+int pointer_cache_read(const struct pointer_cache *cache, const struct page *page,
+                       struct range part, uint64_t *pointers)
 {
-    if (!page->digest)
+    if (!page->cached)
         return -1;
-    const struct entry *entry = (const struct entry *)&digest->space[page->digest];
+    const struct entry *entry = (const struct entry *)&cache->space[page->cached];
     const uint64_t base = part.start - part.start % CPU_PAGE;
     const size_t end = count_before(entry, (part.end - base) / WORD);
     const uint32_t *distances = entry->distances;

@@ -4,17 +4,17 @@
 
 #include "analysis/reach/page_index.h"
 
-struct digest;
+struct pointer_cache;
 
-/* Takes in as many of the survey's pages as fit in a small share of their size. NULL if there is no
+/* Takes in as many of the index's pages as fit in a small share of their size. NULL if there is no
  * room, or memory cannot be read. */
-struct digest *digest_new(const struct survey *survey);
-void digest_free(struct digest *digest);
+struct pointer_cache *pointer_cache_new(const struct page_index *index);
+void pointer_cache_free(struct pointer_cache *cache);
 
-/* Hints that digest_read is about to be called for this page. */
-void digest_prefetch(const struct digest *digest, const struct page *page);
+/* Hints that pointer_cache_read is about to be called for this page. */
+void pointer_cache_prefetch(const struct pointer_cache *cache, const struct page *page);
 
 /* Copies the pointers that lie within `part` of the page to `pointers`, which has room for
- * PAGE_WORDS. Returns how many; or -1 if the digest lacks the page. */
-int digest_read(const struct digest *digest, const struct page *page, struct range part,
-                uint64_t *pointers);
+ * PAGE_WORDS. Returns how many; or -1 if the cache lacks the page. */
+int pointer_cache_read(const struct pointer_cache *cache, const struct page *page,
+                       struct range part, uint64_t *pointers);

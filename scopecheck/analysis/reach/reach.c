@@ -6,12 +6,13 @@
 
 #include <string.h>
 
-/* A sweep covers about this many pages of a run in the time that reading one by itself takes. */
+/* A parallel read covers about this many pages of a run in the time that reading one by itself
+ * takes. */
 enum { PAGES_A_READ = 16 };
 
 struct reach {
     const struct process *process;
-    const struct survey *survey;
+    const struct page_index *index;
     GArray *areas;
     GHashTable *thread_areas; /* for each subject, a GPtrArray of its own */
     const GArray *watched;
@@ -28,14 +29,14 @@ struct reach {
     const struct run *recent_run;
     const struct page *recent_page;
     size_t pages_read;
-    struct digest *digest; /* NULL until it would repay its cost */
+    struct pointer_cache *cache; /* NULL until it would repay its cost */
 };
 
-struct reach *reach_new(const struct process *process, const struct survey *survey, GArray *areas,
-                        const GArray *watched, reach_listener *listener, void *data)
+struct reach *reach_new(const struct process *process, const struct page_index *index,
+                        GArray *areas, const GArray *watched, reach_listener *listener, void *data)
 {
     struct reach *reach = g_new(struct reach, 1);
-    *reach = (struct reach){process,     survey, areas, .watched = watched, .listener = listener,
+    *reach = (struct reach){process,     index, areas, .watched = watched, .listener = listener,
                             .data = data};
     reach->thread_areas =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
@@ -50,7 +51,7 @@ struct reach *reach_new(const struct process *process, const struct survey *surv
     }
     FOR_EACH_ELEMENT (const struct block, block, watched)
         block_mark(*block, MARK_WATCHED);
-    reach->relevant = relevance_find(survey, areas, watched);
+    reach->relevant = backward_search(index, areas, watched);
     return reach;
 }
 
@@ -59,7 +60,7 @@ void reach_free(struct reach *reach)
     g_hash_table_unref(reach->thread_areas);
     g_clear_pointer(&reach->relevant, g_array_unref);
     g_queue_clear(&reach->queue);
-    g_clear_pointer(&reach->digest, digest_free);
+    g_clear_pointer(&reach->cache, pointer_cache_free);
     g_free(reach);
 }
 
@@ -127,8 +128,8 @@ static void follow(struct reach *reach, uint64_t pointer, const struct subject *
     }
     if (!gives_access(reach, area, pointer, holder))
         return;
-    if (reach->digest && range_contains(reach->recent_run->range, pointer))
-        digest_prefetch(reach->digest, run_page(reach->recent_run, pointer));
+    if (reach->cache && range_contains(reach->recent_run->range, pointer))
+        pointer_cache_prefetch(reach->cache, run_page(reach->recent_run, pointer));
     reach_block(reach, block_in(area, pointer));
     reach_block(reach, block_just_after(area, pointer));
 }
@@ -158,7 +159,7 @@ static void scan_page(struct reach *reach, struct range part, uint64_t limit,
     uint64_t end = page->unaligned ? MIN(part.end + sizeof(uint64_t) - 1, limit) : part.end;
     if (start >= end)
         return;
-    if (!memory_peek(reach->survey->memory, start, bytes, end - start)) {
+    if (!memory_peek(reach->index->memory, start, bytes, end - start)) {
         give_up(reach);
         return;
     }
@@ -176,29 +177,28 @@ static void scan_page(struct reach *reach, struct range part, uint64_t limit,
 }
 
 /* Returns false if the page has to be read from the process. */
-static bool scan_digest(struct reach *reach, const struct page *page, struct range part,
-                        const struct subject *holder)
+static bool scan_cache(struct reach *reach, const struct page *page, struct range part,
+                       const struct subject *holder)
 {
-    if (!reach->digest) {
-        size_t sweep_cost =
-            reach->survey->runs->len + reach->survey->bytes / CPU_PAGE / PAGES_A_READ;
-        if (page != reach->recent_page && reach->pages_read++ == sweep_cost)
-            reach->digest = digest_new(reach->survey);
+    if (!reach->cache) {
+        size_t pass_cost = reach->index->runs->len + reach->index->bytes / CPU_PAGE / PAGES_A_READ;
+        if (page != reach->recent_page && reach->pages_read++ == pass_cost)
+            reach->cache = pointer_cache_new(reach->index);
         reach->recent_page = page;
         return false;
     }
     uint64_t pointers[PAGE_WORDS];
-    int count = digest_read(reach->digest, page, part, pointers);
+    int count = pointer_cache_read(reach->cache, page, part, pointers);
     for (int i = 0; i < count; i++)
         follow(reach, pointers[i], holder);
     return count >= 0;
 }
 
-/* Reads only pages that the survey found written, and pointing somewhere that matters. */
+/* Reads only pages that the index found written, and pointing somewhere that matters. */
 static void scan(struct reach *reach, struct range range, const struct subject *holder,
                  enum origin origin)
 {
-    const GArray *runs = reach->survey->runs;
+    const GArray *runs = reach->index->runs;
     const struct run *run = reach->recent_run, *end = &g_array_index(runs, struct run, runs->len);
     if (!run || !range_contains(run->range, range.start))
         run = ranges_from(runs->data, runs->len, sizeof *run, range.start);
@@ -211,7 +211,7 @@ static void scan(struct reach *reach, struct range range, const struct subject *
             const struct page *page = run_page(run, at);
             struct range part = {at, next};
             if (page_may_point(page, reach->relevant) &&
-                !(origin == FROM_BLOCK && scan_digest(reach, page, part, holder)))
+                !(origin == FROM_BLOCK && scan_cache(reach, page, part, holder)))
                 scan_page(reach, part, limit, page, holder, origin);
         }
     }

@@ -9,8 +9,8 @@ struct reach;
 typedef bool reach_listener(struct block block, const struct waker *root, void *data);
 
 /* `watched` is an array of struct block, which must outlast the search. */
-struct reach *reach_new(const struct process *process, const struct survey *survey, GArray *areas,
-                        const GArray *watched, reach_listener *listener, void *data);
+struct reach *reach_new(const struct process *process, const struct page_index *index,
+                        GArray *areas, const GArray *watched, reach_listener *listener, void *data);
 void reach_free(struct reach *reach);
 
 /* Each of these follows its roots to the end. */

@@ -26,18 +26,18 @@ static int compare_peaks(const void *left, const void *right)
                    (*(const struct series *const *)left)->peak);
 }
 
-static const struct census_entry *entry_at(const GArray *census, guint index)
+static const struct growth_sample *entry_at(const GArray *samples, guint index)
 {
-    return &g_array_index(census, struct census_entry, index);
+    return &g_array_index(samples, struct growth_sample, index);
 }
 
 /* The moments to draw: every check, or an even choice of them that keeps the last. */
-static GArray *choose_times(const GArray *census)
+static GArray *choose_times(const GArray *samples)
 {
     g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(double));
-    for (guint i = 0; i < census->len; i++)
-        if (i == 0 || entry_at(census, i)->seconds != entry_at(census, i - 1)->seconds)
-            g_array_append_vals(all, &entry_at(census, i)->seconds, 1);
+    for (guint i = 0; i < samples->len; i++)
+        if (i == 0 || entry_at(samples, i)->seconds != entry_at(samples, i - 1)->seconds)
+            g_array_append_vals(all, &entry_at(samples, i)->seconds, 1);
     if (all->len <= MAX_POINTS)
         return g_steal_pointer(&all);
 
@@ -49,12 +49,12 @@ static GArray *choose_times(const GArray *census)
 }
 
 /* Largest first, summed over processes. A site that is missing from a check had no threads. */
-static GPtrArray *collect_series(const GArray *census, const GArray *times)
+static GPtrArray *collect_series(const GArray *samples, const GArray *times)
 {
     GPtrArray *all = g_ptr_array_new_with_free_func(series_free);
     g_autoptr(GHashTable) by_site = g_hash_table_new(stack_hash, stack_reads_same);
-    for (guint i = 0, point = 0; i < census->len; i++) {
-        const struct census_entry *entry = entry_at(census, i);
+    for (guint i = 0, point = 0; i < samples->len; i++) {
+        const struct growth_sample *entry = entry_at(samples, i);
         while (point + 1 < times->len && g_array_index(times, double, point) < entry->seconds)
             point++;
         if (g_array_index(times, double, point) != entry->seconds)
@@ -151,12 +151,12 @@ static void add_legend(GString *out, const GPtrArray *all, guint points, guint m
     g_string_append(out, "</ul>");
 }
 
-void html_chart(GString *out, const GArray *census)
+void html_chart(GString *out, const GArray *samples)
 {
-    g_autoptr(GArray) times = choose_times(census);
+    g_autoptr(GArray) times = choose_times(samples);
     if (times->len < 2)
         return;
-    g_autoptr(GPtrArray) all = collect_series(census, times);
+    g_autoptr(GPtrArray) all = collect_series(samples, times);
     guint merged = merge_rest(all, times->len), peak = 0;
     for (guint i = 0; i < all->len; i++)
         peak = MAX(peak, ((const struct series *)all->pdata[i])->peak);

@@ -186,7 +186,7 @@ void report_html(GString *out, const struct report *report)
     g_string_append(out, "</style>\n<main>\n");
 
     add_summary(out, report, &summary);
-    html_chart(out, report->census);
+    html_chart(out, report->samples);
     for (guint i = 0; i < report->processes->len; i++)
         if (has_something_to_show(report->processes->pdata[i]))
             add_process(out, report->processes->pdata[i], i);

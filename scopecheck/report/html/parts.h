@@ -19,6 +19,6 @@ static inline guint section_group(const struct section *section, const struct fi
     return GPOINTER_TO_UINT(g_hash_table_lookup(section->group_of, finding));
 }
 
-void html_chart(GString *out, const GArray *census);
+void html_chart(GString *out, const GArray *samples);
 void html_wait_graphs(GString *out, const struct section *section);
 void html_scope_tree(GString *out, const struct section *section);

@@ -1,12 +1,12 @@
 /* Which counts are growth, and how much of a long watch is kept. */
-#include "analysis/findings/growth.h"
+#include "monitor/growth.h"
 #include "support/rows.h"
 #include "support/suite.h"
 
 enum { END = -1 };
 
 /* Each site has `threads` threads. Returns how many sites were news. */
-static guint record_process(struct census *census, pid_t pid, double seconds, int sites,
+static guint record_process(struct growth_tracker *tracker, pid_t pid, double seconds, int sites,
                             int threads)
 {
     struct process_report *process = process_report_new(pid, NULL);
@@ -16,16 +16,16 @@ static guint record_process(struct census *census, pid_t pid, double seconds, in
             stack_new(&(struct frame){"serve", "a.c", .line = 1 + i % sites}, 1, false);
         g_ptr_array_add(process->findings, finding);
     }
-    census_begin(census, seconds);
-    census_count(census, process);
+    growth_begin(tracker, seconds);
+    growth_count(tracker, process);
     process_report_free(process);
-    g_autoptr(GArray) news = census_end(census);
+    g_autoptr(GArray) news = growth_end(tracker);
     return news->len;
 }
 
-static guint record(struct census *census, double seconds, int sites, int threads)
+static guint record(struct growth_tracker *tracker, double seconds, int sites, int threads)
 {
-    return record_process(census, 1, seconds, sites, threads);
+    return record_process(tracker, 1, seconds, sites, threads);
 }
 
 static const struct {
@@ -49,13 +49,13 @@ static const struct {
 
 START_TEST(growth)
 {
-    struct census *census = census_new(report_new()->census);
+    struct growth_tracker *tracker = growth_new(report_new()->samples);
     guint news = 0;
     for (int i = 0; courses[_i].counts[i] != END; i++)
-        news += record(census, i, 1, courses[_i].counts[i]);
+        news += record(tracker, i, 1, courses[_i].counts[i]);
     ck_assert_uint_eq(news, courses[_i].news);
 
-    g_autoptr(GArray) growing = census_growing(census);
+    g_autoptr(GArray) growing = growth_ongoing(tracker);
     ck_assert_uint_eq(growing->len, courses[_i].to > 0);
     for (guint i = 0; i < growing->len; i++) {
         struct growth found = g_array_index(growing, struct growth, i);
@@ -73,15 +73,15 @@ static const struct {
 
 START_TEST(a_long_watch_is_thinned_evenly)
 {
-    GArray *entries = report_new()->census;
-    struct census *census = census_new(entries);
+    GArray *entries = report_new()->samples;
+    struct growth_tracker *tracker = growth_new(entries);
     int sites = watches[_i].sites, last = watches[_i].moments - 1;
     for (int i = 0; i <= last; i++)
-        record(census, i, sites, 1);
-    guint limit = MIN(CENSUS_MAX_MOMENTS * sites, CENSUS_MAX_ENTRIES);
+        record(tracker, i, sites, 1);
+    guint limit = MIN(GROWTH_MAX_MOMENTS * sites, GROWTH_MAX_SAMPLES);
     ck_assert(entries->len >= limit / 2 && entries->len <= limit + 2 * sites);
 
-    const struct census_entry *all = (const struct census_entry *)entries->data;
+    const struct growth_sample *all = (const struct growth_sample *)entries->data;
     ck_assert_double_eq(all[entries->len - 1].seconds, last);
     for (guint i = 0; i < entries->len - sites; i++) {
         guint moment = i / sites;
@@ -93,14 +93,14 @@ END_TEST
 START_TEST(sites_that_come_and_go_are_forgotten_smallest_first)
 {
     enum { MOMENTS = 500, BURST = 3 };
-    GArray *entries = report_new()->census;
-    struct census *census = census_new(entries);
+    GArray *entries = report_new()->samples;
+    struct growth_tracker *tracker = growth_new(entries);
     for (int i = 0; i < MOMENTS; i++)
-        record_process(census, 1 + i, i, 1, i ? 1 : BURST);
-    ck_assert_uint_eq(entries->len, CENSUS_MAX_EMPTY_SITES + 1);
-    const struct census_entry *all = (const struct census_entry *)entries->data;
+        record_process(tracker, 1 + i, i, 1, i ? 1 : BURST);
+    ck_assert_uint_eq(entries->len, GROWTH_MAX_EMPTY_SITES + 1);
+    const struct growth_sample *all = (const struct growth_sample *)entries->data;
     ck_assert_uint_eq(all[0].threads, BURST);
-    ck_assert_int_eq(all[1].pid, MOMENTS - CENSUS_MAX_EMPTY_SITES + 1);
+    ck_assert_int_eq(all[1].pid, MOMENTS - GROWTH_MAX_EMPTY_SITES + 1);
 }
 END_TEST
 

@@ -43,12 +43,12 @@ static void *watch_generations(void *session)
     return NULL;
 }
 
-/* On a thread of its own, whose cache of free blocks ends with it, and without the census, whose
+/* On a thread of its own, whose cache of free blocks ends with it, and without the samples, whose
  * limit is too far off for this test. */
 static struct footprint measure_watch(struct session *session)
 {
     g_thread_join(g_thread_new(NULL, watch_generations, session));
-    g_array_set_size(session->report->census, 0);
+    g_array_set_size(session->report->samples, 0);
     return (struct footprint){mallinfo2().uordblks, count_mapped_libraries()};
 }
 

@@ -85,11 +85,11 @@ static void add_scope(struct finding *finding, struct site site)
     g_array_append_val(finding->scopes, site);
 }
 
-static void add_census(struct report *report, double seconds, const struct stack *site,
+static void add_sample(struct report *report, double seconds, const struct stack *site,
                        size_t threads)
 {
-    struct census_entry entry = {seconds, FIRST_PID, site, threads};
-    g_array_append_val(report->census, entry);
+    struct growth_sample entry = {seconds, FIRST_PID, site, threads};
+    g_array_append_val(report->samples, entry);
 }
 
 struct report *sample_hostile(void)
@@ -111,7 +111,7 @@ struct report *sample_hostile(void)
         finding->scope = finding->task = site;
         finding->in_task = true;
         add_scope(finding, site);
-        add_census(report, verdict, stack, verdict);
+        add_sample(report, verdict, stack, verdict);
     }
     process_report_mark_unchecked(sample_process(report, HOSTILE), text);
     return report;
@@ -176,7 +176,7 @@ struct report *sample_crowd(void)
     for (int check = 0; check < MANY; check++) {
         for (int site = 1; site <= SITES_WATCHED; site++) {
             g_autofree char *created = g_strdup_printf("accept_%d:%d", site, site);
-            add_census(report, check, sample_stack(created),
+            add_sample(report, check, sample_stack(created),
                        (size_t)(site < STEPS ? check * site / 2 : SOME + check % SOME));
         }
     }

@@ -32,7 +32,7 @@ struct report *sample_server(void);
 /* HOSTILE in every string that a program can choose. */
 struct report *sample_hostile(void);
 
-/* Over 10,000 threads from 1,000 sites: long cycles, chains, deep scopes and a census. */
+/* Over 10,000 threads from 1,000 sites: long cycles, chains, deep scopes and growth. */
 struct report *sample_crowd(void);
 
 #define FIRST_PROCESS(report) ((struct process_report *)(report)->processes->pdata[0])

@@ -1,4 +1,4 @@
-#include "analysis/findings/growth.h"
+#include "monitor/growth.h"
 
 #include "base/each.h"
 #include "report/frames.h"
@@ -18,9 +18,9 @@ struct trend {
     guint64 seen;   /* the last moment at which it had any */
 };
 
-struct census {
-    GArray *entries;
-    guint kept, kept_moments; /* the leading entries; the rest give way to the next moment's */
+struct growth_tracker {
+    GArray *samples;
+    guint kept, kept_moments; /* the leading samples; the rest give way to the next moment's */
     guint64 moment, stride;   /* a moment is kept if it is a multiple of the stride */
     double seconds, earlier_seconds;
     GHashTable *trends; /* struct trend, as a set */
@@ -47,59 +47,59 @@ static void free_trend(void *pointer)
     g_free(trend);
 }
 
-struct census *census_new(GArray *entries)
+struct growth_tracker *growth_new(GArray *samples)
 {
-    struct census *census = g_new0(struct census, 1);
-    census->entries = entries;
-    census->stride = 1;
-    census->trends = g_hash_table_new_full(hash_trend, same_trend, free_trend, NULL);
-    census->counted = g_ptr_array_new();
-    return census;
+    struct growth_tracker *tracker = g_new0(struct growth_tracker, 1);
+    tracker->samples = samples;
+    tracker->stride = 1;
+    tracker->trends = g_hash_table_new_full(hash_trend, same_trend, free_trend, NULL);
+    tracker->counted = g_ptr_array_new();
+    return tracker;
 }
 
-void census_free(struct census *census)
+void growth_free(struct growth_tracker *tracker)
 {
-    if (!census)
+    if (!tracker)
         return;
-    g_hash_table_unref(census->trends);
-    g_ptr_array_unref(census->counted);
-    g_free(census);
+    g_hash_table_unref(tracker->trends);
+    g_ptr_array_unref(tracker->counted);
+    g_free(tracker);
 }
 
-/* An entry that is not kept moves behind those that are, where it is freed. */
-static void move_forward(struct census_entry *entries, guint from, guint to)
+/* A sample that is not kept moves behind those that are, where it is freed. */
+static void move_forward(struct growth_sample *samples, guint from, guint to)
 {
-    struct census_entry dropped = entries[to];
-    entries[to] = entries[from];
-    entries[from] = dropped;
+    struct growth_sample dropped = samples[to];
+    samples[to] = samples[from];
+    samples[from] = dropped;
 }
 
 /* Drops every other moment, and keeps half as many from now on. */
-static void thin(struct census *census)
+static void thin(struct growth_tracker *tracker)
 {
-    struct census_entry *entries = (struct census_entry *)census->entries->data;
+    struct growth_sample *samples = (struct growth_sample *)tracker->samples->data;
     guint kept = 0, moments = 0;
     double seconds = -1;
-    for (guint i = 0; i < census->kept; i++) {
-        moments += entries[i].seconds != seconds;
-        seconds = entries[i].seconds;
+    for (guint i = 0; i < tracker->kept; i++) {
+        moments += samples[i].seconds != seconds;
+        seconds = samples[i].seconds;
         if (moments % 2)
-            move_forward(entries, i, kept++);
+            move_forward(samples, i, kept++);
     }
-    census->kept = kept;
-    census->kept_moments = (moments + 1) / 2;
-    census->stride *= 2;
+    tracker->kept = kept;
+    tracker->kept_moments = (moments + 1) / 2;
+    tracker->stride *= 2;
 }
 
-void census_begin(struct census *census, double seconds)
+void growth_begin(struct growth_tracker *tracker, double seconds)
 {
-    if (census->kept_moments >= CENSUS_MAX_MOMENTS ||
-        (census->kept >= CENSUS_MAX_ENTRIES && census->kept_moments > 1))
-        thin(census);
-    g_array_set_size(census->entries, census->kept);
-    g_ptr_array_set_size(census->counted, 0);
-    census->earlier_seconds = census->seconds;
-    census->seconds = seconds;
+    if (tracker->kept_moments >= GROWTH_MAX_MOMENTS ||
+        (tracker->kept >= GROWTH_MAX_SAMPLES && tracker->kept_moments > 1))
+        thin(tracker);
+    g_array_set_size(tracker->samples, tracker->kept);
+    g_ptr_array_set_size(tracker->counted, 0);
+    tracker->earlier_seconds = tracker->seconds;
+    tracker->seconds = seconds;
 }
 
 /* Without a creation stack the start routine stands in, at whichever of its lines the thread is. */
@@ -119,25 +119,25 @@ static struct trend *trend_new(pid_t pid, const struct finding *finding)
     return trend;
 }
 
-void census_count(struct census *census, const struct process_report *process)
+void growth_count(struct growth_tracker *tracker, const struct process_report *process)
 {
     FOR_EACH (const struct finding, finding, process->findings) {
         if (finding->suppressed)
             continue;
         struct trend *fresh = trend_new(process->pid, finding);
-        struct trend *trend = g_hash_table_lookup(census->trends, fresh);
+        struct trend *trend = g_hash_table_lookup(tracker->trends, fresh);
         if (trend) {
             free_trend(fresh);
         } else {
-            /* A copy of its own, by which its entries are known. */
+            /* A copy of its own, by which its samples are known. */
             const struct stack *site = fresh->growth.site;
             fresh->growth.site = stack_new(site->frames, site->count, site->cut);
             stack_unref(site);
-            fresh->since = census->earlier_seconds;
-            g_hash_table_add(census->trends, trend = fresh);
+            fresh->since = tracker->earlier_seconds;
+            g_hash_table_add(tracker->trends, trend = fresh);
         }
         if (!trend->threads++)
-            g_ptr_array_add(census->counted, trend);
+            g_ptr_array_add(tracker->counted, trend);
     }
 }
 
@@ -156,19 +156,19 @@ static void follow(struct trend *trend, double seconds, bool first)
     }
 }
 
-/* Takes the entries of `sites`, a set of their stacks, out of the history. */
-static void forget_entries(struct census *census, GHashTable *sites)
+/* Takes the samples of `sites`, a set of their stacks, out of the history. */
+static void forget_samples(struct growth_tracker *tracker, GHashTable *sites)
 {
-    struct census_entry *entries = (struct census_entry *)census->entries->data;
+    struct growth_sample *samples = (struct growth_sample *)tracker->samples->data;
     guint left = 0, kept = 0;
-    for (guint i = 0; i < census->entries->len; i++) {
-        if (entries[i].site->count && g_hash_table_contains(sites, entries[i].site))
+    for (guint i = 0; i < tracker->samples->len; i++) {
+        if (samples[i].site->count && g_hash_table_contains(sites, samples[i].site))
             continue;
-        kept += i < census->kept;
-        move_forward(entries, i, left++);
+        kept += i < tracker->kept;
+        move_forward(samples, i, left++);
     }
-    census->kept = kept;
-    g_array_set_size(census->entries, left);
+    tracker->kept = kept;
+    g_array_set_size(tracker->samples, left);
 }
 
 /* The largest first, and of equals the latest. */
@@ -180,51 +180,51 @@ static int compare_pasts(const void *left, const void *right)
 
 /* Libraries and child processes bring new sites for ever, so only some empty ones are remembered.
  */
-static void follow_empty_sites(struct census *census)
+static void follow_empty_sites(struct growth_tracker *tracker)
 {
     g_autoptr(GPtrArray) empty = g_ptr_array_new();
     GHashTableIter trends;
-    g_hash_table_iter_init(&trends, census->trends);
+    g_hash_table_iter_init(&trends, tracker->trends);
     for (struct trend *trend; g_hash_table_iter_next(&trends, (void **)&trend, NULL);) {
-        if (trend->seen == census->moment)
+        if (trend->seen == tracker->moment)
             continue;
-        follow(trend, census->seconds, false);
+        follow(trend, tracker->seconds, false);
         g_ptr_array_add(empty, trend);
     }
-    if (empty->len <= CENSUS_MAX_EMPTY_SITES)
+    if (empty->len <= GROWTH_MAX_EMPTY_SITES)
         return;
 
     g_autoptr(GHashTable) sites = g_hash_table_new(NULL, NULL);
     g_ptr_array_sort(empty, compare_pasts);
-    for (guint i = CENSUS_MAX_EMPTY_SITES; i < empty->len; i++)
+    for (guint i = GROWTH_MAX_EMPTY_SITES; i < empty->len; i++)
         g_hash_table_add(sites, (void *)((struct trend *)empty->pdata[i])->growth.site);
-    forget_entries(census, sites);
-    for (guint i = CENSUS_MAX_EMPTY_SITES; i < empty->len; i++)
-        g_hash_table_remove(census->trends, empty->pdata[i]);
+    forget_samples(tracker, sites);
+    for (guint i = GROWTH_MAX_EMPTY_SITES; i < empty->len; i++)
+        g_hash_table_remove(tracker->trends, empty->pdata[i]);
 }
 
-GArray *census_end(struct census *census)
+GArray *growth_end(struct growth_tracker *tracker)
 {
     GArray *news = g_array_new(FALSE, FALSE, sizeof(struct growth));
-    FOR_EACH (struct trend, trend, census->counted) {
+    FOR_EACH (struct trend, trend, tracker->counted) {
         const struct growth *growth = &trend->growth;
-        struct census_entry entry = {census->seconds, growth->pid, stack_ref(growth->site),
-                                     trend->threads};
-        g_array_append_val(census->entries, entry);
-        follow(trend, census->seconds, census->moment == 0);
+        struct growth_sample sample = {tracker->seconds, growth->pid, stack_ref(growth->site),
+                                       trend->threads};
+        g_array_append_val(tracker->samples, sample);
+        follow(trend, tracker->seconds, tracker->moment == 0);
         if (trend->rises >= RISES && growth->to * 4 >= trend->told * 5) {
             g_array_append_val(news, *growth);
             trend->told = growth->to;
         }
         trend->most = MAX(trend->most, trend->threads);
         trend->threads = 0;
-        trend->seen = census->moment;
+        trend->seen = tracker->moment;
     }
-    follow_empty_sites(census);
+    follow_empty_sites(tracker);
 
-    if (census->moment++ % census->stride == 0 && census->counted->len) {
-        census->kept = census->entries->len;
-        census->kept_moments++;
+    if (tracker->moment++ % tracker->stride == 0 && tracker->counted->len) {
+        tracker->kept = tracker->samples->len;
+        tracker->kept_moments++;
     }
     return news;
 }
@@ -235,11 +235,11 @@ static int compare_gains(const void *left, const void *right)
     return (a->to - a->from < b->to - b->from) - (a->to - a->from > b->to - b->from);
 }
 
-GArray *census_growing(const struct census *census)
+GArray *growth_ongoing(const struct growth_tracker *tracker)
 {
     GArray *growing = g_array_new(FALSE, FALSE, sizeof(struct growth));
-    FOR_EACH (const struct trend, trend, census->counted)
-        if (trend->rises >= RISES && census->seconds - trend->since <= 2 * trend->growth.seconds)
+    FOR_EACH (const struct trend, trend, tracker->counted)
+        if (trend->rises >= RISES && tracker->seconds - trend->since <= 2 * trend->growth.seconds)
             g_array_append_val(growing, trend->growth);
     g_array_sort(growing, compare_gains);
     return growing;

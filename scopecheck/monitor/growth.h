@@ -1,0 +1,31 @@
+/* Counts threads by creation site, check after check, and tells which sites keep growing. Its size
+ * is bounded however long it runs. */
+#pragma once
+
+#include "analysis/findings/findings.h"
+
+enum { GROWTH_MAX_MOMENTS = 1024, GROWTH_MAX_SAMPLES = 1 << 16, GROWTH_MAX_EMPTY_SITES = 64 };
+
+struct growth {
+    pid_t pid;
+    const struct stack *site; /* until the tracker's next moment */
+    size_t from, to;          /* threads */
+    double seconds;           /* that this took */
+};
+
+struct growth_tracker;
+
+/* Fills `samples`, a report's samples: always the latest moment, and ever fewer of the earlier. */
+struct growth_tracker *growth_new(GArray *samples);
+void growth_free(struct growth_tracker *tracker);
+
+/* One moment: begin, count each process, and end. */
+void growth_begin(struct growth_tracker *tracker, double seconds);
+void growth_count(struct growth_tracker *tracker, const struct process_report *process);
+
+/* Returns a struct growth for each site that has begun to grow, or has grown by a quarter since it
+ * was last returned. */
+GArray *growth_end(struct growth_tracker *tracker);
+
+/* A struct growth for each site that has neither shrunk nor levelled off, the largest first. */
+GArray *growth_ongoing(const struct growth_tracker *tracker);
