@@ -47,25 +47,25 @@ enum message_kind {
     /* Notices, sent to a launcher only. They get no reply. */
     NOTICE_STARTED,  /* after exec or fork */
     NOTICE_THREADED, /* is starting its first thread */
-    NOTICE_EXEC,     /* subject: spawn_subject; text: the program */
+    NOTICE_EXEC,     /* argument: spawn_argument; text: the program */
     NOTICE_SPAWNED,  /* the same, for a child; the text is empty after a fork */
     NOTICE_LEFT,     /* is exiting, with nothing to check */
     NOTICE_FOREIGN,  /* after exec, in place of NOTICE_STARTED; text: why the shim cannot work */
 
     /* Requests. */
-    REQUEST_EXIT,        /* subject: the status */
+    REQUEST_EXIT,        /* argument: the status */
     REQUEST_EXEC,        /* its findings stand unless REQUEST_EXEC_FAILED follows */
     REQUEST_EXEC_FAILED, /* also takes back NOTICE_EXEC */
-    REQUEST_UNLOADING,   /* subject: an address in the module. Stands unless the next follows */
+    REQUEST_UNLOADING,   /* argument: an address in the module. Stands unless the next follows */
     REQUEST_UNLOADED,
     REQUEST_MODULES,     /* one is about to be unloaded: remember them all, and stop nobody */
-    REQUEST_INTERRUPT,   /* subject: the ucontext of the thread that took a fatal signal */
+    REQUEST_INTERRUPT,   /* argument: the ucontext of the thread that took a fatal signal */
     REQUEST_KEEP_STDERR, /* which is about to be closed */
 
     /* Requests whose reply carries a descriptor: a file with the text of the answer. */
-    REQUEST_REGION,  /* subject: the struct ledger_region that is ending */
+    REQUEST_REGION,  /* argument: the struct ledger_region that is ending */
     REQUEST_SCOPE,   /* the same for a scope of libscope */
-    REQUEST_PROFILE, /* subject: an enum scopecheck_format */
+    REQUEST_PROFILE, /* argument: an enum scopecheck_format */
 
     /* Keeps its connection open, as a line. May carry a socket that holds another message. */
     MESSAGE_LINE,
@@ -73,7 +73,7 @@ enum message_kind {
 };
 
 /* `child` is 0 for the sender itself, and `obstacle` is an enum obstacle. */
-static inline uint64_t spawn_subject(pid_t child, unsigned obstacle)
+static inline uint64_t spawn_argument(pid_t child, unsigned obstacle)
 {
     return (uint64_t)obstacle << 32 | (uint32_t)child;
 }
@@ -88,7 +88,7 @@ struct message {
     uint32_t missed;     /* a scope has ended without an answer from the analyser */
     uint32_t confined;   /* the program has entered a sandbox, which may keep the next from us */
     uint64_t blocked;    /* the signals that the program had blocked in the sender */
-    uint64_t subject;
+    uint64_t argument;
     char text[CHANNEL_TEXT];
 };
 

@@ -1,6 +1,8 @@
 scopecheck_libanalyser_la_SOURCES += \
 	scopecheck/base/each.h \
 	scopecheck/base/error.h \
+	scopecheck/base/ranges.c \
+	scopecheck/base/ranges.h \
 	scopecheck/base/signal_set.h \
 	scopecheck/base/spans.c \
 	scopecheck/base/spans.h \

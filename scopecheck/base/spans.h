@@ -1,7 +1,7 @@
 /* An index of address ranges that may overlap, as those of symbols and debug information do. */
 #pragma once
 
-#include "target/memory.h"
+#include "base/ranges.h"
 
 struct span {
     struct range range;

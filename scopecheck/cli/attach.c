@@ -21,7 +21,7 @@ static const struct inspection strict = {.fail_if_taken = true, .fail_if_denied 
 static bool find_process(struct session *session, GError **error)
 {
     /* The id of any of its threads will do. */
-    pid_t pid = session->root = task_status_id(session->options->pid, "Tgid");
+    pid_t pid = session->root = proc_thread_status_id(session->options->pid, "Tgid");
     g_autofree char *program = g_strdup_printf("/proc/%d/exe", pid);
     if (!pid && procfs_exists(session->options->pid)) {
         procfs_set_error(error, session->options->pid, "status", ENOENT);
@@ -31,7 +31,7 @@ static bool find_process(struct session *session, GError **error)
         return FAIL(error, "no such process: %d", session->options->pid);
     if (pid == getpid())
         return FAIL(error, "process %d is scopecheck itself", pid);
-    if (task_flags(pid, pid) & TASK_KERNEL)
+    if (proc_thread_flags(pid, pid) & PROC_THREAD_KERNEL)
         return FAIL(error, "process %d is a thread of the kernel", pid);
     if (program_obstacle(program, NULL) == OBSTACLE_32_BIT)
         return FAIL(error, "process %d is a 32-bit program, which is not supported", pid);

@@ -28,7 +28,7 @@ struct service {
 static bool has_preloaded_ancestor(pid_t pid)
 {
     for (;;) {
-        pid = task_status_id(pid, "PPid");
+        pid = proc_thread_status_id(pid, "PPid");
         if (pid <= 0)
             return false;
         g_autofree char *maps = procfs_read(pid, "maps");
@@ -87,12 +87,12 @@ static int decide_status(struct session *session, const struct message *message,
         !service->descendant || has_something_to_say(service) ? session_finish(session) : 0;
     service->finished = true;
     bool ours = !service->descendant || session->options->error_exitcode_set;
-    return ours && !(message->subject & 0xff) ? status : (int)message->subject;
+    return ours && !(message->argument & 0xff) ? status : (int)message->argument;
 }
 
 static void refuse(struct service *service, const struct call_in *call)
 {
-    int status = (int)call->message.subject;
+    int status = (int)call->message.argument;
     if (wants_text(&call->message)) {
         answers_refuse(call, service->error->message);
         return;

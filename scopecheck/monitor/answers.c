@@ -96,7 +96,7 @@ static void send_findings(const struct session *session, const struct call_in *c
     g_autoptr(GString) text = g_string_new(NULL);
     if (call->message.kind == REQUEST_PROFILE) {
         style.verbosity = MAX(style.verbosity, 0);
-        render(text, found, (enum scopecheck_format)call->message.subject, style);
+        render(text, found, (enum scopecheck_format)call->message.argument, style);
     } else if (call->message.kind == REQUEST_REGION && threads) {
         add_headline(text, session, found, threads);
         render(text, found, SCOPECHECK_TEXT, style);
@@ -114,7 +114,7 @@ static struct check check_for(const struct message *message)
         check.inspection.settle = true;
         check.question.occasion = OCCASION_SCOPE_END;
         check.question.ending = message->kind == REQUEST_REGION ? ENDING_REGION : ENDING_SCOPE;
-        check.question.region = message->subject;
+        check.question.region = message->argument;
     }
     return check;
 }

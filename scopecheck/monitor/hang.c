@@ -36,13 +36,13 @@ static struct sleep find_sleep(pid_t pid)
     struct sleep sleep = {.in_futexes = true};
     for (guint i = 0; tids && i < tids->len; i++) {
         struct thread thread = {.tid = g_array_index(tids, int, i)};
-        enum task_state state = task_peek(pid, &thread);
-        if (state == TASK_GONE)
+        enum proc_thread_state state = proc_thread_peek(pid, &thread);
+        if (state == PROC_THREAD_GONE)
             continue;
         bool in_futex = in_untimed_futex_wait(&thread) && is_private(&memory, &thread);
         /* A process that job control or a debugger has stopped is not hanging. */
-        if (state != TASK_BLOCKED || !(in_futex || awaits_child_or_signal(&thread)) ||
-            (!sleep.waits && task_letter(pid, thread.tid) != 'S')) {
+        if (state != PROC_THREAD_BLOCKED || !(in_futex || awaits_child_or_signal(&thread)) ||
+            (!sleep.waits && proc_thread_letter(pid, thread.tid) != 'S')) {
             sleep.waits = 0;
             break;
         }

@@ -42,7 +42,7 @@ static void conclude_exit(struct process_report *found, void *data)
     }
     member->state = MEMBER_CHECKED;
     int status = request->policy ? request->policy(request->session, message, request->data)
-                                 : (int)message->subject;
+                                 : (int)message->argument;
     server_reply(request->call, (struct reply){.status = status});
 }
 
@@ -63,12 +63,12 @@ static struct check check_for(struct request *request)
         check.question = (struct question){OCCASION_EXIT, .ending = ENDING_PROCESS};
         break;
     case REQUEST_INTERRUPT:
-        check.inspection.caller_context = message->subject;
+        check.inspection.caller_context = message->argument;
         check.question.occasion = OCCASION_INTERRUPT;
         break;
     default:
         check.question =
-            (struct question){OCCASION_SCOPE_END, ENDING_LIBRARIES, .library = message->subject};
+            (struct question){OCCASION_SCOPE_END, ENDING_LIBRARIES, .library = message->argument};
         break;
     }
     return check;
@@ -194,7 +194,7 @@ static struct member *note_started(struct session *session, struct member *membe
 
 static void note_exec(struct member *member, const struct message *message)
 {
-    uint64_t obstacle = message->subject >> 32;
+    uint64_t obstacle = message->argument >> 32;
     member->state = MEMBER_EXECUTING;
     member->obstacle = obstacle < OBSTACLES ? obstacle : OBSTACLE_NONE;
     member->confined = message->confined;
@@ -207,7 +207,7 @@ static void note_spawned(struct session *session, const struct member *parent,
                          const struct call_in *call)
 {
     const struct message *message = &call->message;
-    pid_t pid = (pid_t)message->subject;
+    pid_t pid = (pid_t)message->argument;
     if (message->pid != call->pid || !session_covers(session, pid))
         return; /* its id belongs to another namespace */
     bool known = g_hash_table_contains(session->members, GINT_TO_POINTER(pid));
@@ -226,7 +226,7 @@ void requests_handle(struct session *session, struct call_in *call, exit_policy 
         return;
     }
     if (!session_covers(session, call->pid)) {
-        server_reply(call, (struct reply){.status = (int)message->subject});
+        server_reply(call, (struct reply){.status = (int)message->argument});
         return;
     }
 

@@ -27,7 +27,7 @@ static struct omission find_for_silent(const struct member *member, bool alive)
 static struct omission check_straggler(struct session *session, struct member *member)
 {
     const char *why = "it was still running when the program ended";
-    if (task_stat(member->pid, member->pid).threads == 1)
+    if (proc_thread_stat(member->pid, member->pid).threads == 1)
         return (struct omission){why, process_may_start_threads(member->pid)};
     struct check check = {.question.occasion = OCCASION_REQUEST};
     struct process_report *found = session_try_check(session, member, &check);

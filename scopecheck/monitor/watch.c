@@ -187,7 +187,7 @@ static bool check_member(struct watch *watch, struct member *member, struct insp
 
 static bool may_have_threads(const struct member *member)
 {
-    struct task_stat stat = task_stat(member->pid, member->pid);
+    struct proc_thread_stat stat = proc_thread_stat(member->pid, member->pid);
     return stat.letter == LETTER_HIDDEN ? member->threaded : stat.threads > 1;
 }
 

@@ -45,6 +45,7 @@ struct snapshot {
     struct memory *memory;
     struct modules *modules;
 
+    bool from_core;   /* so nothing is known of its signal handlers or timers */
     bool forked;      /* has not called exec since it was forked, or that cannot be told */
     uint64_t exec_id; /* changes at each exec; 0 if unknown */
     uint64_t caught_signals;

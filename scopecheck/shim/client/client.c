@@ -99,7 +99,7 @@ bool client_expects_exit(void)
     return !has_launcher && (has_asked || (environment_options() && !scopecheck_ledger.generation));
 }
 
-static struct message compose(enum message_kind kind, uint64_t subject, const char *text)
+static struct message compose(enum message_kind kind, uint64_t argument, const char *text)
 {
     struct message message = {.version = CHANNEL_VERSION,
                               .kind = kind,
@@ -108,7 +108,7 @@ static struct message compose(enum message_kind kind, uint64_t subject, const ch
                               .generation = scopecheck_ledger.generation,
                               .missed = missed_check,
                               .confined = line.cookie != 0,
-                              .subject = subject};
+                              .argument = argument};
     memcpy(message.secret, channel.secret, sizeof message.secret);
     if (text)
         memcpy(message.text, text, strnlen(text, sizeof message.text - 1));
@@ -157,14 +157,14 @@ static int deliver(struct message *message, int attached)
     return -1;
 }
 
-void client_notify(enum message_kind kind, uint64_t subject, const char *text)
+void client_notify(enum message_kind kind, uint64_t argument, const char *text)
 {
     if (!has_launcher)
         return;
     KEEP_ERRNO;
     /* A handler that jumped out, or a cancellation, would leave our socket in the program. */
     uint64_t blocked = block_signals();
-    struct message message = compose(kind, subject, text);
+    struct message message = compose(kind, argument, text);
     int fd = deliver(&message, -1);
     if (fd >= 0)
         kernel(SYS_close, fd);
@@ -243,27 +243,28 @@ void client_open_line(void)
     restore_signals(blocked);
 }
 
-bool client_request_blocked(enum message_kind kind, uint64_t subject, uint64_t blocked,
+bool client_request_blocked(enum message_kind kind, uint64_t argument, uint64_t blocked,
                             struct reply *reply)
 {
     KEEP_ERRNO;
-    return has_server(kind) && request(compose(kind, subject, NULL), blocked, reply, NULL);
+    return has_server(kind) && request(compose(kind, argument, NULL), blocked, reply, NULL);
 }
 
-bool client_request_text(enum message_kind kind, uint64_t subject, struct reply *reply, int *text)
+bool client_request_text(enum message_kind kind, uint64_t argument, struct reply *reply, int *text)
 {
     KEEP_ERRNO;
     uint64_t blocked = block_signals();
     if (text)
         lock(&asking);
-    bool answered = has_server(kind) && request(compose(kind, subject, NULL), blocked, reply, text);
+    bool answered =
+        has_server(kind) && request(compose(kind, argument, NULL), blocked, reply, text);
     if (text)
         unlock(&asking);
     restore_signals(blocked);
     return answered;
 }
 
-bool client_request(enum message_kind kind, uint64_t subject, struct reply *reply)
+bool client_request(enum message_kind kind, uint64_t argument, struct reply *reply)
 {
-    return client_request_text(kind, subject, reply, NULL);
+    return client_request_text(kind, argument, reply, NULL);
 }

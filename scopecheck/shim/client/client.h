@@ -30,15 +30,15 @@ void client_note_tracer(long tracer);
 void client_open_line(void);
 
 /* Does nothing without a launcher. Safe in a vfork child. `text` may be NULL. */
-void client_notify(enum message_kind kind, uint64_t subject, const char *text);
+void client_notify(enum message_kind kind, uint64_t argument, const char *text);
 
 /* Waits for the answer, starting an analyser if there is no launcher. False if none came. */
-bool client_request(enum message_kind kind, uint64_t subject, struct reply *reply);
+bool client_request(enum message_kind kind, uint64_t argument, struct reply *reply);
 
 /* The same, and stores the descriptor that came with the answer, or -1. */
-bool client_request_text(enum message_kind kind, uint64_t subject, struct reply *reply, int *text);
+bool client_request_text(enum message_kind kind, uint64_t argument, struct reply *reply, int *text);
 
 /* client_request for a caller that has blocked every signal itself; `blocked` is its mask before
  * that. */
-bool client_request_blocked(enum message_kind kind, uint64_t subject, uint64_t blocked,
+bool client_request_blocked(enum message_kind kind, uint64_t argument, uint64_t blocked,
                             struct reply *reply);

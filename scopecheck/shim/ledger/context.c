@@ -94,7 +94,7 @@ static void scope_opening(struct ledger_scope *scope, const void *opener,
 static void scope_closed(struct ledger_scope *scope)
 {
     KEEP_ERRNO;
-    check_scope(scope->region);
+    api_check_scope(scope->region);
     region_close(scope->region);
 }
 

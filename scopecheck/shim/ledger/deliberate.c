@@ -3,7 +3,7 @@
 #include "shim/ledger/arenas.h"
 #include "shim/sys/proc.h"
 
-static void excuse(long tid)
+static void mark(long tid)
 {
     uint64_t none = 0;
     if (!scopecheck_ledger.deliberate_tids)
@@ -15,20 +15,20 @@ static void excuse(long tid)
         __atomic_fetch_or(&bits[tid / 8], 1 << tid % 8, __ATOMIC_RELAXED);
 }
 
-void excuse_unrecorded(pthread_t thread)
+void deliberate_mark_unrecorded(pthread_t thread)
 {
-    excuse(tid_of(thread));
+    mark(tid_of(thread));
 }
 
-static bool excuse_unless_first(pid_t tid, void *unused)
+static bool mark_unless_first(pid_t tid, void *unused)
 {
     (void)unused;
     if (tid != own_pid())
-        excuse(tid);
+        mark(tid);
     return false;
 }
 
-void excuse_all_unrecorded(void)
+void deliberate_mark_all_unrecorded(void)
 {
-    proc_find_thread(excuse_unless_first, NULL);
+    proc_find_thread(mark_unless_first, NULL);
 }

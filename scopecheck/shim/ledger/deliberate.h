@@ -3,7 +3,7 @@
 
 #include "shim/sys/shim.h"
 
-void excuse_unrecorded(pthread_t thread);
+void deliberate_mark_unrecorded(pthread_t thread);
 
 /* All that are alive now. */
-void excuse_all_unrecorded(void);
+void deliberate_mark_all_unrecorded(void);

@@ -200,7 +200,7 @@ void record_release(struct record *record, enum ledger_flag how)
         advance(record, how == LEDGER_JOINED, how);
 }
 
-bool records_excuse(pthread_t handle)
+bool records_mark_deliberate(pthread_t handle)
 {
     struct record *record = handles_find(handle);
     if (record)
@@ -213,7 +213,7 @@ struct selection {
     const struct record *except;
 };
 
-static void excuse_if_selected(struct record *record, void *data)
+static void mark_if_selected(struct record *record, void *data)
 {
     const struct selection *selection = data;
     if (record != selection->except &&
@@ -221,9 +221,9 @@ static void excuse_if_selected(struct record *record, void *data)
         advance(record, false, LEDGER_DELIBERATE);
 }
 
-void records_excuse_all(const struct region *region, const struct record *except)
+void records_mark_all_deliberate(const struct region *region, const struct record *except)
 {
-    handles_visit(excuse_if_selected, &(struct selection){region, except});
+    handles_visit(mark_if_selected, &(struct selection){region, except});
 }
 
 bool records_outstanding(void)

@@ -48,10 +48,10 @@ void record_finish(struct record *record);
 void record_release(struct record *record, enum ledger_flag how);
 
 /* Marks a thread as deliberate. Returns false if it has no record. */
-bool records_excuse(pthread_t handle);
+bool records_mark_deliberate(pthread_t handle);
 
 /* The same for those of `region`, or for all if that is NULL. */
-void records_excuse_all(const struct region *region, const struct record *except);
+void records_mark_all_deliberate(const struct region *region, const struct record *except);
 
 /* Whether any thread may still be running or unjoined. */
 bool records_outstanding(void);

@@ -24,10 +24,10 @@ static const char too_late[] =
 static const char no_memory[] = NOT_CHECKED "out of memory";
 
 /* Returns a descriptor with the answer's text, or -1. */
-static int ask(enum message_kind kind, uint64_t subject, struct reply *reply)
+static int ask(enum message_kind kind, uint64_t argument, struct reply *reply)
 {
     int text = -1;
-    client_request_text(kind, subject, reply, &text);
+    client_request_text(kind, argument, reply, &text);
     return text;
 }
 
@@ -84,7 +84,7 @@ static int check_region(struct region *region, struct scopecheck_findings *findi
     return count_findings(&reply);
 }
 
-void check_scope(struct region *region)
+void api_check_scope(struct region *region)
 {
     if (!ledger_is_ours() || region_await(region, SCOPE_GRACE))
         return;
@@ -142,8 +142,8 @@ void scopecheck_deliberate(pthread_t thread)
 {
     KEEP_ERRNO;
     process_adopt();
-    if (!libc_is_foreign() && !records_excuse(thread))
-        excuse_unrecorded(thread);
+    if (!libc_is_foreign() && !records_mark_deliberate(thread))
+        deliberate_mark_unrecorded(thread);
 }
 
 void scopecheck_ignore_current(void)
@@ -151,9 +151,9 @@ void scopecheck_ignore_current(void)
     KEEP_ERRNO;
     process_adopt();
     const struct region *region = context_region();
-    records_excuse_all(region, own_record());
+    records_mark_all_deliberate(region, own_record());
     if (!region)
-        excuse_all_unrecorded();
+        deliberate_mark_all_unrecorded();
 }
 
 static bool write_fully(int fd, const char *bytes, long size)

@@ -4,4 +4,4 @@
 #include "shim/ledger/regions.h"
 
 /* For a scope of libscope that has returned. What it finds goes into the process's report. */
-void check_scope(struct region *region);
+void api_check_scope(struct region *region);

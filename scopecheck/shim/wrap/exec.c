@@ -107,7 +107,7 @@ static void before_exec(struct start *start)
                    client_request(REQUEST_EXEC, 0, &reply);
     /* The child of a launcher within ours is that launcher's to check. */
     if (ledger_is_ours() || !client_other_launcher(start->environment))
-        client_notify(NOTICE_EXEC, spawn_subject(0, start->obstacle), start->name);
+        client_notify(NOTICE_EXEC, spawn_argument(0, start->obstacle), start->name);
     start->announced = checked || client_has_launcher();
 }
 
@@ -218,7 +218,7 @@ EXEC_LIST(execlp, execvpe, false)
         int error =                                                                              \
             next()->function(pid, program, actions, attributes, arguments, start.environment);   \
         if (!error && !client_other_launcher(environment))                                       \
-            client_notify(NOTICE_SPAWNED, spawn_subject(*pid, start.obstacle), start.name);      \
+            client_notify(NOTICE_SPAWNED, spawn_argument(*pid, start.obstacle), start.name);     \
         return error;                                                                            \
     }
 
@@ -230,6 +230,6 @@ EXPORT pid_t fork(void)
 {
     pid_t child = next()->fork();
     if (child > 0)
-        client_notify(NOTICE_SPAWNED, spawn_subject(child, OBSTACLE_NONE), NULL);
+        client_notify(NOTICE_SPAWNED, spawn_argument(child, OBSTACLE_NONE), NULL);
     return child;
 }

@@ -25,24 +25,24 @@ struct core {
     GHashTable *backings; /* by the mappings' paths */
 };
 
-static struct region *region_at(const struct core *core, uint64_t address)
+static struct segment *segment_at(const struct core *core, uint64_t address)
 {
-    const GArray *regions = core->file.regions;
-    return bsearch(&address, regions->data, regions->len, sizeof(struct region),
+    const GArray *segments = core->file.segments;
+    return bsearch(&address, segments->data, segments->len, sizeof(struct segment),
                    range_compare_address);
 }
 
-static size_t read_region(const struct core *core, const struct region *region, uint64_t at,
-                          void *buffer, size_t size)
+static size_t read_segment(const struct core *core, const struct segment *segment, uint64_t at,
+                           void *buffer, size_t size)
 {
-    if (at < region->dumped) {
-        ssize_t count = pread(core->file.fd, buffer, MIN(size, region->dumped - at),
-                              (off_t)(region->offset + at));
+    if (at < segment->dumped) {
+        ssize_t count = pread(core->file.fd, buffer, MIN(size, segment->dumped - at),
+                              (off_t)(segment->offset + at));
         return count > 0 ? (size_t)count : 0;
     }
-    const struct backing *backing = g_hash_table_lookup(core->backings, region->mapping.path);
+    const struct backing *backing = g_hash_table_lookup(core->backings, segment->mapping.path);
     const struct file *file = backing ? backing->file : NULL;
-    uint64_t offset = region->mapping.offset + at;
+    uint64_t offset = segment->mapping.offset + at;
     /* A file's last page reads as a whole one, in our mapping as in the program's. */
     size_t end = file ? (file->size + CPU_PAGE - 1) / CPU_PAGE * CPU_PAGE : 0;
     if (offset >= end)
@@ -56,21 +56,21 @@ static size_t read_core(void *core, uint64_t address, void *buffer, size_t size)
 {
     size_t done = 0;
     for (size_t count = 1; count && done < size; done += count) {
-        const struct region *region = region_at(core, address + done);
-        if (!region)
+        const struct segment *segment = segment_at(core, address + done);
+        if (!segment)
             break;
-        struct range range = region->mapping.range;
-        count = read_region(core, region, address + done - range.start, (char *)buffer + done,
-                            MIN(size - done, range.end - (address + done)));
+        struct range range = segment->mapping.range;
+        count = read_segment(core, segment, address + done - range.start, (char *)buffer + done,
+                             MIN(size - done, range.end - (address + done)));
     }
     return done;
 }
 
 /* The kernel leaves holes in the file for pages that were never touched. */
-static void append_dumped(int fd, const struct region *region, struct range part, GArray *ranges)
+static void append_dumped(int fd, const struct segment *segment, struct range part, GArray *ranges)
 {
-    uint64_t shift = region->mapping.range.start - region->offset;
-    uint64_t end = MIN(part.end, region->mapping.range.start + region->dumped);
+    uint64_t shift = segment->mapping.range.start - segment->offset;
+    uint64_t end = MIN(part.end, segment->mapping.range.start + segment->dumped);
     for (uint64_t at = part.start; at < end;) {
         off_t data = lseek(fd, (off_t)(at - shift), SEEK_DATA);
         if (data < 0 && errno == ENXIO)
@@ -94,11 +94,11 @@ static bool find_written(void *context, const struct mapping *mapping, struct ra
                          GArray *ranges)
 {
     const struct core *core = context;
-    const struct region *region = region_at(core, mapping->range.start);
-    append_dumped(core->file.fd, region, part, ranges);
+    const struct segment *segment = segment_at(core, mapping->range.start);
+    append_dumped(core->file.fd, segment, part, ranges);
     /* A module's pages are left out only while they still equal its file. */
     const struct backing *backing = g_hash_table_lookup(core->backings, mapping->path);
-    return part.end - mapping->range.start <= region->dumped || !mapping->writable ||
+    return part.end - mapping->range.start <= segment->dumped || !mapping->writable ||
            (backing && backing->is_elf);
 }
 
@@ -119,17 +119,17 @@ static void close_core(void *context)
 /* `mapping` is the file's first. Dumps keep an ELF file's first page so that it can be checked. */
 static struct backing find_backing(const struct memory *memory, const struct mapping *mapping)
 {
-    struct layout dumped, present;
+    struct elf_headers dumped, present;
     bool dumped_elf =
-        mapping->offset == 0 && layout_from_memory(&dumped, memory, mapping->range.start);
+        mapping->offset == 0 && elf_headers_from_memory(&dumped, memory, mapping->range.start);
     g_autofree char *path = image_path(mapping);
     const struct file *file = file_map(path);
     struct backing backing = {.cause = file ? 0 : errno};
-    bool present_elf = file && layout_from_bytes(&present, file->data, file->size);
+    bool present_elf = file && elf_headers_from_bytes(&present, file->data, file->size);
     if (dumped_elf) {
         backing.build_id =
             *dumped.build_id ? texts_add(memory_texts(memory), dumped.build_id) : NULL;
-        backing.is_stale = file && !(present_elf && layout_same_build(&dumped, &present));
+        backing.is_stale = file && !(present_elf && elf_headers_same_build(&dumped, &present));
     }
     if (dumped_elf ? !backing.is_stale : !image_is_deleted(mapping))
         backing.file = file;
@@ -155,7 +155,7 @@ static void describe_files(struct core *core, const struct memory *memory, GArra
         }
         /* Cores do not record sharing. All shared memory has a path, so this errs on one side. */
         mapping->shared = !backing->is_elf;
-        if (!g_array_index(core->file.regions, struct region, i).described) {
+        if (!g_array_index(core->file.segments, struct segment, i).described) {
             mapping->readable = true;
             mapping->executable = backing->is_elf;
             mapping->writable = !backing->is_elf;
@@ -237,15 +237,15 @@ static bool load(struct snapshot *snapshot, const char *path, GError **error)
     snapshot->memory = memory_new(&source, core, mappings);
     if (!corefile_open(&core->file, path, snapshot, error))
         return false;
-    const struct region *stack = region_at(core, core->file.stack);
+    const struct segment *stack = segment_at(core, core->file.stack);
     if (!stack || !stack->dumped) {
         g_set_error(error, SCOPECHECK_ERROR, ERROR_FAILED,
                     "it lacks the program's own memory; check /proc/PID/coredump_filter");
         return false;
     }
 
-    for (size_t i = 0; i < core->file.regions->len; i++)
-        g_array_append_val(mappings, g_array_index(core->file.regions, struct region, i).mapping);
+    for (size_t i = 0; i < core->file.segments->len; i++)
+        g_array_append_val(mappings, g_array_index(core->file.segments, struct segment, i).mapping);
     describe_files(core, snapshot->memory, mappings);
     name_mapping(snapshot->memory, core->file.vdso, "[vdso]");
     name_mapping(snapshot->memory, core->file.stack, "[stack]");
@@ -263,6 +263,7 @@ static bool load(struct snapshot *snapshot, const char *path, GError **error)
 struct snapshot *core_open(const char *path, GError **error)
 {
     struct snapshot *snapshot = snapshot_new();
+    snapshot->from_core = true;
     snapshot->caught_signals = snapshot->timer_signals = UINT64_MAX; /* unknown */
     snapshot->kernel_words = no_kernel_words;
     if (load(snapshot, path, error))

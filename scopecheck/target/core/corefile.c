@@ -168,20 +168,20 @@ static bool read_notes(struct reader *reader, const GElf_Phdr *segment)
     return true;
 }
 
-static void add_region(struct corefile *core, const GElf_Phdr *segment)
+static void add_segment(struct corefile *core, const GElf_Phdr *header)
 {
-    struct region region = {
-        .mapping = {.range = {segment->p_vaddr, segment->p_vaddr + segment->p_memsz},
-                    .readable = segment->p_flags & PF_R,
-                    .writable = segment->p_flags & PF_W,
-                    .executable = segment->p_flags & PF_X,
+    struct segment segment = {
+        .mapping = {.range = {header->p_vaddr, header->p_vaddr + header->p_memsz},
+                    .readable = header->p_flags & PF_R,
+                    .writable = header->p_flags & PF_W,
+                    .executable = header->p_flags & PF_X,
                     .path = ""},
         .described = true,
-        .offset = segment->p_offset,
-        .dumped = MIN(segment->p_filesz, segment->p_memsz),
+        .offset = header->p_offset,
+        .dumped = MIN(header->p_filesz, header->p_memsz),
     };
-    if (segment->p_memsz)
-        g_array_append_val(core->regions, region);
+    if (header->p_memsz)
+        g_array_append_val(core->segments, segment);
 }
 
 static bool read_segments(struct reader *reader, const GElf_Ehdr *header)
@@ -201,7 +201,7 @@ static bool read_segments(struct reader *reader, const GElf_Ehdr *header)
             (segment.p_offset > reader->size || segment.p_filesz > reader->size - segment.p_offset))
             return REFUSE(reader, "it is truncated; check `ulimit -c` and the free disk space");
         if (segment.p_type == PT_LOAD)
-            add_region(reader->core, &segment);
+            add_segment(reader->core, &segment);
         if (segment.p_type != PT_NOTE || !segment.p_filesz)
             continue;
         if (segment.p_offset < notes_end)
@@ -215,26 +215,26 @@ static bool read_segments(struct reader *reader, const GElf_Ehdr *header)
 
 static bool merge_files(struct reader *reader)
 {
-    GArray *regions = reader->core->regions;
-    g_array_sort(regions, range_compare_starts);
-    size_t described = regions->len;
+    GArray *segments = reader->core->segments;
+    g_array_sort(segments, range_compare_starts);
+    size_t described = segments->len;
     for (size_t i = 0; i < reader->files->len; i++) {
-        struct region listed = {.mapping = g_array_index(reader->files, struct mapping, i)};
-        struct region *same = described ? bsearch(&listed, regions->data, described,
-                                                  sizeof(struct region), range_compare_starts)
-                                        : NULL;
+        struct segment listed = {.mapping = g_array_index(reader->files, struct mapping, i)};
+        struct segment *same = described ? bsearch(&listed, segments->data, described,
+                                                   sizeof(struct segment), range_compare_starts)
+                                         : NULL;
         if (same) {
             same->mapping.path = listed.mapping.path;
             same->mapping.offset = listed.mapping.offset;
         } else {
-            g_array_append_val(regions, listed);
+            g_array_append_val(segments, listed);
         }
     }
-    g_array_sort(regions, range_compare_starts);
+    g_array_sort(segments, range_compare_starts);
 
     uint64_t end = 0;
-    for (size_t i = 0; i < regions->len; i++) {
-        struct range range = g_array_index(regions, struct region, i).mapping.range;
+    for (size_t i = 0; i < segments->len; i++) {
+        struct range range = g_array_index(segments, struct segment, i).mapping.range;
         if (range.start < end || range.end <= range.start)
             return REFUSE(reader, "its mappings overlap");
         end = range.end;
@@ -275,7 +275,7 @@ static bool read_elf(struct reader *reader)
 bool corefile_open(struct corefile *core, const char *path, struct snapshot *snapshot,
                    GError **error)
 {
-    *core = (struct corefile){.regions = g_array_new(FALSE, FALSE, sizeof(struct region)),
+    *core = (struct corefile){.segments = g_array_new(FALSE, FALSE, sizeof(struct segment)),
                               .fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)};
     struct reader reader = {.core = core, .snapshot = snapshot, .error = error};
     struct stat status;
@@ -298,5 +298,5 @@ void corefile_close(struct corefile *core)
 {
     if (core->fd >= 0)
         close(core->fd);
-    g_array_unref(core->regions);
+    g_array_unref(core->segments);
 }

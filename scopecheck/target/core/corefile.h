@@ -4,7 +4,7 @@
 #include "target/snapshot.h"
 
 /* A mapping, and where the file keeps its bytes. */
-struct region {
+struct segment {
     struct mapping mapping;
     bool described;  /* has a header, and so known permissions: gcore lists some in a note only */
     uint64_t offset; /* in the core file */
@@ -13,7 +13,7 @@ struct region {
 
 struct corefile {
     int fd;
-    GArray *regions; /* struct region, in address order and disjoint */
+    GArray *segments; /* struct segment, in address order and disjoint */
     bool from_gdb;
     uint64_t vdso, stack, entry; /* an address in each of these, or 0 */
 };

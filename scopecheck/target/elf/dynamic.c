@@ -18,7 +18,7 @@ static const void *array_at(const struct image *image, uint64_t address, size_t 
 
 static uint64_t tag_value(const struct image *image, int64_t tag)
 {
-    const Elf64_Phdr *segment = layout_segment(&image->layout, PT_DYNAMIC);
+    const Elf64_Phdr *segment = elf_headers_segment(&image->headers, PT_DYNAMIC);
     size_t count = 0;
     const Elf64_Dyn *entries =
         segment ? array_at(image, segment->p_vaddr, sizeof *entries, &count) : NULL;
@@ -32,7 +32,7 @@ static const void *tag_array(const struct image *image, int64_t tag, uint64_t bi
                              size_t element_size, size_t *count)
 {
     uint64_t address = tag_value(image, tag);
-    if (address && range_contains(image->layout.extent, address - bias))
+    if (address && range_contains(image->headers.extent, address - bias))
         address -= bias;
     return array_at(image, address, element_size, count);
 }

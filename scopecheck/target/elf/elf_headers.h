@@ -7,10 +7,10 @@
 
 #include <elf.h>
 
-enum { LAYOUT_MAX_SEGMENTS = 64, MAX_BUILD_ID = 64, BUILD_ID_SIZE = 2 * MAX_BUILD_ID + 1 };
+enum { ELF_HEADERS_MAX_SEGMENTS = 64, MAX_BUILD_ID = 64, BUILD_ID_SIZE = 2 * MAX_BUILD_ID + 1 };
 
-struct layout {
-    Elf64_Phdr segments[LAYOUT_MAX_SEGMENTS];
+struct elf_headers {
+    Elf64_Phdr segments[ELF_HEADERS_MAX_SEGMENTS];
     size_t count;
     uint64_t entry;
     struct range extent;          /* the pages that it loads, by the file's addresses */
@@ -18,16 +18,17 @@ struct layout {
 };
 
 /* False unless the bytes begin an x86-64 program or shared library. */
-bool layout_from_bytes(struct layout *layout, const uint8_t *bytes, size_t size);
-bool layout_from_memory(struct layout *layout, const struct memory *memory, uint64_t address);
+bool elf_headers_from_bytes(struct elf_headers *headers, const uint8_t *bytes, size_t size);
+bool elf_headers_from_memory(struct elf_headers *headers, const struct memory *memory,
+                             uint64_t address);
 
 /* The first segment of a type, or NULL. */
-const Elf64_Phdr *layout_segment(const struct layout *layout, uint32_t type);
+const Elf64_Phdr *elf_headers_segment(const struct elf_headers *headers, uint32_t type);
 
 /* The loaded segment whose bytes in the file include `address`, or NULL. */
-const Elf64_Phdr *layout_segment_at(const struct layout *layout, uint64_t address);
+const Elf64_Phdr *elf_headers_segment_at(const struct elf_headers *headers, uint64_t address);
 
 /* By build id, or by their segments if neither has one. */
-bool layout_same_build(const struct layout *a, const struct layout *b);
+bool elf_headers_same_build(const struct elf_headers *a, const struct elf_headers *b);
 
-void layout_spell_build_id(char text[BUILD_ID_SIZE], const uint8_t *bytes, size_t size);
+void elf_headers_spell_build_id(char text[BUILD_ID_SIZE], const uint8_t *bytes, size_t size);

@@ -24,7 +24,7 @@ char *image_path(const struct mapping *mapping)
 const void *image_bytes(const struct image *image, uint64_t address, size_t *available)
 {
     *available = 0;
-    const Elf64_Phdr *segment = layout_segment_at(&image->layout, address);
+    const Elf64_Phdr *segment = elf_headers_segment_at(&image->headers, address);
     if (!segment)
         return NULL;
     uint64_t offset = address - segment->p_vaddr + segment->p_offset;
@@ -90,13 +90,13 @@ void image_unref(struct image *image)
 
 /* Fills in the draft from its file, and returns whether that is the one that was mapped. */
 static bool read_file(struct image *draft, const struct mapping *mapping,
-                      const struct layout *wanted)
+                      const struct elf_headers *wanted)
 {
     draft->data = draft->file->data;
     draft->size = draft->file->size;
     /* Not the device too: on overlayfs and btrfs, stat and /proc/PID/maps disagree about it. */
-    return layout_from_bytes(&draft->layout, draft->data, draft->size) &&
-           layout_same_build(&draft->layout, wanted) &&
+    return elf_headers_from_bytes(&draft->headers, draft->data, draft->size) &&
+           elf_headers_same_build(&draft->headers, wanted) &&
            (*wanted->build_id || !mapping->inode || mapping->inode == draft->file->status.st_ino);
 }
 
@@ -105,7 +105,7 @@ static struct image *from_file(const char *path, const struct mapping *mapping,
 {
     struct image draft = {.file = file_map(path), .path = wanted->path};
     struct image *image = NULL;
-    if (draft.file && read_file(&draft, mapping, &wanted->layout)) {
+    if (draft.file && read_file(&draft, mapping, &wanted->headers)) {
         g_autofree char *key = g_strdup_printf("%p", (const void *)draft.file);
         if (!(image = find_known(key)))
             return keep(key, &draft, 0);
@@ -141,24 +141,24 @@ static bool is_worth_copying(const Elf64_Phdr *segment)
 
 /* Headers may claim anything. A real segment is mapped, and lies about as far into the file as into
  * the module, or less. */
-static bool can_copy(const struct memory *memory, uint64_t bias, const struct layout *layout,
+static bool can_copy(const struct memory *memory, uint64_t bias, const struct elf_headers *headers,
                      const Elf64_Phdr *segment)
 {
-    return is_worth_copying(segment) && range_contains(layout->extent, segment->p_vaddr) &&
-           segment->p_offset <= segment->p_vaddr - layout->extent.start + MAX_PADDING &&
+    return is_worth_copying(segment) && range_contains(headers->extent, segment->p_vaddr) &&
+           segment->p_offset <= segment->p_vaddr - headers->extent.start + MAX_PADDING &&
            memory_mapping_at(memory, bias + segment->p_vaddr + segment->p_filesz - 1);
 }
 
 static struct image *from_memory(const struct memory *memory, uint64_t bias, struct image *draft)
 {
-    g_autofree char *key = g_strdup(draft->layout.build_id);
+    g_autofree char *key = g_strdup(draft->headers.build_id);
     struct image *image = find_known(key);
     if (image)
         return image;
 
-    const Elf64_Phdr *first = draft->layout.segments, *end = first + draft->layout.count;
+    const Elf64_Phdr *first = draft->headers.segments, *end = first + draft->headers.count;
     for (const Elf64_Phdr *at = first; at < end; at++)
-        if (can_copy(memory, bias, &draft->layout, at))
+        if (can_copy(memory, bias, &draft->headers, at))
             draft->size = MAX(draft->size, at->p_offset + at->p_filesz);
     uint8_t *data = g_try_malloc0(draft->size);
     size_t copied = 0;
@@ -167,7 +167,7 @@ static struct image *from_memory(const struct memory *memory, uint64_t bias, str
         if (!is_worth_copying(at))
             continue;
         size_t count =
-            can_copy(memory, bias, &draft->layout, at)
+            can_copy(memory, bias, &draft->headers, at)
                 ? memory_read(memory, bias + at->p_vaddr, data + at->p_offset, at->p_filesz)
                 : 0;
         whole &= count == at->p_filesz;
@@ -192,14 +192,14 @@ static struct image *from_memory(const struct memory *memory, uint64_t bias, str
 }
 
 struct image *image_find(const struct memory *memory, pid_t pid, const struct mapping *mapping,
-                         const struct layout *layout)
+                         const struct elf_headers *headers)
 {
     g_autofree char *root = pid ? g_strdup_printf("/proc/%d/root", pid) : NULL;
     g_autofree char *path = image_path(mapping);
-    struct image wanted = {.layout = *layout, .path = path, .root = root};
+    struct image wanted = {.headers = *headers, .path = path, .root = root};
     struct image *image = wanted.path[0] == '/' ? from_any_file(pid, mapping, &wanted) : NULL;
     if (!image)
-        image = from_memory(memory, mapping->range.start - layout->extent.start, &wanted);
+        image = from_memory(memory, mapping->range.start - headers->extent.start, &wanted);
     g_free(image->root); /* the process that first led to it may have gone */
     image->root = g_steal_pointer(&root);
     return image;
@@ -207,7 +207,7 @@ struct image *image_find(const struct memory *memory, pid_t pid, const struct ma
 
 bool image_is_intact(const struct image *image)
 {
-    struct layout present;
-    return !image->file || (layout_from_bytes(&present, image->data, image->size) &&
-                            layout_same_build(&present, &image->layout));
+    struct elf_headers present;
+    return !image->file || (elf_headers_from_bytes(&present, image->data, image->size) &&
+                            elf_headers_same_build(&present, &image->headers));
 }

@@ -16,7 +16,7 @@ struct dynamic {
 };
 
 struct image {
-    struct layout layout;
+    struct elf_headers headers;
     const struct file *file; /* NULL if it was rebuilt from the process's memory */
     const uint8_t *data;
     size_t size;
@@ -33,7 +33,7 @@ struct image {
 /* The image of the object whose first page `mapping` holds: its file if that can be found and is
  * the same build, else whatever memory still shows. Never NULL. `pid` is 0 for a core. */
 struct image *image_find(const struct memory *memory, pid_t pid, const struct mapping *mapping,
-                         const struct layout *layout);
+                         const struct elf_headers *headers);
 struct image *image_ref(struct image *image);
 void image_unref(struct image *image);
 

@@ -7,10 +7,10 @@
 const char *module_bytes_after(const struct module *module, const void *wanted, size_t size,
                                size_t *available)
 {
-    const struct layout *layout = &module->image->layout;
+    const struct elf_headers *headers = &module->image->headers;
     /* Backwards, since constant data follows the code and is much shorter. */
-    for (size_t i = layout->count; i--;) {
-        const Elf64_Phdr *segment = &layout->segments[i];
+    for (size_t i = headers->count; i--;) {
+        const Elf64_Phdr *segment = &headers->segments[i];
         if (segment->p_type != PT_LOAD || segment->p_flags & PF_W)
             continue;
         size_t length;

@@ -25,10 +25,10 @@ static bool is_loaded_segment(const struct memory *memory, const struct mapping 
 
 /* A program that only reads an ELF file maps it in one piece, and cannot run it. */
 static bool is_loaded(const struct memory *memory, const struct mapping *first,
-                      const struct layout *layout, uint64_t bias)
+                      const struct elf_headers *headers, uint64_t bias)
 {
     bool has_code = false, has_pieces = false;
-    for (const Elf64_Phdr *at = layout->segments; at < layout->segments + layout->count; at++) {
+    for (const Elf64_Phdr *at = headers->segments; at < headers->segments + headers->count; at++) {
         if (at->p_type != PT_LOAD || !at->p_filesz)
             continue;
         if (!is_loaded_segment(memory, first, at, bias + at->p_vaddr))
@@ -67,17 +67,17 @@ static void add_loaded(struct modules *modules, const struct memory *memory, pid
     uint64_t covered = 0;
     for (size_t i = 0; i < mappings->len; i++) {
         const struct mapping *mapping = &all[i];
-        struct layout layout;
+        struct elf_headers headers;
         if (mapping->range.start < covered || !may_begin_module(mapping) ||
             !has_more_than_data(mapping, all + mappings->len) ||
-            !layout_from_memory(&layout, memory, mapping->range.start))
+            !elf_headers_from_memory(&headers, memory, mapping->range.start))
             continue;
-        uint64_t bias = mapping->range.start - layout.extent.start;
-        struct module module = {.range = {mapping->range.start, bias + layout.extent.end},
+        uint64_t bias = mapping->range.start - headers.extent.start;
+        struct module module = {.range = {mapping->range.start, bias + headers.extent.end},
                                 .bias = bias};
-        if (module.range.end < module.range.start || !is_loaded(memory, mapping, &layout, bias))
+        if (module.range.end < module.range.start || !is_loaded(memory, mapping, &headers, bias))
             continue;
-        module.image = image_find(memory, pid, mapping, &layout);
+        module.image = image_find(memory, pid, mapping, &headers);
         g_autofree char *path = image_path(mapping);
         module.path = texts_add(modules->texts, path);
         const char *slash = strrchr(module.path, '/'), *soname = module.image->dynamic.soname;
@@ -176,6 +176,6 @@ bool module_is_shim(const struct module *module)
 
 size_t module_tls_size(const struct module *module)
 {
-    const Elf64_Phdr *segment = layout_segment(&module->image->layout, PT_TLS);
+    const Elf64_Phdr *segment = elf_headers_segment(&module->image->headers, PT_TLS);
     return segment ? segment->p_memsz : 0;
 }

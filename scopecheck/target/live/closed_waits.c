@@ -13,7 +13,7 @@ enum { MAX_FDS = 1 << 20 };
 
 static bool is_closed(pid_t tid, int fd, GHashTable *shim_fds)
 {
-    g_autofree char *link = descriptor_link(tid, fd);
+    g_autofree char *link = fds_link(tid, fd);
     return link ? g_hash_table_contains(shim_fds, GINT_TO_POINTER(fd)) : errno == ENOENT;
 }
 
@@ -29,7 +29,7 @@ static char *sleeping_function(pid_t tid)
 static bool reads_another_kind(pid_t tid, int fd, const char *link)
 {
     g_autofree char *function = sleeping_function(tid);
-    g_autofree char *path = descriptor_path(tid, fd);
+    g_autofree char *path = fds_path(tid, fd);
     struct stat file, access;
     if (!*function || stat(path, &file) != 0 || lstat(path, &access) != 0)
         return false;
@@ -47,7 +47,7 @@ static bool reads_another_kind(pid_t tid, int fd, const char *link)
 
 static bool is_reused(const struct thread *thread, int fd)
 {
-    g_autofree char *link = descriptor_link(thread->tid, fd);
+    g_autofree char *link = fds_link(thread->tid, fd);
     if (!link)
         return false;
     switch (thread->syscall) {
@@ -112,6 +112,6 @@ bool wait_is_on_closed_fd(const struct thread *thread, GHashTable *shim_fds)
         return polls_closed(thread, shim_fds);
     if (thread->syscall == SYS_select || thread->syscall == SYS_pselect6)
         return selects_closed(thread, shim_fds);
-    int fd = descriptor_awaited(thread);
+    int fd = fds_awaited(thread);
     return fd >= 0 && (is_closed(thread->tid, fd, shim_fds) || is_reused(thread, fd));
 }

@@ -15,7 +15,7 @@
 /* Linux 6.9's PIDFD_THREAD: needed only once a process's first thread has ended. */
 enum { OPEN_ANY_THREAD = 0200 };
 
-int descriptor_borrow(pid_t pid, int fd)
+int fds_borrow(pid_t pid, int fd)
 {
     int process = (int)syscall(SYS_pidfd_open, pid, 0);
     if (process < 0)
@@ -27,28 +27,28 @@ int descriptor_borrow(pid_t pid, int fd)
     return copy;
 }
 
-int descriptor_borrow_or_open(pid_t pid, int fd)
+int fds_borrow_or_open(pid_t pid, int fd)
 {
-    int copy = descriptor_borrow(pid, fd);
-    g_autofree char *path = descriptor_path(pid, fd);
+    int copy = fds_borrow(pid, fd);
+    g_autofree char *path = fds_path(pid, fd);
     return copy >= 0 ? copy : open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 }
 
-char *descriptor_path(pid_t pid, int fd)
+char *fds_path(pid_t pid, int fd)
 {
     return g_strdup_printf("/proc/%d/fd/%d", pid, fd);
 }
 
 /* Not g_file_read_link: callers need errno. */
-char *descriptor_link(pid_t pid, int fd)
+char *fds_link(pid_t pid, int fd)
 {
-    g_autofree char *path = descriptor_path(pid, fd);
+    g_autofree char *path = fds_path(pid, fd);
     char link[PATH_MAX];
     ssize_t length = readlink(path, link, sizeof link);
     return length < 0 ? NULL : g_strndup(link, length);
 }
 
-int descriptor_of_shim(const struct modules *modules, const struct thread *thread)
+int fds_of_shim(const struct modules *modules, const struct thread *thread)
 {
     const struct module *module = modules && thread->syscall == SYS_recvmsg
                                       ? modules_at(modules, thread->registers.value[CPU_PC])
@@ -56,7 +56,7 @@ int descriptor_of_shim(const struct modules *modules, const struct thread *threa
     return module && module_is_shim(module) ? (int)thread->arguments[0] : -1;
 }
 
-int descriptor_awaited(const struct thread *thread)
+int fds_awaited(const struct thread *thread)
 {
     static const long calls[] = {
         SYS_read,         SYS_readv,          SYS_pread64,         SYS_preadv,
@@ -98,7 +98,7 @@ static void append_address(GString *text, const char *prefix, int fd,
 
 static void append_socket(GString *text, pid_t pid, int fd)
 {
-    int copy = descriptor_borrow(pid, fd), domain = 0, type = 0;
+    int copy = fds_borrow(pid, fd), domain = 0, type = 0;
     socklen_t size = sizeof domain;
     getsockopt(copy, SOL_SOCKET, SO_DOMAIN, &domain, &size);
     getsockopt(copy, SOL_SOCKET, SO_TYPE, &type, &size);
@@ -112,18 +112,18 @@ static void append_socket(GString *text, pid_t pid, int fd)
     close(copy);
 }
 
-char *descriptor_describe(pid_t pid, struct memory *memory, const struct thread *thread,
-                          GHashTable *shim_fds)
+char *fds_describe(pid_t pid, struct memory *memory, const struct thread *thread,
+                   GHashTable *shim_fds)
 {
     bool polling =
         (thread->syscall == SYS_poll || thread->syscall == SYS_ppoll) && thread->arguments[1] > 0;
-    int fd = polling ? (int)memory_u32(memory, thread->arguments[0]) : descriptor_awaited(thread);
+    int fd = polling ? (int)memory_u32(memory, thread->arguments[0]) : fds_awaited(thread);
     if (fd < 0)
         return NULL;
 
     GString *text = g_string_new(NULL);
     g_string_printf(text, "fd %d: ", fd);
-    g_autofree char *link = descriptor_link(pid, fd);
+    g_autofree char *link = fds_link(pid, fd);
     bool is_only = !polling || thread->arguments[1] == 1;
     if ((!link && errno == ENOENT) || (thread->waits_on_closed_fd && is_only) ||
         g_hash_table_contains(shim_fds, GINT_TO_POINTER(fd)))

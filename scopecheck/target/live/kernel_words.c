@@ -117,7 +117,7 @@ static bool add_unread(const struct search *search, int copy, ssize_t (*peek)(in
  * the slave, so where neither can be looked at it is the master that counts. */
 static bool terminal_is_drained(pid_t pid, int fd, bool master)
 {
-    int copy = descriptor_borrow(pid, fd), size = 0;
+    int copy = fds_borrow(pid, fd), size = 0;
     if (copy < 0)
         return !master;
     bool known = ioctl(copy, FIONREAD, &size) == 0 || errno == EIO; /* after a hang-up */
@@ -143,8 +143,8 @@ static bool add_scratch_file(const struct search *search, const char *path, off_
 static bool add_descriptor(const struct search *search, int fd)
 {
     pid_t pid = search->pid;
-    g_autofree char *path = descriptor_path(pid, fd);
-    g_autofree char *link = descriptor_link(pid, fd);
+    g_autofree char *path = fds_path(pid, fd);
+    g_autofree char *link = fds_link(pid, fd);
     struct stat file, access;
     struct statfs filesystem;
     if (!link || stat(path, &file) != 0 || lstat(path, &access) != 0)
@@ -159,13 +159,13 @@ static bool add_descriptor(const struct search *search, int fd)
     if (g_str_has_prefix(link, "/dev/pts/") || strcmp(link, "/dev/ptmx") == 0)
         return terminal_is_drained(pid, fd, g_str_has_suffix(link, "ptmx"));
     if (S_ISSOCK(file.st_mode)) {
-        int copy = descriptor_borrow(pid, fd);
+        int copy = fds_borrow(pid, fd);
         return copy < 0 ? socket_is_drained(search->queues, path, file.st_ino)
                         : add_unread(search, copy, peek_socket, fd);
     }
     /* The link's mode is the descriptor's. What the process cannot read, it cannot get back. */
     if (S_ISFIFO(file.st_mode) && access.st_mode & S_IRUSR) {
-        int copy = descriptor_borrow_or_open(pid, fd);
+        int copy = fds_borrow_or_open(pid, fd);
         return copy >= 0 && add_unread(search, copy, peek_pipe, fd);
     }
     if (!S_ISREG(file.st_mode))

@@ -44,15 +44,15 @@ static bool read_line(char line[LINE_SIZE], pid_t pid, pid_t tid, const char *na
 }
 
 /* The file holds "running", or "-1 SP PC" outside a system call, or "NUMBER ARGUMENT... SP PC". */
-enum task_state task_peek(pid_t pid, struct thread *thread)
+enum proc_thread_state proc_thread_peek(pid_t pid, struct thread *thread)
 {
     thread->syscall = NO_SYSCALL;
     thread->registers.known = 0;
     char line[LINE_SIZE];
     if (!read_line(line, pid, thread->tid, "syscall"))
-        return errno == ESRCH ? TASK_GONE : TASK_HIDDEN;
+        return errno == ESRCH ? PROC_THREAD_GONE : PROC_THREAD_HIDDEN;
     if (line[0] == 'r')
-        return TASK_RUNNING;
+        return PROC_THREAD_RUNNING;
 
     char *at;
     long number = strtol(line, &at, 10);
@@ -61,13 +61,13 @@ enum task_state task_peek(pid_t pid, struct thread *thread)
     thread->registers.value[CPU_SP] = strtoull(at, &at, 16);
     thread->registers.value[CPU_PC] = strtoull(at, &at, 16);
     if (!thread->registers.value[CPU_PC]) /* a zombie, or one of the kernel's own workers */
-        return TASK_GONE;
+        return PROC_THREAD_GONE;
     thread->syscall = number >= 0 ? number : NO_SYSCALL;
     thread->registers.known = 1 << CPU_SP | 1 << CPU_PC;
-    return TASK_BLOCKED;
+    return PROC_THREAD_BLOCKED;
 }
 
-bool task_is_passing_through(const struct thread *thread)
+bool proc_thread_is_passing_through(const struct thread *thread)
 {
     long call = thread->syscall;
     return call == NO_SYSCALL || call == SYS_mmap || call == SYS_munmap || call == SYS_mprotect ||
@@ -75,40 +75,40 @@ bool task_is_passing_through(const struct thread *thread)
 }
 
 /* "ID (NAME) LETTER NUMBER...", where the name may itself hold spaces and brackets. */
-struct task_stat task_stat(pid_t pid, pid_t tid)
+struct proc_thread_stat proc_thread_stat(pid_t pid, pid_t tid)
 {
     enum { FIRST = 4, FLAGS = 9, USER = 14, KERNEL = 15, THREADS = 20, START = 22 };
     char line[LINE_SIZE];
     char *name_end = read_line(line, pid, tid, "stat") ? strrchr(line, ')') : NULL;
     if (!name_end)
-        return (struct task_stat){.letter = errno == ESRCH ? 'X' : LETTER_HIDDEN};
+        return (struct proc_thread_stat){.letter = errno == ESRCH ? 'X' : LETTER_HIDDEN};
 
     int64_t fields[START + 1];
     char *at = name_end + strlen(") S");
     for (int i = FIRST; i <= START; i++)
         fields[i] = strtoll(at, &at, 10);
-    struct task_stat stat = {.letter = name_end[2],
-                             .flags = fields[FLAGS],
-                             .threads = fields[THREADS],
-                             .user_ticks = fields[USER],
-                             .kernel_ticks = fields[KERNEL],
-                             .start_ticks = fields[START]};
+    struct proc_thread_stat stat = {.letter = name_end[2],
+                                    .flags = fields[FLAGS],
+                                    .threads = fields[THREADS],
+                                    .user_ticks = fields[USER],
+                                    .kernel_ticks = fields[KERNEL],
+                                    .start_ticks = fields[START]};
     *name_end = '\0';
     g_strlcpy(stat.name, strchr(line, '(') + 1, sizeof stat.name);
     return stat;
 }
 
-char task_letter(pid_t pid, pid_t tid)
+char proc_thread_letter(pid_t pid, pid_t tid)
 {
-    return task_stat(pid, tid).letter;
+    return proc_thread_stat(pid, tid).letter;
 }
 
-unsigned task_flags(pid_t pid, pid_t tid)
+unsigned proc_thread_flags(pid_t pid, pid_t tid)
 {
-    return task_stat(pid, tid).flags;
+    return proc_thread_stat(pid, tid).flags;
 }
 
-pid_t task_status_id(pid_t tid, const char *key)
+pid_t proc_thread_status_id(pid_t tid, const char *key)
 {
     g_autofree char *status = procfs_read(tid, "status");
     return status ? (pid_t)strtol(procfs_field(status, key), NULL, 10) : 0;
@@ -116,11 +116,11 @@ pid_t task_status_id(pid_t tid, const char *key)
 
 bool process_is_stopped(pid_t pid)
 {
-    char letter = task_letter(pid, pid);
+    char letter = proc_thread_letter(pid, pid);
     if (letter != 'Z')
         return letter == 'T';
     g_autoptr(GArray) tids = procfs_list(pid, "task");
-    return tids && tids->len > 1 && task_letter(pid, g_array_index(tids, int, 1)) == 'T';
+    return tids && tids->len > 1 && proc_thread_letter(pid, g_array_index(tids, int, 1)) == 'T';
 }
 
 bool process_ids_agree(void)
@@ -135,13 +135,13 @@ bool process_ids_agree(void)
 
 bool process_alive_since(pid_t pid, int64_t boot_time)
 {
-    struct task_stat stat = task_stat(pid, pid);
+    struct proc_thread_stat stat = proc_thread_stat(pid, pid);
     /* The first thread is a zombie once it has ended, even if others live on. */
     return stat.letter != 'X' && (stat.letter != 'Z' || stat.threads > 1) &&
            stat.start_ticks * (G_USEC_PER_SEC / sysconf(_SC_CLK_TCK)) <= boot_time;
 }
 
-int64_t task_sleeps(pid_t pid, pid_t tid)
+int64_t proc_thread_sleeps(pid_t pid, pid_t tid)
 {
     g_autofree char *status = procfs_read(pid, "task/%d/status", tid);
     return status ? strtoll(procfs_field(status, "voluntary_ctxt_switches"), NULL, 10) : -1;
@@ -160,7 +160,7 @@ int64_t boot_time_now(void)
     return read_clock(CLOCK_BOOTTIME);
 }
 
-int64_t task_cpu_time(pid_t pid, pid_t tid)
+int64_t proc_thread_cpu_time(pid_t pid, pid_t tid)
 {
     char line[LINE_SIZE];
     return read_line(line, pid, tid, "schedstat") ? strtoll(line, NULL, 10) / 1000 : 0;

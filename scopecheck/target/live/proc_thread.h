@@ -3,41 +3,46 @@
 
 #include "target/snapshot.h"
 
-enum task_state { TASK_RUNNING, TASK_BLOCKED, TASK_GONE, TASK_HIDDEN /* errno says why */ };
+enum proc_thread_state {
+    PROC_THREAD_RUNNING,
+    PROC_THREAD_BLOCKED,
+    PROC_THREAD_GONE,
+    PROC_THREAD_HIDDEN /* errno says why */
+};
 
 /* For a thread that exists, but that /proc tells us nothing about. */
 enum { LETTER_HIDDEN = '?' };
 
 /* Fills in a blocked thread's system call, stack pointer and pc. `thread->tid` must be set. */
-enum task_state task_peek(pid_t pid, struct thread *thread);
+enum proc_thread_state proc_thread_peek(pid_t pid, struct thread *thread);
 
 /* For a blocked thread: a page fault, or a call that only waits for the address space's lock. */
-bool task_is_passing_through(const struct thread *thread);
+bool proc_thread_is_passing_through(const struct thread *thread);
 
-struct task_stat {
+struct proc_thread_stat {
     char name[64];
     char letter;    /* that ps shows; 'X' if the thread is gone; or LETTER_HIDDEN */
     unsigned flags; /* the kernel's PF_ flags */
     long threads;   /* in its process */
     int64_t user_ticks, kernel_ticks, start_ticks;
 };
-struct task_stat task_stat(pid_t pid, pid_t tid);
+struct proc_thread_stat proc_thread_stat(pid_t pid, pid_t tid);
 
-/* As in struct task_stat. */
-char task_letter(pid_t pid, pid_t tid);
+/* As in struct proc_thread_stat. */
+char proc_thread_letter(pid_t pid, pid_t tid);
 
 /* The kernel's PF_ flags. */
 enum {
-    TASK_EXITING = 0x4,
-    TASK_IO_WORKER = 0x10,
-    TASK_FORKED = 0x40,
-    TASK_USER_WORKER = 0x4000,
-    TASK_KERNEL = 0x200000,
+    PROC_THREAD_EXITING = 0x4,
+    PROC_THREAD_IO_WORKER = 0x10,
+    PROC_THREAD_FORKED = 0x40,
+    PROC_THREAD_USER_WORKER = 0x4000,
+    PROC_THREAD_KERNEL = 0x200000,
 };
-unsigned task_flags(pid_t pid, pid_t tid);
+unsigned proc_thread_flags(pid_t pid, pid_t tid);
 
 /* An id from the thread's status file, such as "Tgid"; 0 if it is gone or hidden. */
-pid_t task_status_id(pid_t tid, const char *key);
+pid_t proc_thread_status_id(pid_t tid, const char *key);
 
 /* By job control. */
 bool process_is_stopped(pid_t pid);
@@ -50,11 +55,11 @@ bool process_ids_agree(void);
 bool process_alive_since(pid_t pid, int64_t boot_time);
 
 /* How often it has gone to sleep; -1 if that cannot be read. */
-int64_t task_sleeps(pid_t pid, pid_t tid);
+int64_t proc_thread_sleeps(pid_t pid, pid_t tid);
 
 /* In microseconds. */
 int64_t boot_time_now(void);
-int64_t task_cpu_time(pid_t pid, pid_t tid);
+int64_t proc_thread_cpu_time(pid_t pid, pid_t tid);
 int64_t process_cpu_time(pid_t pid);
 
 /* The signals that the process's POSIX timers send; UINT64_MAX if they cannot be listed. Appends

@@ -162,10 +162,10 @@ static void add_thread(struct visit *visit, struct snapshot *snapshot, struct tr
         if (visit->inspection->caller_context)
             cpu_load_interrupted_wait(&thread, snapshot->memory, visit->inspection->caller_context);
     }
-    g_autofree char *descriptor = descriptor_of_shim(snapshot->modules, &thread) >= 0
-                                      ? NULL
-                                      : descriptor_describe(visit->live_tid, snapshot->memory,
-                                                            &thread, visit->tracer->shim_fds);
+    g_autofree char *descriptor =
+        fds_of_shim(snapshot->modules, &thread) >= 0
+            ? NULL
+            : fds_describe(visit->live_tid, snapshot->memory, &thread, visit->tracer->shim_fds);
     thread.descriptor = texts_add(memory_texts(snapshot->memory), descriptor);
     thread.name = texts_add(memory_texts(snapshot->memory), tracee->stat.name);
     g_array_append_val(snapshot->threads, thread);
@@ -174,8 +174,8 @@ static void add_thread(struct visit *visit, struct snapshot *snapshot, struct tr
 static pid_t other_tracer(pid_t tid)
 {
     /* The field names the thread that traces. */
-    pid_t tracer = task_status_id(tid, "TracerPid");
-    return tracer ? task_status_id(tracer, "Tgid") : 0;
+    pid_t tracer = proc_thread_status_id(tid, "TracerPid");
+    return tracer ? proc_thread_status_id(tracer, "Tgid") : 0;
 }
 
 static void lose(struct visit *visit)
@@ -229,8 +229,8 @@ static bool fill_snapshot(struct visit *visit, struct snapshot *snapshot)
 
     snapshot->modules = modules_new(snapshot->memory, visit->live_tid, visit->inspection->earlier);
     snapshot->command = procfs_command(visit->live_tid);
-    struct task_stat first = task_stat(snapshot->pid, snapshot->pid);
-    snapshot->forked = first.flags & TASK_FORKED || first.letter == LETTER_HIDDEN;
+    struct proc_thread_stat first = proc_thread_stat(snapshot->pid, snapshot->pid);
+    snapshot->forked = first.flags & PROC_THREAD_FORKED || first.letter == LETTER_HIDDEN;
     snapshot->exec_id = procfs_exec_id(visit->live_tid);
     snapshot->timer_signals = process_timers(visit->live_tid, NULL);
     snapshot->kernel_words = find_kernel_words;
@@ -312,13 +312,13 @@ static void defer_signals(sigset_t *before, sigset_t *once_stopped)
 static void unblock_exec(pid_t pid, pid_t tracer_tid)
 {
     struct thread tracer = {.tid = tracer_tid};
-    if (task_peek(getpid(), &tracer) != TASK_BLOCKED || tracer.syscall != SYS_ptrace ||
-        tracer.arguments[0] != PTRACE_SEIZE)
+    if (proc_thread_peek(getpid(), &tracer) != PROC_THREAD_BLOCKED ||
+        tracer.syscall != SYS_ptrace || tracer.arguments[0] != PTRACE_SEIZE)
         return;
     g_autoptr(GArray) tids = procfs_list(pid, "task");
     for (guint i = 0; tids && i < tids->len; i++) {
         pid_t tid = g_array_index(tids, int, i);
-        if (tid != pid && task_letter(pid, tid) == 'Z')
+        if (tid != pid && proc_thread_letter(pid, tid) == 'Z')
             waitpid(tid, NULL, WNOHANG | __WALL);
     }
 }

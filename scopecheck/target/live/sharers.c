@@ -33,8 +33,8 @@ static const char *judge_child(const struct snapshot *snapshot, pid_t pid, pid_t
     if (order >= 0)
         return order ? NULL : "a child process shares its memory";
     /* Containers commonly refuse kcmp. */
-    struct task_stat stat = task_stat(child, child);
-    bool has_called_exec = stat.letter != LETTER_HIDDEN && !(stat.flags & TASK_FORKED);
+    struct proc_thread_stat stat = proc_thread_stat(child, child);
+    bool has_called_exec = stat.letter != LETTER_HIDDEN && !(stat.flags & PROC_THREAD_FORKED);
     return has_called_exec || !process_alive_since(child, INT64_MAX) ||
                    sees_other_memory(snapshot, child)
                ? NULL

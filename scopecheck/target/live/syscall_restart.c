@@ -22,27 +22,27 @@ static bool futex_word_changed(const struct thread *thread)
            word != futex_expected(thread);
 }
 
-static enum fragility socket_fragility(int fd, int timeout_option)
+static enum harm socket_harm(int fd, int timeout_option)
 {
     int low_water = 1;
     struct timeval timeout = {0};
     if (getsockopt(fd, SOL_SOCKET, timeout_option, &timeout, &(socklen_t){sizeof timeout}) != 0 ||
         getsockopt(fd, SOL_SOCKET, SO_RCVLOWAT, &low_water, &(socklen_t){sizeof low_water}) != 0 ||
         low_water > 1)
-        return FRAGILE_TRANSFER;
-    return timeout.tv_sec || timeout.tv_usec ? FRAGILE_TIMEOUT : STURDY;
+        return HARM_TRANSFER;
+    return timeout.tv_sec || timeout.tv_usec ? HARM_TIMEOUT : HARM_NONE;
 }
 
-static enum fragility terminal_fragility(int fd)
+static enum harm terminal_harm(int fd)
 {
     struct termios settings;
     if (tcgetattr(fd, &settings) != 0)
-        return FRAGILE_TIMEOUT;
+        return HARM_TIMEOUT;
     if (settings.c_lflag & ICANON)
-        return STURDY;
+        return HARM_NONE;
     if (settings.c_cc[VMIN] > 1)
-        return FRAGILE_TRANSFER;
-    return settings.c_cc[VTIME] ? FRAGILE_TIMEOUT : STURDY;
+        return HARM_TRANSFER;
+    return settings.c_cc[VTIME] ? HARM_TIMEOUT : HARM_NONE;
 }
 
 /* O_NONBLOCK may have been set since the call began, or belong to another file with its number. */
@@ -53,24 +53,22 @@ static bool still_blocks(pid_t tid, int fd)
 }
 
 /* Nothing else is borrowed: closing a copy of a file on NFS or FUSE would flush it. */
-static enum fragility descriptor_fragility(pid_t pid, const struct thread *thread,
-                                           int timeout_option)
+static enum harm descriptor_harm(pid_t pid, const struct thread *thread, int timeout_option)
 {
-    int fd = descriptor_awaited(thread);
-    g_autofree char *link = descriptor_link(thread->tid, fd);
+    int fd = fds_awaited(thread);
+    g_autofree char *link = fds_link(thread->tid, fd);
     if (!link || !still_blocks(thread->tid, fd))
-        return FRAGILE_FD;
+        return HARM_FD;
     bool is_socket = g_str_has_prefix(link, "socket:");
     bool is_slave = g_str_has_prefix(link, "/dev/pts/") && !g_str_has_suffix(link, "ptmx");
     if (!is_socket && !is_slave && !g_str_has_prefix(link, "/dev/tty"))
-        return STURDY;
-    int copy = is_slave ? descriptor_borrow_or_open(pid, fd) : descriptor_borrow(pid, fd);
+        return HARM_NONE;
+    int copy = is_slave ? fds_borrow_or_open(pid, fd) : fds_borrow(pid, fd);
     if (copy < 0) /* containers often forbid borrowing, and it may have a timeout */
-        return FRAGILE_TIMEOUT;
-    enum fragility fragility =
-        is_socket ? socket_fragility(copy, timeout_option) : terminal_fragility(copy);
+        return HARM_TIMEOUT;
+    enum harm harm = is_socket ? socket_harm(copy, timeout_option) : terminal_harm(copy);
     close(copy);
-    return fragility;
+    return harm;
 }
 
 /* Only the C library's wrappers are known to clear the upper half of the timeout's register, and
@@ -82,17 +80,18 @@ static bool can_keep_deadline(const struct modules *modules, uint64_t pc)
            g_strcmp0(module_export_at(module, pc), "syscall") != 0;
 }
 
-enum fragility fragility_of(pid_t pid, const struct modules *modules, const struct thread *thread)
+enum harm syscall_restart_harm(pid_t pid, const struct modules *modules,
+                               const struct thread *thread)
 {
     const uint64_t *argument = thread->arguments;
     if (thread->waits_on_closed_fd)
-        return FRAGILE_FD;
+        return HARM_FD;
     switch (thread->syscall) {
     case SYS_futex:
         return in_futex_wait(thread) && !futex_inherits_priority(thread) &&
                        futex_word_changed(thread)
-                   ? FRAGILE_FUTEX
-                   : STURDY;
+                   ? HARM_FUTEX
+                   : HARM_NONE;
     case SYS_write:
     case SYS_writev:
     case SYS_pwritev2:
@@ -104,47 +103,47 @@ enum fragility fragility_of(pid_t pid, const struct modules *modules, const stru
     case SYS_splice:
     case SYS_io_uring_enter:
     case SYS_close: /* lingering */
-        return FRAGILE_TRANSFER;
+        return HARM_TRANSFER;
     case SYS_recvfrom:
     case SYS_recvmsg:
         if (argument[thread->syscall == SYS_recvfrom ? 3 : 2] & MSG_WAITALL)
-            return FRAGILE_TRANSFER;
-        return descriptor_fragility(pid, thread, SO_RCVTIMEO);
+            return HARM_TRANSFER;
+        return descriptor_harm(pid, thread, SO_RCVTIMEO);
     case SYS_read:
     case SYS_readv:
     case SYS_preadv2:
     case SYS_accept:
     case SYS_accept4:
-        return descriptor_fragility(pid, thread, SO_RCVTIMEO);
+        return descriptor_harm(pid, thread, SO_RCVTIMEO);
     case SYS_connect:
-        return descriptor_fragility(pid, thread, SO_SNDTIMEO);
+        return descriptor_harm(pid, thread, SO_SNDTIMEO);
     case SYS_io_getevents:
     case SYS_io_pgetevents:
-        return argument[1] > 1 ? FRAGILE_TRANSFER : argument[4] ? FRAGILE_TIMEOUT : STURDY;
+        return argument[1] > 1 ? HARM_TRANSFER : argument[4] ? HARM_TIMEOUT : HARM_NONE;
     case SYS_rt_sigtimedwait:
-        return argument[2] ? FRAGILE_TIMEOUT : STURDY;
+        return argument[2] ? HARM_TIMEOUT : HARM_NONE;
     case SYS_semtimedop:
     case SYS_epoll_pwait2:
-        return argument[3] ? FRAGILE_TIMEOUT : STURDY;
+        return argument[3] ? HARM_TIMEOUT : HARM_NONE;
     case SYS_epoll_wait:
     case SYS_epoll_pwait:
         return (int)argument[3] > 0 && !can_keep_deadline(modules, thread->registers.value[CPU_PC])
-                   ? FRAGILE_TIMEOUT
-                   : STURDY;
+                   ? HARM_TIMEOUT
+                   : HARM_NONE;
     default:
-        return STURDY;
+        return HARM_NONE;
     }
 }
 
 /* The slower end of a stream sleeps too briefly to be caught at it, if at all, but it hardly ever
  * leaves the kernel. */
-enum fragility fragility_of_running(const struct task_stat *stat, bool slept)
+enum harm syscall_restart_harm_if_running(const struct proc_thread_stat *stat, bool slept)
 {
     /* Until a timer tick has found a young thread in the kernel, its time counts as the user's. */
     enum { NEARLY_ALL = 9, DOUBTFUL_TICKS = 2 };
     int64_t user = MAX(stat->user_ticks - DOUBTFUL_TICKS, 0), kernel = stat->kernel_ticks;
     bool computes = user > kernel * NEARLY_ALL;
-    return kernel > user * NEARLY_ALL || (slept && !computes) ? FRAGILE_TRANSFER : STURDY;
+    return kernel > user * NEARLY_ALL || (slept && !computes) ? HARM_TRANSFER : HARM_NONE;
 }
 
 /* The timeout is an int, so the kernel ignores the upper half of its register. The deadline is kept
@@ -168,11 +167,11 @@ static bool reads_endless_bytes(pid_t tid, long call, int fd)
     if (call != SYS_read && call != SYS_readv && call != SYS_pread64 && call != SYS_preadv &&
         call != SYS_preadv2)
         return call == SYS_getrandom;
-    g_autofree char *link = descriptor_link(tid, fd);
+    g_autofree char *link = fds_link(tid, fd);
     return link && g_strv_contains(devices, link);
 }
 
-bool fragile_restart(pid_t tid, const struct modules *modules, struct user_regs_struct *registers)
+bool syscall_restart(pid_t tid, const struct modules *modules, struct user_regs_struct *registers)
 {
     long call = (long)CPU_SYSCALL_NUMBER(registers), result = (long)CPU_SYSCALL_RESULT(registers);
     if (result > 0 && reads_endless_bytes(tid, call, (int)CPU_SYSCALL_FIRST(registers))) {

@@ -3,21 +3,22 @@
 
 #include "target/live/proc_thread.h"
 
-enum fragility {
-    STURDY,
-    FRAGILE_TRANSFER, /* a stop would cut it short */
-    FRAGILE_TIMEOUT,  /* a restart would begin its timeout again, so checks could starve it */
-    FRAGILE_FUTEX,    /* its word has changed, so a restart would return */
-    FRAGILE_FD,       /* its descriptor is closed, or no longer blocks */
+enum harm {
+    HARM_NONE,
+    HARM_TRANSFER, /* a stop would cut it short */
+    HARM_TIMEOUT,  /* a restart would begin its timeout again, so checks could starve it */
+    HARM_FUTEX,    /* its word has changed, so a restart would return */
+    HARM_FD,       /* its descriptor is closed, or no longer blocks */
 };
 
 /* `modules` tell whose code made the call; NULL if they are unknown. */
-enum fragility fragility_of(pid_t pid, const struct modules *modules, const struct thread *thread);
+enum harm syscall_restart_harm(pid_t pid, const struct modules *modules,
+                               const struct thread *thread);
 
 /* For a thread that was watched and never seen blocked, though it may have `slept` meanwhile. */
-enum fragility fragility_of_running(const struct task_stat *stat, bool slept);
+enum harm syscall_restart_harm_if_running(const struct proc_thread_stat *stat, bool slept);
 
 /* Restarts a call that the stop failed with EINTR, or a read of random bytes or zeros that it may
  * have cut short. An epoll_wait keeps one deadline however often it is stopped. Returns whether
  * `registers` changed. */
-bool fragile_restart(pid_t tid, const struct modules *modules, struct user_regs_struct *registers);
+bool syscall_restart(pid_t tid, const struct modules *modules, struct user_regs_struct *registers);

@@ -85,8 +85,8 @@ static bool discover(struct tracer *tracer)
 
 static bool has_ended(const struct tracer *tracer, pid_t tid)
 {
-    struct task_stat stat = task_stat(tracer->pid, tid);
-    return stat.letter == 'Z' || stat.letter == 'X' || stat.flags & TASK_EXITING;
+    struct proc_thread_stat stat = proc_thread_stat(tracer->pid, tid);
+    return stat.letter == 'Z' || stat.letter == 'X' || stat.flags & PROC_THREAD_EXITING;
 }
 
 /* A thread that is ending gives up its memory, and then only root may look at it. */
@@ -102,19 +102,19 @@ bool tracer_note_unread(struct tracer *tracer, pid_t tid, const char *name)
 /* io_uring and vhost start threads in the process that never run its code. */
 static bool is_kernels_own(const struct tracer *tracer, pid_t tid)
 {
-    return task_flags(tracer->pid, tid) & (TASK_IO_WORKER | TASK_USER_WORKER);
+    return proc_thread_flags(tracer->pid, tid) & (PROC_THREAD_IO_WORKER | PROC_THREAD_USER_WORKER);
 }
 
-static enum task_state peek(struct tracer *tracer, struct tracee *tracee)
+static enum proc_thread_state peek(struct tracer *tracer, struct tracee *tracee)
 {
     pid_t tid = tracee->thread.tid;
-    enum task_state state = task_peek(tracer->pid, &tracee->thread);
-    if ((state == TASK_HIDDEN && tracer_note_unread(tracer, tid, "syscall")) ||
-        (state == TASK_RUNNING && is_kernels_own(tracer, tid)))
-        state = TASK_GONE;
-    tracee->peeked = state == TASK_BLOCKED;
-    if (state == TASK_GONE || state == TASK_HIDDEN)
-        tracee->hold = state == TASK_GONE ? HOLD_GONE : HOLD_MISSED;
+    enum proc_thread_state state = proc_thread_peek(tracer->pid, &tracee->thread);
+    if ((state == PROC_THREAD_HIDDEN && tracer_note_unread(tracer, tid, "syscall")) ||
+        (state == PROC_THREAD_RUNNING && is_kernels_own(tracer, tid)))
+        state = PROC_THREAD_GONE;
+    tracee->peeked = state == PROC_THREAD_BLOCKED;
+    if (state == PROC_THREAD_GONE || state == PROC_THREAD_HIDDEN)
+        tracee->hold = state == PROC_THREAD_GONE ? HOLD_GONE : HOLD_MISSED;
     return state;
 }
 
@@ -146,7 +146,7 @@ static bool collect_stop(const struct tracer *tracer, struct tracee *tracee)
     siginfo_t cause;
     if (ptrace(PTRACE_GETREGS, tid, NULL, &registers) != 0)
         return false;
-    if (fragile_restart(tid, tracer->modules, &registers))
+    if (syscall_restart(tid, tracer->modules, &registers))
         ptrace(PTRACE_SETREGS, tid, NULL, &registers);
     if (ptrace(PTRACE_GETSIGINFO, tid, NULL, &cause) == 0 &&
         cause.si_code >> 8 != PTRACE_EVENT_STOP)
@@ -165,7 +165,7 @@ static void finish_stops(struct tracer *tracer)
         FOR_EACH (struct tracee, tracee, tracer->tracees) {
             if (tracee->hold != HOLD_STOPPING || collect_stop(tracer, tracee))
                 continue;
-            int letter = round % 4 == 3 ? task_letter(tracer->pid, tracee->thread.tid) : 'R';
+            int letter = round % 4 == 3 ? proc_thread_letter(tracer->pid, tracee->thread.tid) : 'R';
             if (letter == 'Z' || letter == 'X') {
                 tracee->hold = HOLD_GONE;
             } else if (waited > (letter == 'D' ? UNINTERRUPTIBLE_LIMIT : STOP_LIMIT)) {
@@ -186,7 +186,7 @@ static void finish_stops(struct tracer *tracer)
 
 static bool has_run_little(const struct tracer *tracer, struct tracee *tracee)
 {
-    int64_t now = task_cpu_time(tracer->pid, tracee->thread.tid) + 1;
+    int64_t now = proc_thread_cpu_time(tracer->pid, tracee->thread.tid) + 1;
     if (!tracee->first_cpu_time)
         tracee->first_cpu_time = now;
     return now - tracee->first_cpu_time < BUSY_CPU_TIME;
@@ -196,8 +196,7 @@ static bool has_run_little(const struct tracer *tracer, struct tracee *tracee)
 static void note_closed_wait(const struct tracer *tracer, struct tracee *tracee)
 {
     struct thread *thread = &tracee->thread;
-    thread->waits_on_closed_fd = tracee->peeked &&
-                                 descriptor_of_shim(tracer->modules, thread) < 0 &&
+    thread->waits_on_closed_fd = tracee->peeked && fds_of_shim(tracer->modules, thread) < 0 &&
                                  wait_is_on_closed_fd(thread, tracer->shim_fds);
 }
 
@@ -215,12 +214,12 @@ static bool settle_once(struct tracer *tracer, bool *any_busy)
     FOR_EACH (struct tracee, tracee, tracer->tracees) {
         if (tracee->hold != HOLD_NONE)
             continue;
-        enum task_state state = peek(tracer, tracee);
+        enum proc_thread_state state = peek(tracer, tracee);
         if (tracee->hold != HOLD_NONE)
             continue;
-        bool runnable =
-            state == TASK_RUNNING || (task_is_passing_through(&tracee->thread) &&
-                                      strchr("RD", task_letter(tracer->pid, tracee->thread.tid)));
+        bool runnable = state == PROC_THREAD_RUNNING ||
+                        (proc_thread_is_passing_through(&tracee->thread) &&
+                         strchr("RD", proc_thread_letter(tracer->pid, tracee->thread.tid)));
         if (runnable && has_run_little(tracer, tracee))
             unsettled = true;
         /* An exiting process would not have lived to see a timer or a descriptor wake a thread. */
@@ -256,21 +255,22 @@ void tracer_settle(struct tracer *tracer)
  * short. It soon shows itself by blocking. Returns whether to go on watching for that. */
 static bool observe(struct tracer *tracer, struct tracee *tracee, int64_t deadline)
 {
-    if (peek(tracer, tracee) != TASK_RUNNING || tracer->final) {
+    if (peek(tracer, tracee) != PROC_THREAD_RUNNING || tracer->final) {
         tracee->first_cpu_time = 0;
         return false;
     }
     if (!tracee->first_cpu_time)
-        tracee->first_sleeps = task_sleeps(tracer->pid, tracee->thread.tid);
+        tracee->first_sleeps = proc_thread_sleeps(tracer->pid, tracee->thread.tid);
     return has_run_little(tracer, tracee) && g_get_monotonic_time() < deadline;
 }
 
-static enum fragility fragility(const struct tracer *tracer, const struct tracee *tracee)
+static enum harm harm_of_stop(const struct tracer *tracer, const struct tracee *tracee)
 {
     if (tracee->peeked)
-        return fragility_of(tracer->pid, tracer->modules, &tracee->thread);
-    int64_t sleeps = task_sleeps(tracer->pid, tracee->thread.tid);
-    return fragility_of_running(&tracee->stat, sleeps < 0 || sleeps != tracee->first_sleeps);
+        return syscall_restart_harm(tracer->pid, tracer->modules, &tracee->thread);
+    int64_t sleeps = proc_thread_sleeps(tracer->pid, tracee->thread.tid);
+    return syscall_restart_harm_if_running(&tracee->stat,
+                                           sleeps < 0 || sleeps != tracee->first_sleeps);
 }
 
 /* Learns all that it can while nothing is held. */
@@ -279,7 +279,7 @@ static void glance(struct tracer *tracer)
     g_autoptr(GPtrArray) running = g_ptr_array_new();
     FOR_EACH (struct tracee, tracee, tracer->tracees) {
         tracee->first_cpu_time = 0;
-        tracee->stat = task_stat(tracer->pid, tracee->thread.tid);
+        tracee->stat = proc_thread_stat(tracer->pid, tracee->thread.tid);
         if (tracee->hold == HOLD_NONE && tracee->stat.letter == 'R')
             g_ptr_array_add(running, tracee);
     }
@@ -290,7 +290,7 @@ static void glance(struct tracer *tracer)
             if (observe(tracer, tracee, deadline))
                 continue;
             /* A transfer that was seen once is left alone: it may well be under way again. */
-            if (tracee->peeked && fragility(tracer, tracee) == FRAGILE_TRANSFER)
+            if (tracee->peeked && harm_of_stop(tracer, tracee) == HARM_TRANSFER)
                 tracee->hold = HOLD_SPARED;
             g_ptr_array_remove_index_fast(running, i);
         }
@@ -300,19 +300,19 @@ static void glance(struct tracer *tracer)
 }
 
 /* For a thread that has just been peeked at. Returns whether it set about stopping it. */
-static bool stop_unless_fragile(struct tracer *tracer, struct tracee *tracee)
+static bool stop_unless_harmful(struct tracer *tracer, struct tracee *tracee)
 {
     if (tracee->hold == HOLD_GONE || tracee->hold == HOLD_MISSED)
         return false;
     note_closed_wait(tracer, tracee);
-    enum fragility risk =
-        tracer->final && !in_futex_wait(&tracee->thread) ? STURDY : fragility(tracer, tracee);
-    tracee->thread.sleeps_on_changed_word = risk == FRAGILE_FUTEX;
-    if (risk == STURDY)
+    enum harm risk =
+        tracer->final && !in_futex_wait(&tracee->thread) ? HARM_NONE : harm_of_stop(tracer, tracee);
+    tracee->thread.sleeps_on_changed_word = risk == HARM_FUTEX;
+    if (risk == HARM_NONE)
         begin_stop(tracer, tracee);
     else
         tracee->hold = HOLD_SPARED;
-    return risk == STURDY;
+    return risk == HARM_NONE;
 }
 
 /* These have nothing to do, so they go first, and the threads that work are held for less time. */
@@ -324,7 +324,7 @@ static void stop_dormant(struct tracer *tracer)
         if (!tracer->final || !tracee->peeked)
             peek(tracer, tracee);
         if (is_dormant(tracer, tracee))
-            stop_unless_fragile(tracer, tracee);
+            stop_unless_harmful(tracer, tracee);
     }
     finish_stops(tracer);
 }
@@ -344,7 +344,7 @@ static void stop_active(struct tracer *tracer)
             else if (observe(tracer, tracee, deadline))
                 watching = true;
             else
-                stop_unless_fragile(tracer, tracee);
+                stop_unless_harmful(tracer, tracee);
         }
         if (watching)
             g_usleep(POLL_INTERVAL);
@@ -360,7 +360,7 @@ static bool recheck_sleepers(struct tracer *tracer)
         if (tracee->hold != HOLD_SPARED || !tracee->thread.sleeps_on_changed_word)
             continue;
         peek(tracer, tracee);
-        stopped_any |= stop_unless_fragile(tracer, tracee);
+        stopped_any |= stop_unless_harmful(tracer, tracee);
     }
     return stopped_any;
 }
@@ -381,14 +381,14 @@ static bool holds_every_thread(const struct tracer *tracer)
     long held = 0;
     FOR_EACH (const struct tracee, tracee, tracer->tracees)
         held += tracee->hold == HOLD_STOPPED;
-    return held == task_stat(tracer->pid, tracer->pid).threads;
+    return held == proc_thread_stat(tracer->pid, tracer->pid).threads;
 }
 
 void tracer_find_shim_fds(struct tracer *tracer, const struct modules *modules)
 {
     g_hash_table_remove_all(tracer->shim_fds);
     FOR_EACH (const struct tracee, tracee, tracer->tracees) {
-        int fd = descriptor_of_shim(modules, &tracee->thread);
+        int fd = fds_of_shim(modules, &tracee->thread);
         if (fd >= 0)
             g_hash_table_add(tracer->shim_fds, GINT_TO_POINTER(fd));
     }
@@ -416,7 +416,7 @@ void tracer_stop_all(struct tracer *tracer)
     FOR_EACH (struct tracee, tracee, tracer->tracees) {
         if (tracee->hold == HOLD_SPARED && tracer->final)
             begin_stop(tracer, tracee);
-        else if (tracee->hold == HOLD_NONE && peek(tracer, tracee) != TASK_GONE)
+        else if (tracee->hold == HOLD_NONE && peek(tracer, tracee) != PROC_THREAD_GONE)
             tracee->hold = HOLD_MISSED;
     }
     finish_stops(tracer);

@@ -15,11 +15,11 @@ enum hold {
 struct tracee {
     struct thread thread;
     enum hold hold;
-    struct task_stat stat;  /* from before anything was held; all 0 if it was not read then */
-    int signal;             /* that it was about to take, and must still get */
-    int64_t first_cpu_time; /* when it was first seen running, plus one; or 0 */
-    int64_t first_sleeps;   /* how often it had slept by then */
-    bool peeked;            /* `thread` is as the latest pass found it, asleep */
+    struct proc_thread_stat stat; /* from before anything was held; all 0 if it was not read then */
+    int signal;                   /* that it was about to take, and must still get */
+    int64_t first_cpu_time;       /* when it was first seen running, plus one; or 0 */
+    int64_t first_sleeps;         /* how often it had slept by then */
+    bool peeked;                  /* `thread` is as the latest pass found it, asleep */
 };
 
 struct tracer {

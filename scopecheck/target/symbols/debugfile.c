@@ -21,7 +21,7 @@ static bool is_wanted(const struct wanted *wanted, const struct file *file, Elf 
     const void *id = NULL;
     ssize_t size = dwelf_elf_gnu_build_id(elf, &id);
     char spelled[BUILD_ID_SIZE];
-    layout_spell_build_id(spelled, id, (size_t)MAX(size, 0));
+    elf_headers_spell_build_id(spelled, id, (size_t)MAX(size, 0));
     return strcmp(spelled, wanted->build_id) == 0;
 }
 
@@ -97,7 +97,7 @@ struct debugfile debugfile_open(const struct image *image)
     struct debugfile found = {.own = file_elf(image->file)};
     if (has_dwarf(found.own))
         return found;
-    struct wanted wanted = {.build_id = image->layout.build_id, .image = image};
+    struct wanted wanted = {.build_id = image->headers.build_id, .image = image};
     try_build_id(&found, &wanted);
     const char *link = found.own ? dwelf_elf_gnu_debuglink(found.own, &wanted.crc) : NULL;
     if (link) {
@@ -152,7 +152,7 @@ static void attach_shared_part(struct debugfile *debugfile, const char *path,
     if (size <= 0)
         return;
     char build_id[BUILD_ID_SIZE];
-    layout_spell_build_id(build_id, id, (size_t)size);
+    elf_headers_spell_build_id(build_id, id, (size_t)size);
     struct wanted wanted = {.build_id = build_id, .image = image};
     struct debugfile found = {0};
     g_autofree char *directory = g_path_get_dirname(path);

@@ -87,7 +87,7 @@ static void add_frames(GArray *frames, const struct module *module, uint64_t pc)
         g_array_append_val(frames, generated);
         return;
     }
-    const char *build_id = module->image->layout.build_id;
+    const char *build_id = module->image->headers.build_id;
     const GArray *named = frames_at(module, pc - module->bias);
     for (size_t i = 0; i < named->len; i++) {
         struct frame frame = g_array_index(named, struct frame, i);

@@ -55,7 +55,8 @@ static bool read_tables(const struct walk *walk, uint64_t address, uint64_t *val
     const struct module *module = walk->module;
     if (!module || !range_contains(module->range, address))
         return false;
-    const Elf64_Phdr *segment = layout_segment_at(&module->image->layout, address - module->bias);
+    const Elf64_Phdr *segment =
+        elf_headers_segment_at(&module->image->headers, address - module->bias);
     /* A stack may lie among the module's variables. */
     if (!walk->tables_only && (!segment || segment->p_flags & PF_W))
         return false;
@@ -105,7 +106,7 @@ static int find_procedure(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t
                           int need_unwind_info, void *context)
 {
     const struct module *module = ((const struct walk *)context)->module;
-    const Elf64_Phdr *segment = layout_segment(&module->image->layout, PT_GNU_EH_FRAME);
+    const Elf64_Phdr *segment = elf_headers_segment(&module->image->headers, PT_GNU_EH_FRAME);
     struct {
         uint8_t version, frames_encoding, count_encoding, table_encoding;
         uint32_t frames, count;
@@ -237,7 +238,7 @@ static bool begins_thread(const struct rule *rule)
 {
     const struct module *module = rule->module;
     return module_is_libc(module) ||
-           rule->function_start == module->bias + module->image->layout.entry;
+           rule->function_start == module->bias + module->image->headers.entry;
 }
 
 /* libunwind 1.8 takes a return address of 0 for one that the tables leave undefined. */

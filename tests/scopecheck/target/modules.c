@@ -202,15 +202,15 @@ START_TEST(a_false_header_cannot_inflate_an_image)
 {
     const Elf64_Phdr segments[] = {
         {PT_LOAD, PF_R | PF_X, .p_filesz = CPU_PAGE, .p_memsz = CPU_PAGE}, false_segments[_i]};
-    struct layout layout = {.count = G_N_ELEMENTS(segments), .extent = {0, CPU_PAGE}};
-    memcpy(layout.segments, segments, sizeof segments);
+    struct elf_headers headers = {.count = G_N_ELEMENTS(segments), .extent = {0, CPU_PAGE}};
+    memcpy(headers.segments, segments, sizeof segments);
     struct mapping mapping = {{CPU_PAGE, 2 * CPU_PAGE}, .readable = true, .path = "[vdso]"};
     static const struct memory_source source = {.read = read_header, .close = g_free};
     struct memory *memory =
         memory_new(&source, g_malloc0(CPU_PAGE),
                    g_array_append_val(g_array_new(FALSE, FALSE, sizeof mapping), mapping));
 
-    const struct image *image = image_find(memory, 0, &mapping, &layout);
+    const struct image *image = image_find(memory, 0, &mapping, &headers);
     ck_assert_uint_eq(image->size, CPU_PAGE);
     ck_assert_uint_lt(malloc_usable_size((void *)image->data), 2 * CPU_PAGE);
     memory_free(memory);
