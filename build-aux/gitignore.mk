@@ -2,7 +2,7 @@
 
 GITIGNORES = $(addsuffix /.gitignore,build-aux docs examples libscope scopecheck tests)
 PRODUCTS = $(bin_PROGRAMS) $(noinst_PROGRAMS) $(check_PROGRAMS) $(check_DATA) $(CLEANFILES) \
-	$(CONFIG_CLEAN_FILES) $(FUZZERS:%=tests/fuzz/%) tests/fuzz/scene
+	$(CONFIG_CLEAN_FILES) $(FUZZERS:%=tests/fuzz/%)
 DISTCLEANFILES += $(GITIGNORES)
 
 all-local: $(if $(wildcard .git),$(GITIGNORES))

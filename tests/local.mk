@@ -23,6 +23,7 @@ include tests/support/local.mk
 include tests/scopecheck/local.mk
 include tests/bench/local.mk
 include tests/fuzz/local.mk
+include tests/platforms/local.mk
 endif
 
 EXTRA_DIST += build-aux/quickstart build-aux/install-packages build-aux/packages

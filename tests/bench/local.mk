@@ -11,10 +11,7 @@ tests_bench_bench_SOURCES = tests/bench/main.c tests/bench/measure.c tests/bench
 tests_bench_bench_CPPFLAGS = $(AM_CPPFLAGS) $(GLIB_CFLAGS)
 tests_bench_bench_LDADD = $(GLIB_LIBS) -lm
 
-check_PROGRAMS += tests/bench/test_driver
-TESTS += tests/bench/test_driver
-tests_bench_test_driver_CPPFLAGS = $(HARNESS_CPPFLAGS)
-tests_bench_test_driver_LDADD = $(HARNESS_LIBS)
+SCOPECHECK_TESTS += tests/bench/test_driver
 
 EXTRA_DIST += tests/bench/README.md tests/bench/clock.h $(BENCH_ROWS)
 CLEANFILES += $(BENCH_PEERS) tests/bench/peers.log

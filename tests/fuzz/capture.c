@@ -18,7 +18,7 @@ static void fix_addresses(void *unused G_GNUC_UNUSED)
 GPid scene_start(int arenas)
 {
     g_autofree char *tunable = g_strdup_printf("MALLOC_ARENA_MAX=%d", arenas);
-    const char *command[] = {TOP_BUILDDIR "/tests/fuzz/scene", NULL};
+    const char *command[] = {TOP_BUILDDIR "/tests/scopecheck/fixtures/scene", NULL};
     const char *environment[] = {tunable, NULL};
     GPid pid;
     int output;

@@ -12,7 +12,7 @@ FUZZ_INPUTS = $(filter %.c,$(scopecheck_libanalyser_la_SOURCES) \
 FUZZ_OBJECTS = $(FUZZ_INPUTS:%.c=tests/fuzz/objects/%.o)
 
 tests/fuzz/objects/%.o: %.c | $(BUILT_SOURCES)
-	$(AM_V_CC)$(MKDIR_P) $(@D) && $(FUZZ_CC) $(DEFS) $(HARNESS_CPPFLAGS) $(ANALYSER_CPPFLAGS) \
+	$(AM_V_CC)$(MKDIR_P) $(@D) && $(FUZZ_CC) $(DEFS) $(HARNESS_CPPFLAGS) \
 	$(AM_CFLAGS) -Wno-error -g -O1 $(FUZZ_SANITIZERS) $(FUZZ_COVERAGE) -MMD -MP -c -o $@ $<
 
 # Tracing these would slow every run and guide none.
@@ -28,21 +28,18 @@ $(FUZZERS:%=tests/fuzz/%): tests/fuzz/%: tests/fuzz/objects/tests/fuzz/%.o $(FUZ
 $(addprefix tests/fuzz/,ledger heap core): \
 	$(addprefix tests/fuzz/objects/tests/fuzz/,capture.o exercise.o patches.o)
 
-SCENE_CPPFLAGS = $(LIBSCOPE_CPPFLAGS) -I$(srcdir)/scopecheck/abi
-tests/fuzz/scene: tests/fuzz/scene.c $(FIXTURE_INCLUDES) \
-		scopecheck/libscopecheck.la libscope/libscope.la
-	$(BUILD_FIXTURE) $(SCENE_CPPFLAGS) -Lscopecheck/.libs -lscopecheck -Llibscope/.libs -lscope \
-	-Wl,-rpath,'$(abs_builddir)/scopecheck/.libs:$(abs_builddir)/libscope/.libs'
+FIXTURES += scene
+fixture_flags_scene = $(LINK_LIBSCOPE) $(LINK_SHIM)
 
 $(eval -include $(wildcard $(FUZZ_OBJECTS:.o=.d) tests/fuzz/objects/tests/fuzz/*.d))
 
 .PHONY: fuzz clean-fuzz
 fuzz: $(FUZZERS:%=fuzz-%)
-fuzz-%: tests/fuzz/% tests/fuzz/scene scopecheck/scopecheck
+fuzz-%: tests/fuzz/% $(FIXTURE_FOLDER)/scene scopecheck/scopecheck
 	@$(srcdir)/tests/fuzz/run $* -max_total_time=$(FUZZ_SECONDS) $(FUZZ_FLAGS)
 
 clean-local: clean-fuzz
 clean-fuzz:
-	rm -rf tests/fuzz/objects tests/fuzz/work tests/fuzz/scene $(FUZZERS:%=tests/fuzz/%)
+	rm -rf tests/fuzz/objects tests/fuzz/work $(FUZZERS:%=tests/fuzz/%)
 
 EXTRA_DIST += $(wildcard $(addprefix $(srcdir)/tests/fuzz/,*.c *.h README.md run))

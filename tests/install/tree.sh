@@ -90,7 +90,7 @@ bash_completes() {
     needs test -e /usr/share/bash-completion/bash_completion
     cd "$work"
     "$root$bindir/scopecheck" --help >help
-    [ "$("$top_srcdir/tests/scopecheck/report/complete" --on-h \
+    [ "$("$top_srcdir/tests/scopecheck/cli/complete" --on-h \
         "$root$datadir/bash-completion/completions/scopecheck")" = --on-hang= ]
 }
 

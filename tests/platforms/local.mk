@@ -17,9 +17,9 @@ tests/platforms/older_layouts.c: scopecheck/analysis/glibc/layouts.c
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && sed '/glibc_layout_count =/s/;/ - 1;/' $< >$@
 
 PLATFORM_NEEDS = scopecheck/scopecheck scopecheck/libscopecheck.la $(CORPUS_STAMPS) \
-	scopecheck/scopecheck-older-table tests/platforms/as_in_docker tests/scopecheck/test_corpus \
-	tests/scopecheck/test_proofs $(filter %/heaps $(addprefix %/,$(filter proofs%,$(FIXTURES))),$(FIXTURE_FILES)) \
-	tests/scopecheck/glibc/test_layouts $(GLIBC_FIXTURES)
+	scopecheck/scopecheck-older-table tests/platforms/as_in_docker \
+	$(addprefix tests/scopecheck/,analysis/test_layouts analysis/test_proofs corpus/test_corpus) \
+	$(addprefix $(FIXTURE_FOLDER)/,allocations heaps $(filter proofs%,$(FIXTURES)))
 
 .PHONY: check-platforms $(PLATFORMS:%=check-platform-%)
 check-platforms:

@@ -1,3 +1,7 @@
+SCOPECHECK_TESTS += \
+	tests/scopecheck/corpus/test_corpus \
+	tests/scopecheck/corpus/test_held_corpus
+
 CORPUS := $(wildcard $(foreach folder,patterns field traps,$(srcdir)/tests/scopecheck/corpus/$(folder)/*.*))
 EXTRA_DIST += $(CORPUS) tests/scopecheck/corpus/build tests/scopecheck/corpus/README.md
 

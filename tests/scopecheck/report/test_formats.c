@@ -1,5 +1,5 @@
 /* JSON, SARIF and pprof, read back by the tools that they are for. */
-#include "sample.h"
+#include "support/sample.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

@@ -1,5 +1,5 @@
 /* The page, as headless Chromium lays it out. probe.html does the measuring. */
-#include "sample.h"
+#include "support/sample.h"
 
 #include <unistd.h>
 

@@ -1,5 +1,5 @@
 /* The text report, in our layout and in Go's. */
-#include "sample.h"
+#include "support/sample.h"
 
 #include "report/escape.h"
 

@@ -1,26 +1,16 @@
-# Tests of what the shim must leave as it is.
+SCOPECHECK_TESTS += \
+	tests/scopecheck/shim/test_alone \
+	tests/scopecheck/shim/test_exits \
+	tests/scopecheck/shim/test_foreign \
+	tests/scopecheck/shim/test_imports \
+	tests/scopecheck/shim/test_ordeals \
+	tests/scopecheck/shim/test_records \
+	tests/scopecheck/shim/test_regions \
+	tests/scopecheck/shim/test_threads \
+	tests/scopecheck/shim/test_unload
 
-check_PROGRAMS += tests/scopecheck/shim/test_foreign
-TESTS += tests/scopecheck/shim/test_foreign
-tests_scopecheck_shim_test_foreign_CPPFLAGS = $(HARNESS_CPPFLAGS)
-tests_scopecheck_shim_test_foreign_LDADD = $(HARNESS_LIBS)
-
-check_PROGRAMS += tests/scopecheck/shim/test_imports
-TESTS += tests/scopecheck/shim/test_imports
-tests_scopecheck_shim_test_imports_CPPFLAGS = $(HARNESS_CPPFLAGS)
-tests_scopecheck_shim_test_imports_LDADD = $(HARNESS_LIBS)
-
-check_PROGRAMS += tests/scopecheck/shim/test_records
-TESTS += tests/scopecheck/shim/test_records
-tests_scopecheck_shim_test_records_CPPFLAGS = $(HARNESS_CPPFLAGS)
-tests_scopecheck_shim_test_records_LDADD = $(HARNESS_LIBS)
-
-check_PROGRAMS += tests/scopecheck/shim/test_unload
-TESTS += tests/scopecheck/shim/test_unload
-tests_scopecheck_shim_test_unload_CPPFLAGS = $(HARNESS_CPPFLAGS)
-tests_scopecheck_shim_test_unload_LDADD = $(HARNESS_LIBS)
-
-check_PROGRAMS += tests/scopecheck/shim/test_alone
-TESTS += tests/scopecheck/shim/test_alone
-tests_scopecheck_shim_test_alone_CPPFLAGS = $(HARNESS_CPPFLAGS)
-tests_scopecheck_shim_test_alone_LDADD = $(HARNESS_LIBS)
+FIXTURES += interruptions late lost_memory lost_memory.address ordeals \
+	ordeals-OWN_ASAN_OPTIONS.address ordeals.address ordeals.thread other_threads overtaken \
+	overtaken.so regions suite unload unload.unoptimised
+fixture_flags_regions = $(LINK_SHIM)
+fixture_flags_suite = $(LINK_SHIM) $(CHECK_CFLAGS) $(CHECK_LIBS)

@@ -6,7 +6,7 @@
 static void build(const char *output, const char *kind, const char *definition)
 {
     const char *folder = TOP_SRCDIR "/tests";
-    const char *source = TOP_SRCDIR "/tests/scopecheck/fixtures/portable.c";
+    const char *source = TOP_SRCDIR "/tests/scopecheck/shim/fixtures/portable.c";
     struct run *run = RUN(ARGS("musl-gcc", "-D_GNU_SOURCE", "-fPIC", kind, definition, "-I", folder,
                                "-o", output, source),
                           .way = NATIVE);

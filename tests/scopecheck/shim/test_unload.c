@@ -5,9 +5,9 @@
 #include <signal.h>
 
 #define HOST FIXTURE("unload")
-#define DEBUG_HOST FIXTURE("unload-unoptimised")
+#define DEBUG_HOST FIXTURE("unload.unoptimised")
 #define PLUGIN FIXTURE("plugin.so")
-#define LATE_PLUGIN FIXTURE("plugin-late.so")
+#define LATE_PLUGIN FIXTURE("plugin-LATE.so")
 
 struct scene {
     const char *name, *plugin, *mode, *function, *program;

@@ -1,0 +1,24 @@
+SCOPECHECK_TESTS += \
+	tests/scopecheck/analysis/test_background \
+	tests/scopecheck/analysis/test_calls \
+	tests/scopecheck/analysis/test_disguises \
+	tests/scopecheck/analysis/test_growth \
+	tests/scopecheck/analysis/test_heaps \
+	tests/scopecheck/analysis/test_layouts \
+	tests/scopecheck/analysis/test_libscope \
+	tests/scopecheck/analysis/test_memory \
+	tests/scopecheck/analysis/test_proofs \
+	tests/scopecheck/analysis/test_suppressions
+
+FIXTURES += allocations calls handles.so heaps hidden memory proofs proofs-CLONES \
+	proofs-JUMPS proofs-SENDS_BY_ID proofs-SENDS_MESSAGES raw_threads tasks tasks.embedded
+fixture_flags_allocations = -U_FORTIFY_SOURCE
+fixture_flags_hidden = -U_FORTIFY_SOURCE
+fixture_flags_raw_threads = $(LINK_LIBSCOPE) $(LINK_SHIM)
+fixture_flags_tasks = $(LINK_LIBSCOPE)
+
+# libscope is in the program itself: from the objects, because the archive is optional.
+fixture_flags_tasks.embedded = -Wno-unused-parameter \
+	$(join $(addsuffix .libs/,$(dir $(libscope_libscope_la_OBJECTS))), \
+		$(notdir $(libscope_libscope_la_OBJECTS:.lo=.o)))
+$(FIXTURE_FOLDER)/tasks.embedded: $(LIBSCOPE_LIBS)

@@ -1,0 +1,91 @@
+/* --scope=FUNCTION. */
+#include "support/scopes.h"
+
+#include <signal.h>
+
+static const struct {
+    const char *name, *function;
+} modes[] = {
+    {"direct", "handle_request"},
+    {"inlined", "handle_inline"},
+    {"indirect", "handle_indirectly"},
+    {"on-thread", "handle_on_thread"},
+};
+
+/* The launcher checks a program before it passes on a signal that will end it. */
+static struct run *check_at_rest(int row, const char *twin)
+{
+    g_autofree char *option = g_strconcat("--scope=", modes[row].function, NULL);
+    struct run *run = START(ARGS(FIXTURE("calls"), modes[row].name, twin), ARGS(option));
+    run_await(run, "resting");
+    kill(run->pid, SIGTERM);
+    return run_finish(run);
+}
+
+START_TEST(a_thread_outlives_a_call_that_has_returned)
+{
+    struct run *run = check_at_rest(_i, "leak");
+    expect_counts(run, .outlived = 1);
+    expect_scope(run, "outlived", "function", modes[_i].function);
+}
+END_TEST
+
+START_TEST(a_call_that_is_still_under_way_keeps_its_threads)
+{
+    struct run *run = check_at_rest(_i, "clean");
+    expect_counts(run, 0);
+    expect_text(run, "await_byte");
+    expect_no_text(run, "no such function");
+}
+END_TEST
+
+START_TEST(the_function_is_named_at_exit)
+{
+    const char *const *options = ARGS("--scope=handle_request");
+    struct run *run = RUN(ARGS(FIXTURE("calls"), "at-exit", "leak"), options, .way = WAY(_i));
+    expect_scope(run, "outlived", "function", "handle_request");
+    expect_text(run, "(outlived function handle_request)");
+    expect_status(run, 23);
+
+    run = RUN(ARGS(FIXTURE("calls"), "at-exit", "clean"), options, .way = WAY(_i));
+    expect_clean(run);
+}
+END_TEST
+
+START_TEST(a_name_that_matches_nothing_is_an_error)
+{
+    struct run *run =
+        RUN(ARGS(FIXTURE("calls"), "at-exit", "clean"),
+            ARGS("--scope=handle_request", "--scope=handle_requests"), .way = WAY(_i));
+    expect_status(run, 125);
+    expect_text(run, "--scope=handle_requests: no such function");
+    expect_no_text(run, "--scope=handle_request:");
+}
+END_TEST
+
+START_TEST(the_name_may_be_in_a_library_that_comes_and_goes)
+{
+    struct run *run = RUN(ARGS(FIXTURE("calls"), "load-and-unload", "clean", FIXTURE("plugin.so")),
+                          ARGS("--scope=plugin_open"), .way = WAY(_i));
+    expect_clean(run);
+}
+END_TEST
+
+START_TEST(the_name_may_be_in_a_descendant)
+{
+    struct run *run = RUN(ARGS("sh", "-c", "\"$0\" at-exit clean; true", FIXTURE("calls")),
+                          ARGS("--scope=handle_request"));
+    expect_clean(run);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    use_scratch_folders(tests);
+    ADD_ROWS(tests, a_thread_outlives_a_call_that_has_returned, modes);
+    ADD_ROWS(tests, a_call_that_is_still_under_way_keeps_its_threads, modes);
+    add_both_ways(tests, the_function_is_named_at_exit, 0, "");
+    add_both_ways(tests, a_name_that_matches_nothing_is_an_error, 0, "");
+    add_both_ways(tests, the_name_may_be_in_a_library_that_comes_and_goes, 0, "");
+    tcase_add_test(tests, the_name_may_be_in_a_descendant);
+}

@@ -1,0 +1,172 @@
+/* Whatever befalls the launcher, a check that did not happen is no pass. */
+#include "support/running.h"
+
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#define JOB(mode) FIXTURE("jobs"), mode
+#define LEAKY FIXTURE("services"), "deadlock"
+
+static pid_t await_program(struct run *run)
+{
+    run_await(run, "ready\n");
+    g_autofree char *out = read_file(format("%s/stdout", run->folder), NULL);
+    return (pid_t)strtol(out + strlen("pid "), NULL, 10);
+}
+
+static const int signals[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGABRT, SIGUSR1,
+                              SIGTERM, SIGTSTP, SIGPWR,  40};
+
+START_TEST(a_signal_is_forwarded_with_its_value)
+{
+    struct run *run = START(ARGS(JOB("receiver")));
+    run_await(run, "ready\n");
+    sigqueue(run->pid, signals[_i], (union sigval){77});
+    run_finish(run);
+    expect_output(run, format("ready\nsignal %d, value 77\n", signals[_i]));
+    expect_clean(run);
+}
+END_TEST
+
+/* _i says which of the two is continued. */
+START_TEST(the_two_stop_and_continue_together)
+{
+    struct run *run = START(ARGS(JOB("leak-when-done")));
+    pid_t program = await_program(run);
+    kill(run->pid, SIGTSTP);
+    WHILE (run, !is_wholly_stopped(program) || !is_wholly_stopped(run->pid))
+        continue;
+    kill(_i ? program : run->pid, SIGCONT);
+    write_file("done", "");
+    run_finish(run);
+    expect_counts(run, .outlived = 1);
+}
+END_TEST
+
+START_TEST(timeout_ends_a_stopped_program)
+{
+    struct run *run = RUN(ARGS("sh", "-c", "kill -STOP $$"), .options = ARGS("--timeout=0.2"));
+    expect_status(run, 124);
+}
+END_TEST
+
+START_TEST(a_daemon_outlives_the_launcher)
+{
+    struct run *run = RUN(ARGS(JOB("daemon")));
+    expect_status(run, 0);
+    expect_text(run, "was not checked: it was still running");
+    write_file("done", "");
+    WHILE (run, !strstr(read_file(format("%s/stdout", run->folder), NULL), "is leaving"))
+        continue;
+}
+END_TEST
+
+START_TEST(two_thousand_processes)
+{
+    struct run *run = RUN(ARGS(JOB("many-children")));
+    expect_counts(run, .outlived = 20);
+    expect_no_text(run, "not checked");
+}
+END_TEST
+
+START_TEST(a_caller_without_the_secret_is_ignored)
+{
+    struct run *run = RUN(ARGS(JOB("wrong-secret")));
+    expect_clean(run);
+}
+END_TEST
+
+/* The kill may land in the middle of the check at exit. */
+START_TEST(no_program_is_left_stopped_by_a_killed_launcher)
+{
+    enum { KILLS = 40 };
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    prctl(PR_SET_CHILD_SUBREAPER, 1L);
+    for (int i = 0; i < KILLS; i++) {
+        unlink("done");
+        struct run *run = START(ARGS(JOB("leak-when-done")));
+        pid_t program = await_program(run);
+        write_file("done", "");
+        g_usleep(g_rand_int_range(random, 0, 10000));
+        kill(run->pid, SIGKILL);
+        WHILE (run, !run_has_ended(run))
+            continue;
+        int status = 0;
+        WHILE (run, waitpid(program, &status, WNOHANG) == 0)
+            continue;
+        expect(run, status == 0 || status == SIGKILL, "the program's status is %#x", status);
+    }
+}
+END_TEST
+
+START_TEST(inside_another_scopecheck)
+{
+    write_file("done", "");
+    struct run *run = RUN(ARGS(SCOPECHECK, LEAKY), .way = _i);
+    expect_status(run, 23);
+    expect_text(run, "SUMMARY: scopecheck: 2 leaked");
+    expect_no_text(run, "not checked");
+    run = RUN(ARGS(SCOPECHECK, FIXTURE("services"), "churn"), .way = _i);
+    expect_status(run, 0);
+    expect_silence(run);
+}
+END_TEST
+
+#define GDB                                                                                      \
+    "gdb", "-nx", "-batch", "-return-child-result", "-iex", "set debuginfod enabled off", "-ex", \
+        "run", "--args"
+#define STRACE "strace", "-f", "-o", "/dev/null"
+
+static const struct {
+    const char *name, *needs;
+    const char *const *argv;
+    int status;
+    const char *text;
+} troubles[] = {
+    {"under gdb", "gdb", ARGS(GDB, SCOPECHECK, LEAKY), 23, "2 leaked"},
+    {"around gdb", "gdb", ARGS(SCOPECHECK, GDB, LEAKY), 23, "a debugger is attached"},
+    {"under strace", "strace", ARGS(STRACE, SCOPECHECK, LEAKY), 23, "a debugger is attached"},
+    {"around strace", "strace", ARGS(SCOPECHECK, STRACE, LEAKY), 23, "a debugger is attached"},
+    {"ptrace denied", "sh", ARGS(FIXTURE("without_ptrace"), SCOPECHECK, LEAKY), 23,
+     "ptrace is not permitted"},
+    {"full disk, findings", "sh", ARGS(SCOPECHECK, "--json=/dev/full", LEAKY), 23, "No space left"},
+    {"full disk, clean", "sh", ARGS(SCOPECHECK, "--json=/dev/full", "true"), 125, "No space left"},
+    {"full stderr", "sh", ARGS("sh", "-c", "exec \"$@\" 2>/dev/full", "sh", SCOPECHECK, LEAKY), 23,
+     ""},
+    {"closed streams", "sh", ARGS("sh", "-c", "exec \"$@\" <&- 2>&-", "sh", SCOPECHECK, LEAKY), 23,
+     ""},
+    {"file size limit", "sh",
+     ARGS("sh", "-c",
+          "ulimit -f 0; \"$0\" --json=out true; s=$?; ! ls -A | grep -qv done && exit $s",
+          SCOPECHECK),
+     125, ""},
+};
+
+START_TEST(trouble)
+{
+    write_file("done", "");
+    struct run *run = RUN(troubles[_i].argv, .way = NATIVE);
+    expect_status(run, troubles[_i].status);
+    expect_text(run, troubles[_i].text);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    use_scratch_folders(tests);
+    tcase_add_loop_test(tests, a_signal_is_forwarded_with_its_value, 0, G_N_ELEMENTS(signals));
+    tcase_add_loop_test(tests, the_two_stop_and_continue_together, 0, 2);
+    tcase_add_test(tests, timeout_ends_a_stopped_program);
+    tcase_add_test(tests, a_daemon_outlives_the_launcher);
+    tcase_add_test(tests, two_thousand_processes);
+    tcase_add_test(tests, a_caller_without_the_secret_is_ignored);
+    tcase_add_test(tests, no_program_is_left_stopped_by_a_killed_launcher);
+    add_both_ways(tests, inside_another_scopecheck, 0, "");
+    for (int i = 0; i < (int)G_N_ELEMENTS(troubles); i++) {
+        if (is_installed(troubles[i].needs))
+            add_row(tests, trouble, i, "%s", troubles[i].name);
+        else
+            add_skipped(tests, troubles[i].name, troubles[i].needs);
+    }
+}

@@ -1,0 +1,181 @@
+/* Each signal arrives once, as it would without the launcher, and a fatal one is reported first. */
+#include "support/running.h"
+
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#define SIGNALLED FIXTURE("signalled")
+
+static pid_t await_program(struct run *run)
+{
+    run_await(run, "ready ");
+    g_autofree char *out = read_file(format("%s/stdout", run->folder), NULL);
+    return (pid_t)strtol(out + strlen("ready "), NULL, 10);
+}
+
+/* The launcher takes signals in order, so a duplicate would come before this last one. */
+static void expect_received(struct run *run, pid_t program, const char *names)
+{
+    run_await(run, names);
+    sigqueue(run->pid, SIGRTMAX, (union sigval){0});
+    run_finish(run);
+    expect_output(run, format("ready %d\n%s", program, names));
+    expect_clean(run);
+}
+
+static const int endings[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+
+START_TEST(a_signal_to_the_group_arrives_once)
+{
+    const char *name = format("%s\n", sigabbrev_np(endings[_i]));
+    struct run *run = START(ARGS(SIGNALLED, "count"));
+    pid_t program = await_program(run);
+    /* Else the program could take the two for one. */
+    kill(run->pid, SIGSTOP);
+    kill(-run->pid, endings[_i]);
+    run_await(run, name);
+    kill(run->pid, SIGCONT);
+    expect_received(run, program, name);
+}
+END_TEST
+
+/* Or an early signal to the group would be passed on, and arrive twice. */
+START_TEST(the_witness_is_there_before_the_program_runs)
+{
+    enum { TRIES = 20 };
+    for (int i = 0; i < TRIES; i++)
+        expect_output(RUN(ARGS(SIGNALLED, "count-siblings")), "2");
+}
+END_TEST
+
+START_TEST(a_signal_to_the_group_does_not_hide_a_later_one)
+{
+    struct run *run = START(ARGS(SIGNALLED, "count"));
+    pid_t program = await_program(run);
+    kill(-run->pid, SIGTERM);
+    kill(run->pid, SIGWINCH);
+    run_await(run, "WINCH\n");
+    kill(run->pid, SIGTERM);
+    expect_received(run, program, "TERM\nWINCH\nTERM\n");
+}
+END_TEST
+
+START_TEST(a_program_that_leaves_the_group_still_gets_its_signals)
+{
+    struct run *run = START(ARGS(SIGNALLED, "count-in-own-group"));
+    pid_t program = await_program(run);
+    kill(-run->pid, SIGTERM);
+    expect_received(run, program, "TERM\n");
+}
+END_TEST
+
+START_TEST(a_signal_for_the_parent_passes_the_launcher)
+{
+    sigset_t awaited;
+    sigemptyset(&awaited);
+    sigaddset(&awaited, SIGUSR1);
+    sigprocmask(SIG_BLOCK, &awaited, NULL);
+    struct run *run = START(ARGS(SIGNALLED, "tell-parent"));
+    ck_assert_int_eq(sigwaitinfo(&awaited, NULL), SIGUSR1);
+    kill(run->pid, SIGTERM);
+    run_finish(run);
+    expect_status(run, -SIGTERM);
+}
+END_TEST
+
+START_TEST(killing_the_launcher_kills_the_program)
+{
+    prctl(PR_SET_CHILD_SUBREAPER, 1L);
+    struct run *run = START(ARGS(SIGNALLED, "count"));
+    pid_t program = await_program(run);
+    kill(run->pid, SIGWINCH); /* which shows that the launcher is under way */
+    run_await(run, "WINCH\n");
+    kill(run->pid, SIGKILL);
+    int status = 0;
+    WHILE (run, waitpid(program, &status, WNOHANG) <= 0)
+        continue;
+    ck_assert_int_eq(status, SIGKILL);
+}
+END_TEST
+
+static const struct {
+    const char *name, *mode;
+    int signal;
+} deaths[] = {
+    {"SIGHUP", "leak", SIGHUP},
+    {"SIGQUIT", "leak", SIGQUIT},
+    {"SIGTERM", "leak", SIGTERM},
+    {"raised again by a handler", "leak-and-clean-up", SIGTERM},
+    {"sent again by a handler", "leak-and-kill-again", SIGTERM},
+    {"raised by a handler that runs once", "leak-and-handle-once", SIGTERM},
+    {"let in by ppoll", "leak-in-ppoll", SIGTERM},
+};
+
+START_TEST(the_report_comes_before_death)
+{
+    struct run *run = START(ARGS(SIGNALLED, deaths[ROW(_i)].mode), .way = WAY(_i));
+    await_program(run);
+    kill(-run->pid, deaths[ROW(_i)].signal);
+    run_finish(run);
+    expect_status(run, -deaths[ROW(_i)].signal);
+    expect_counts(run, .leaked = 1);
+    expect_text(run, "wait_in_heap");
+    expect(run, !strstr(run->out, "survived"), "it survived");
+}
+END_TEST
+
+START_TEST(a_thread_that_kills_its_process_does_not_run_on)
+{
+    struct run *run = RUN(ARGS(SIGNALLED, "kill-from-thread"), .way = WAY(_i));
+    expect_status(run, -SIGTERM);
+    expect_output(run, "");
+}
+END_TEST
+
+START_TEST(a_child_that_is_sent_a_fatal_signal_does_not_run_on)
+{
+    struct run *run =
+        RUN(ARGS(ROW(_i) ? FIXTURE("signalled.thread") : SIGNALLED, "end-child"), .way = WAY(_i));
+    expect_clean(run);
+    expect_output(run, "");
+}
+END_TEST
+
+START_TEST(a_signal_for_sigwait_ends_nothing)
+{
+    expect_clean(RUN(ARGS(SIGNALLED, "wake-signal-thread"), .way = WAY(_i)));
+}
+END_TEST
+
+/* _i says whether the server leaks. */
+START_TEST(a_server_that_its_harness_ends_is_checked)
+{
+    struct run *run = START(
+        ARGS("sh", "-c", "\"$@\" & wait $! 2>&-; echo $?", "sh", SIGNALLED, _i ? "leak" : "serve"));
+    pid_t server = await_program(run);
+    kill(server, SIGTERM);
+    run_finish(run);
+    expect_output(run, format("ready %d\n143\n", server));
+    expect_status(run, _i ? 23 : 0);
+    expect_counts(run, .leaked = _i);
+    expect(run, _i || !*run->err, "a clean run is not silent");
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    use_scratch_folders(tests);
+    tcase_add_loop_test(tests, a_signal_to_the_group_arrives_once, 0, G_N_ELEMENTS(endings));
+    tcase_add_test(tests, the_witness_is_there_before_the_program_runs);
+    tcase_add_test(tests, a_signal_to_the_group_does_not_hide_a_later_one);
+    tcase_add_test(tests, a_program_that_leaves_the_group_still_gets_its_signals);
+    tcase_add_test(tests, a_signal_for_the_parent_passes_the_launcher);
+    tcase_add_test(tests, killing_the_launcher_kills_the_program);
+    ADD_ROWS_BOTH_WAYS(tests, the_report_comes_before_death, deaths);
+    add_both_ways(tests, a_thread_that_kills_its_process_does_not_run_on, 0, "");
+    add_both_ways(tests, a_child_that_is_sent_a_fatal_signal_does_not_run_on, 0, "");
+    add_both_ways(tests, a_child_that_is_sent_a_fatal_signal_does_not_run_on, 1, "TSan");
+    add_both_ways(tests, a_signal_for_sigwait_ends_nothing, 0, "");
+    tcase_add_loop_test(tests, a_server_that_its_harness_ends_is_checked, 0, 2);
+}

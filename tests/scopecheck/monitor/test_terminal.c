@@ -1,0 +1,173 @@
+/* Job control and progress, on a terminal with an interactive shell. */
+#include "monitor/progress.h"
+#include "support/running.h"
+
+#include <poll.h>
+#include <pty.h>
+#include <unistd.h>
+
+#define CTRL_C "\003"
+#define CTRL_D "\004"
+#define CTRL_Z "\032"
+#define PROMPT "prompt> "
+
+enum { PATIENCE_MILLISECONDS = 90 * 1000 };
+
+static int terminal;
+static char screen[1 << 16];
+static size_t length, seen;
+
+static void type(const char *keys)
+{
+    ck_assert_int_eq(write(terminal, keys, strlen(keys)), strlen(keys));
+}
+
+/* Waits for `text` after all that has been seen so far. */
+static void see(const char *text)
+{
+    while (!strstr(screen + seen, text)) {
+        ssize_t count = poll(&(struct pollfd){terminal, POLLIN, 0}, 1, PATIENCE_MILLISECONDS) == 1
+                            ? read(terminal, screen + length, sizeof screen - 1 - length)
+                            : 0;
+        ck_assert_msg(count > 0, "no '%s' in '%.900s'", text, g_strescape(screen, NULL));
+        length += count;
+    }
+    seen = strstr(screen + seen, text) + strlen(text) - screen;
+}
+
+/* The shell and its jobs are hung up on when the test ends. */
+static void run_in_shell(const char *program)
+{
+    pid_t shell = forkpty(&terminal, NULL, NULL, NULL);
+    if (shell == 0) {
+        for (int number = 1; number < NSIG; number++)
+            (void)signal(number, SIG_DFL);
+        execlp("env", "env", "PS1=" PROMPT, "HISTFILE=", "TERM=dumb",
+               format("check=%s", SCOPECHECK), format("jobs=%s", FIXTURE("jobs")), "bash", "--norc",
+               "--noediting", "-i", NULL);
+        abort();
+    }
+    see(PROMPT);
+    type(format("\"$check\" %s\n", program));
+}
+
+static void see_status(int status)
+{
+    see(PROMPT);
+    type("echo status=$?\n");
+    see(format("status=%d\r", status));
+}
+
+static void echo_and_end(void)
+{
+    type("hello\n");
+    see("<hello");
+    type(CTRL_D);
+    see_status(0);
+}
+
+static void stopped_then_resumed(void)
+{
+    see("Stopped");
+    see(PROMPT);
+    type("fg\n");
+    see("\"$check\"");
+}
+
+START_TEST(ctrl_z_and_fg)
+{
+    run_in_shell("\"$jobs\" echo");
+    see("ready");
+    type(CTRL_Z);
+    stopped_then_resumed();
+    echo_and_end();
+}
+END_TEST
+
+START_TEST(the_shell_waits_until_an_editor_has_tidied_up)
+{
+    run_in_shell("\"$jobs\" editor");
+    see("ready");
+    type(CTRL_Z);
+    see("tidied");
+    stopped_then_resumed();
+    echo_and_end();
+}
+END_TEST
+
+START_TEST(a_program_may_ignore_ctrl_z)
+{
+    run_in_shell("\"$jobs\" unstoppable");
+    see("ready");
+    type(CTRL_Z);
+    echo_and_end();
+}
+END_TEST
+
+START_TEST(a_background_job_stops_to_read)
+{
+    run_in_shell("\"$jobs\" echo & wait; jobs");
+    stopped_then_resumed();
+    echo_and_end();
+}
+END_TEST
+
+START_TEST(ctrl_c_reports_and_interrupts)
+{
+    run_in_shell("\"$jobs\" leak-when-done");
+    see("ready");
+    type(CTRL_C);
+    see("interrupted");
+    see_status(130);
+}
+END_TEST
+
+START_TEST(an_interactive_shell_has_job_control_of_its_own)
+{
+    run_in_shell("bash --norc --noediting -i");
+    see(PROMPT);
+    type("\"$jobs\" echo\n");
+    see("ready");
+    type(CTRL_Z);
+    see("Stopped");
+    type("suspend\n");
+    stopped_then_resumed();
+    see(PROMPT);
+    type("fg\n");
+    see("\"$jobs\" echo");
+    echo_and_end();
+    type("exit 7\n");
+    see("exit");
+    see("exit");
+    see_status(7);
+}
+END_TEST
+
+START_TEST(a_slow_check_shows_progress_and_erases_it)
+{
+    if (forkpty(&terminal, NULL, NULL, NULL) == 0) {
+        g_setenv("TERM", "xterm", TRUE);
+        struct progress *progress = progress_start(STDERR_FILENO, 4120, "stopping it");
+        progress_step(progress, "naming frames");
+        getchar();
+        progress_end(progress);
+        _exit(0);
+    }
+    see("scopecheck: checking pid 4120 for ");
+    see(" s: naming frames");
+    type("\n");
+    see("\r\033[K");
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    use_scratch_folders(tests);
+    tcase_add_test(tests, ctrl_z_and_fg);
+    tcase_add_test(tests, the_shell_waits_until_an_editor_has_tidied_up);
+    tcase_add_test(tests, a_program_may_ignore_ctrl_z);
+    tcase_add_test(tests, a_background_job_stops_to_read);
+    tcase_add_test(tests, ctrl_c_reports_and_interrupts);
+    tcase_add_test(tests, an_interactive_shell_has_job_control_of_its_own);
+    tcase_add_test(tests, a_slow_check_shows_progress_and_erases_it);
+}

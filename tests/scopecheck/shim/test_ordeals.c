@@ -1,0 +1,159 @@
+/* The shim never causes a crash, a hang or a false pass, however awkward the program. */
+#include "support/findings.h"
+
+#define ORDEALS FIXTURE("ordeals")
+
+static const struct {
+    const char *name, *program, *mode;
+} ordeals[] = {
+    {"a fork storm", ORDEALS, "fork-storm"},
+    {"_Fork", ORDEALS, "unseen-fork"},
+    {"exit in a vfork child", ORDEALS, "exit-in-vfork-child"},
+    {"cancellation", ORDEALS, "cancellation"},
+    {"a handle that its thread frees", ORDEALS, "handle-freed-by-thread"},
+    {"the smallest stack", ORDEALS, "minimum-stack"},
+    {"a coroutine", ORDEALS, "coroutine"},
+    {"a coroutine inside a frame", ORDEALS, "coroutine-in-frame"},
+    {"sigset and sysv_signal", ORDEALS, "old-signal-functions"},
+    {"no address space left", ORDEALS, "no-address-space"},
+    {"no descriptors left", ORDEALS, "no-descriptors"},
+    {"dropped privileges", ORDEALS, "drop-privileges"},
+    {"seccomp", ORDEALS, "seccomp"},
+    {"a network namespace", ORDEALS, "new-network"},
+    {"chroot", ORDEALS, "new-root"},
+    {"a subreaper", ORDEALS, "subreaper"},
+    {"a PID namespace", ORDEALS, "confined-init"},
+    {"exit through syscall()", ORDEALS, "exit-through-syscall"},
+    {"ASan", FIXTURE("ordeals.address"), "plain"},
+    {"TSan", FIXTURE("ordeals.thread"), "plain"},
+};
+
+START_TEST(it_passes_when_clean)
+{
+    struct run *run =
+        RUN(ARGS(ordeals[ROW(_i)].program, ordeals[ROW(_i)].mode), .way = WAY(_i), .no_json = true);
+    expect_status(run, 0);
+    expect_silence(run);
+    expect_output(run, "survived");
+}
+END_TEST
+
+START_TEST(its_leak_is_found)
+{
+    struct run *run = RUN(ARGS(ordeals[ROW(_i)].program, ordeals[ROW(_i)].mode, "leak"),
+                          .way = WAY(_i), .no_json = true);
+    expect_output(run, "survived");
+    /* A preloaded program that has become nobody may be unable to reach a private build tree. */
+    bool shut_out = WAY(_i) == PRELOAD && strstr(run->err, "could not be started") &&
+                    g_str_equal(ordeals[ROW(_i)].mode, "drop-privileges");
+    expect_status(run, shut_out ? 125 : 23);
+    expect_text(run, shut_out ? "not checked" : "created by start");
+    expect_text(run, shut_out ? "not checked" : "0 leaked, 0 unjoined, 1 outlived");
+    const char *routine = strstr(run->err, "\nidle()");
+    expect(run, !routine || !strstr(routine + 1, "\nidle()"), "the routine is shown twice");
+}
+END_TEST
+
+START_TEST(threads_that_exit_at_once_give_one_report)
+{
+    struct run *run = RUN(ARGS(ORDEALS, "exit-at-once", "leak"), .way = WAY(_i));
+    expect_status(run, 23);
+    expect_text(run, "forget_thread");
+    const char *summary = strstr(run->err, "SUMMARY");
+    expect(run, summary && !strstr(summary + 1, "SUMMARY"), "there is not exactly one summary");
+}
+END_TEST
+
+static const struct {
+    const char *name;
+} obstacles[] = {{"no-threads"}, {"seccomp-without-messages"}};
+
+START_TEST(a_check_that_is_prevented_is_no_pass)
+{
+    struct run *run =
+        RUN(ARGS(ORDEALS, obstacles[ROW(_i)].name, "leak"), .way = WAY(_i), .no_json = true);
+    bool launcher_has_room = WAY(_i) == LAUNCHER && ROW(_i) == 0;
+    expect_output(run, "survived");
+    expect_status(run, launcher_has_room ? 23 : 125);
+    expect_text(run, launcher_has_room ? "forget_thread" : "not checked");
+}
+END_TEST
+
+START_TEST(the_parent_of_a_daemon_is_checked)
+{
+    struct run *run = RUN(ARGS(ORDEALS, "daemon"), .way = WAY(_i), .no_json = true);
+    expect_status(run, 0);
+    run = RUN(ARGS(ORDEALS, "daemon", "leak"), .way = WAY(_i), .no_json = true);
+    expect_status(run, 23);
+    expect_text(run, "forget_thread");
+}
+END_TEST
+
+/* _i says whether it leaks. */
+START_TEST(after_dlopen_the_check_still_comes_last)
+{
+    struct run *run = RUN(ARGS(ORDEALS, "load-shim", _i ? "leak" : NULL),
+                          .env = ARGS(g_strconcat("SHIM=", SHIM, NULL)), .way = NATIVE);
+    expect_output(run, "survived to the end");
+    expect_status(run, _i ? 23 : 0);
+}
+END_TEST
+
+START_TEST(asan_starts_with_options_of_the_programs_own)
+{
+    struct run *run =
+        RUN(ARGS(FIXTURE("ordeals-OWN_ASAN_OPTIONS.address"), "plain"), .way = WAY(_i));
+    expect_clean(run);
+    expect_output(run, "survived");
+}
+END_TEST
+
+/* The reader lets the program end only once it has seen the end of the pipe. */
+START_TEST(the_launcher_keeps_no_copy_of_a_descriptor)
+{
+    static const char script[] =
+        "mkfifo seen; \"$0\" sh -c 'exec 3>&-; cat seen' 3>&1 >&2 | { cat; echo end >seen; }";
+    struct run *run = RUN(ARGS("sh", "-c", script, SCOPECHECK), .way = NATIVE);
+    expect_text(run, "end");
+}
+END_TEST
+
+/* For the modes that run the launcher themselves. */
+static struct run *run_with_launcher(const char *mode)
+{
+    return RUN(ARGS(ORDEALS, mode), .env = ARGS(g_strconcat("LAUNCHER=", SCOPECHECK, NULL)),
+               .way = NATIVE);
+}
+
+START_TEST(an_inherited_alarm_reaches_the_program)
+{
+    struct run *run = run_with_launcher("alarm-and-exec");
+    expect_status(run, -SIGALRM);
+}
+END_TEST
+
+/* Its ids would lead to other processes. */
+START_TEST(the_proc_of_another_namespace_is_refused)
+{
+    struct run *run = run_with_launcher("foreign-proc");
+    bool no_namespaces = g_str_equal(run->out, "survived");
+    expect_status(run, no_namespaces ? 0 : 125);
+    if (!no_namespaces)
+        expect_text(run, "/proc is not mounted for this PID namespace");
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    use_scratch_folders(tests);
+    ADD_ROWS_BOTH_WAYS(tests, it_passes_when_clean, ordeals);
+    ADD_ROWS_BOTH_WAYS(tests, its_leak_is_found, ordeals);
+    add_both_ways(tests, threads_that_exit_at_once_give_one_report, 0, "");
+    add_both_ways(tests, the_parent_of_a_daemon_is_checked, 0, "");
+    tcase_add_loop_test(tests, after_dlopen_the_check_still_comes_last, 0, 2);
+    add_both_ways(tests, asan_starts_with_options_of_the_programs_own, 0, "");
+    tcase_add_test(tests, the_launcher_keeps_no_copy_of_a_descriptor);
+    tcase_add_test(tests, an_inherited_alarm_reaches_the_program);
+    tcase_add_test(tests, the_proc_of_another_namespace_is_refused);
+    ADD_ROWS_BOTH_WAYS(tests, a_check_that_is_prevented_is_no_pass, obstacles);
+}
