@@ -5,8 +5,8 @@
 #include "cli/output.h"
 #include "monitor/program.h"
 #include "monitor/watch.h"
-#include "target/live/proc_thread.h"
-#include "target/live/procfs.h"
+#include "target/proc/proc_thread.h"
+#include "target/proc/procfs.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -10,7 +10,7 @@
 #include "monitor/unchecked.h"
 #include "monitor/watch.h"
 #include "monitor/witness.h"
-#include "target/live/procfs.h"
+#include "target/proc/procfs.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -4,8 +4,9 @@
 #include "cli/output.h"
 #include "monitor/answers.h"
 #include "monitor/requests.h"
-#include "target/live/proc_thread.h"
-#include "target/live/procfs.h"
+#include "target/proc/proc_process.h"
+#include "target/proc/proc_thread.h"
+#include "target/proc/procfs.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -49,7 +50,7 @@ static void make_own_name(char **file)
 static void open_session(struct service *service, const struct message *first)
 {
     service->descendant =
-        first->generation || (process_ids_agree() && has_preloaded_ancestor(service->pid));
+        first->generation || (proc_process_ids_agree() && has_preloaded_ancestor(service->pid));
     struct options *options = options_parse(NULL, &service->error);
     if (!options)
         return;

@@ -1,7 +1,7 @@
 #include "monitor/child.h"
 
 #include "base/signal_set.h"
-#include "target/live/proc_thread.h"
+#include "target/proc/proc_process.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -103,7 +103,7 @@ G_NORETURN static void wake_with_child(pid_t launcher, pid_t child)
 {
     enum { POLL_INTERVAL = 100 * 1000 }; /* microseconds */
     while (getppid() == launcher) {
-        if (!process_is_stopped(child))
+        if (!proc_process_is_stopped(child))
             kill(launcher, SIGCONT);
         g_usleep(POLL_INTERVAL);
     }
@@ -145,7 +145,7 @@ void child_mirror_stop(pid_t child, int signal)
 
 void child_continue(pid_t child)
 {
-    if (process_is_stopped(child))
+    if (proc_process_is_stopped(child))
         kill(getpgid(child) == child ? -child : child, SIGCONT);
 }
 

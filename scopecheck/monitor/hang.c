@@ -4,8 +4,9 @@
 #include "base/each.h"
 #include "report/groups.h"
 #include "target/futex.h"
-#include "target/live/proc_thread.h"
-#include "target/live/procfs.h"
+#include "target/proc/proc_process.h"
+#include "target/proc/proc_thread.h"
+#include "target/proc/procfs.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -80,7 +81,7 @@ static enum timer find_timer(const struct session *session, const struct member 
 {
     g_autofree char *status = procfs_read(member->pid, "status");
     uint64_t caught = status ? strtoull(procfs_field(status, "SigCgt"), NULL, 16) : UINT64_MAX;
-    uint64_t signals = process_timers(member->pid, NULL);
+    uint64_t signals = proc_process_timers(member->pid, NULL);
     bool catches_alarm = caught & SIGNAL_BIT(SIGALRM);
     struct itimerval ours = {0}; /* which we forward */
     if (member->pid == session->root)
@@ -93,7 +94,7 @@ static enum timer find_timer(const struct session *session, const struct member 
 
 static void update_sleep(const struct session *session, struct member *member)
 {
-    int64_t cpu_time = process_cpu_time(member->pid);
+    int64_t cpu_time = proc_process_cpu_time(member->pid);
     member->hang.quiet_ticks = cpu_time == member->hang.cpu_time ? member->hang.quiet_ticks + 1 : 0;
     member->hang.cpu_time = cpu_time;
     if (member->hang.quiet_ticks > QUIET_TICKS)
@@ -123,7 +124,7 @@ static bool has_unknown_child(const struct session *session, pid_t pid)
         for (char *at = children; (child = (pid_t)strtol(at, &at, 10)) > 0;) {
             const struct member *known =
                 g_hash_table_lookup(session->members, GINT_TO_POINTER(child));
-            if ((!known || !known->hang.sleep.waits) && process_alive_since(child, INT64_MAX))
+            if ((!known || !known->hang.sleep.waits) && proc_process_alive_since(child, INT64_MAX))
                 return true;
         }
     }

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "target/elf/modules.h"
-#include "target/live/procfs.h"
+#include "target/proc/procfs.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -5,8 +5,8 @@
 #include "monitor/answers.h"
 #include "monitor/hang.h"
 #include "monitor/unchecked.h"
-#include "target/live/proc_thread.h"
-#include "target/live/procfs.h"
+#include "target/proc/proc_process.h"
+#include "target/proc/procfs.h"
 
 #include <unistd.h>
 

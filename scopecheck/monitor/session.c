@@ -8,8 +8,8 @@
 #include "report/escape.h"
 #include "report/groups.h"
 #include "target/core/core.h"
-#include "target/live/proc_thread.h"
-#include "target/live/procfs.h"
+#include "target/proc/proc_process.h"
+#include "target/proc/procfs.h"
 #include "target/symbols/symbols.h"
 
 #include <unistd.h>
@@ -51,7 +51,7 @@ struct session *session_new(struct options *options, GError **error)
     const char *misplaced = find_misplaced_option(options);
     if (misplaced)
         g_set_error_literal(error, SCOPECHECK_ERROR, ERROR_FAILED, misplaced);
-    else if (!options->core && !process_ids_agree())
+    else if (!options->core && !proc_process_ids_agree())
         g_set_error_literal(error, SCOPECHECK_ERROR, ERROR_FAILED,
                             "/proc is not mounted for this PID namespace");
     else
@@ -128,7 +128,7 @@ GPtrArray *session_live_members(struct session *session)
         }
         if (member->state == MEMBER_CHECKED || !member->known_since)
             continue;
-        if (process_alive_since(member->pid, member->known_since))
+        if (proc_process_alive_since(member->pid, member->known_since))
             g_ptr_array_add(live, member);
         else
             member->known_since = 0;
@@ -335,7 +335,8 @@ void session_mark_unchecked(struct session *session, struct member *member, cons
 {
     session_add(session, member, NULL);
     if (!member->report) {
-        bool alive = member->known_since && process_alive_since(member->pid, member->known_since);
+        bool alive =
+            member->known_since && proc_process_alive_since(member->pid, member->known_since);
         g_auto(GStrv) command = alive ? procfs_command(member->pid) : NULL;
         const char *name[] = {member->program ? member->program : "?", NULL};
         merge(session, member, process_report_new(member->pid, command ? command : (char **)name));

@@ -1,7 +1,8 @@
 #include "monitor/unchecked.h"
 
 #include "monitor/program.h"
-#include "target/live/proc_thread.h"
+#include "target/proc/proc_process.h"
+#include "target/proc/proc_thread.h"
 
 struct omission {
     const char *why; /* or NULL, if there was nothing to check */
@@ -38,7 +39,7 @@ static struct omission check_straggler(struct session *session, struct member *m
 
 static struct omission find_omission(struct session *session, struct member *member, bool exited)
 {
-    bool alive = member->known_since && process_alive_since(member->pid, member->known_since);
+    bool alive = member->known_since && proc_process_alive_since(member->pid, member->known_since);
     if (member->foreign)
         return (struct omission){member->foreign, member->threaded};
     if (member->state == MEMBER_CHECKED)

@@ -7,7 +7,7 @@
 #include "report/escape.h"
 #include "report/frames.h"
 #include "report/groups.h"
-#include "target/live/proc_thread.h"
+#include "target/proc/proc_thread.h"
 
 #include <malloc.h>
 

@@ -1,7 +1,7 @@
 #include "monitor/witness.h"
 
 #include "base/signal_set.h"
-#include "target/live/proc_thread.h"
+#include "target/proc/proc_process.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -86,7 +86,7 @@ static bool ask(const struct witness *witness, struct question question)
         return false;
     /* The group may have been stopped, and we alone continued. */
     do {
-        if (process_is_stopped(witness->pid))
+        if (proc_process_is_stopped(witness->pid))
             kill(witness->pid, SIGCONT);
     } while (poll(&(struct pollfd){witness->socket, POLLIN, 0}, 1, STOPPED_POLL_MS) == 0);
     return recv(witness->socket, &saw, sizeof saw, 0) > 0 && saw;

@@ -17,30 +17,32 @@ scopecheck_libanalyser_la_SOURCES += \
 	scopecheck/target/elf/symtab.c \
 	scopecheck/target/elf/symtab.h \
 	scopecheck/target/futex.h \
-	scopecheck/target/live/closed_waits.c \
-	scopecheck/target/live/closed_waits.h \
-	scopecheck/target/live/fds.c \
-	scopecheck/target/live/fds.h \
-	scopecheck/target/live/kernel_words.c \
-	scopecheck/target/live/kernel_words.h \
-	scopecheck/target/live/pagemap.c \
-	scopecheck/target/live/pagemap.h \
-	scopecheck/target/live/proc_thread.c \
-	scopecheck/target/live/proc_thread.h \
 	scopecheck/target/live/process.c \
 	scopecheck/target/live/process.h \
-	scopecheck/target/live/procfs.c \
-	scopecheck/target/live/procfs.h \
-	scopecheck/target/live/sharers.c \
-	scopecheck/target/live/sharers.h \
-	scopecheck/target/live/socket_queues.c \
-	scopecheck/target/live/socket_queues.h \
 	scopecheck/target/live/syscall_restart.c \
 	scopecheck/target/live/syscall_restart.h \
 	scopecheck/target/live/tracer.c \
 	scopecheck/target/live/tracer.h \
 	scopecheck/target/memory.c \
 	scopecheck/target/memory.h \
+	scopecheck/target/proc/closed_waits.c \
+	scopecheck/target/proc/closed_waits.h \
+	scopecheck/target/proc/fds.c \
+	scopecheck/target/proc/fds.h \
+	scopecheck/target/proc/kernel_words.c \
+	scopecheck/target/proc/kernel_words.h \
+	scopecheck/target/proc/pagemap.c \
+	scopecheck/target/proc/pagemap.h \
+	scopecheck/target/proc/proc_process.c \
+	scopecheck/target/proc/proc_process.h \
+	scopecheck/target/proc/proc_thread.c \
+	scopecheck/target/proc/proc_thread.h \
+	scopecheck/target/proc/procfs.c \
+	scopecheck/target/proc/procfs.h \
+	scopecheck/target/proc/sharers.c \
+	scopecheck/target/proc/sharers.h \
+	scopecheck/target/proc/socket_queues.c \
+	scopecheck/target/proc/socket_queues.h \
 	scopecheck/target/snapshot.c \
 	scopecheck/target/snapshot.h \
 	scopecheck/target/symbols/debugfile.c \

@@ -3,12 +3,13 @@
 #include "base/error.h"
 #include "base/signal_set.h"
 #include "target/futex.h"
-#include "target/live/fds.h"
-#include "target/live/kernel_words.h"
-#include "target/live/proc_thread.h"
-#include "target/live/procfs.h"
-#include "target/live/sharers.h"
 #include "target/live/tracer.h"
+#include "target/proc/fds.h"
+#include "target/proc/kernel_words.h"
+#include "target/proc/proc_process.h"
+#include "target/proc/proc_thread.h"
+#include "target/proc/procfs.h"
+#include "target/proc/sharers.h"
 
 #include <elf.h>
 #include <pthread.h>
@@ -39,10 +40,10 @@ struct visit {
 
 static uint64_t mask_field(struct snapshot *snapshot, const char *status, const char *key)
 {
-    const char *digits = procfs_field(status, key);
-    if (!*digits)
+    uint64_t signals;
+    if (!procfs_signals(status, key, &signals))
         snapshot->unsteady = "this kernel's /proc does not show signals";
-    return strtoull(digits, NULL, 16);
+    return signals;
 }
 
 /* The field lists the id in each namespace, from ours inwards. */
@@ -96,8 +97,7 @@ static bool read_status(struct visit *visit, struct snapshot *snapshot, struct t
     if (!visit->live_tid) {
         visit->live_tid = thread->tid;
         visit->shared_signals = mask_field(snapshot, status, "ShdPnd");
-        const char *ids = procfs_field(status, "NSpid");
-        visit->same_namespace = ids[strcspn(ids, "\t\n")] != '\t';
+        visit->same_namespace = procfs_has_one_id(status);
         snapshot->inner_pid = innermost_id(status, "NStgid", snapshot->pid);
         snapshot->caught_signals = mask_field(snapshot, status, "SigCgt");
         if (visit->shared_signals)
@@ -232,7 +232,7 @@ static bool fill_snapshot(struct visit *visit, struct snapshot *snapshot)
     struct proc_thread_stat first = proc_thread_stat(snapshot->pid, snapshot->pid);
     snapshot->forked = first.flags & PROC_THREAD_FORKED || first.letter == LETTER_HIDDEN;
     snapshot->exec_id = procfs_exec_id(visit->live_tid);
-    snapshot->timer_signals = process_timers(visit->live_tid, NULL);
+    snapshot->timer_signals = proc_process_timers(visit->live_tid, NULL);
     snapshot->kernel_words = find_kernel_words;
     snapshot->source = visit;
     tracer_find_shim_fds(visit->tracer, snapshot->modules);

@@ -1,8 +1,8 @@
 #include "target/live/syscall_restart.h"
 
 #include "target/futex.h"
-#include "target/live/fds.h"
-#include "target/live/procfs.h"
+#include "target/proc/fds.h"
+#include "target/proc/procfs.h"
 
 #include <errno.h>
 #include <fcntl.h>

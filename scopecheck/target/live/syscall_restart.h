@@ -1,7 +1,7 @@
 /* What a ptrace stop does to the system call that a thread is in, and how to avoid or undo it. */
 #pragma once
 
-#include "target/live/proc_thread.h"
+#include "target/proc/proc_thread.h"
 
 enum harm {
     HARM_NONE,

@@ -4,9 +4,10 @@
 
 #include "base/each.h"
 #include "target/futex.h"
-#include "target/live/closed_waits.h"
-#include "target/live/fds.h"
-#include "target/live/procfs.h"
+#include "target/proc/closed_waits.h"
+#include "target/proc/fds.h"
+#include "target/proc/proc_process.h"
+#include "target/proc/procfs.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -238,12 +239,12 @@ void tracer_settle(struct tracer *tracer)
     /* One thread may wake another that the pass has already seen, so a quiet pass counts only if no
      * CPU time was used meanwhile. A process that goes on living may never stop using some. */
     for (int quiet_passes = 0; quiet_passes < 3 && g_get_monotonic_time() < deadline;) {
-        int64_t cpu_time = process_cpu_time(tracer->pid);
+        int64_t cpu_time = proc_process_cpu_time(tracer->pid);
         bool any_busy = false;
         if (settle_once(tracer, &any_busy)) {
             quiet_passes = 0;
             g_usleep(POLL_INTERVAL);
-        } else if (any_busy || process_cpu_time(tracer->pid) == cpu_time) {
+        } else if (any_busy || proc_process_cpu_time(tracer->pid) == cpu_time) {
             return;
         } else {
             quiet_passes++;

@@ -1,8 +1,8 @@
 /* "Could not look" never means "nothing there". */
 #include "base/error.h"
 #include "support/findings.h"
-#include "target/live/proc_thread.h"
-#include "target/live/procfs.h"
+#include "target/proc/proc_process.h"
+#include "target/proc/procfs.h"
 
 #include <errno.h>
 #include <sys/resource.h>
@@ -105,8 +105,8 @@ START_TEST(a_process_that_cannot_be_read_is_not_dead)
     struct rlimit limit;
     getrlimit(RLIMIT_NOFILE, &limit);
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, limit.rlim_max});
-    bool alive = process_alive_since(getpid(), boot_time_now());
-    bool nobody_alive = process_alive_since(nobody, boot_time_now());
+    bool alive = proc_process_alive_since(getpid(), boot_time_now());
+    bool nobody_alive = proc_process_alive_since(nobody, boot_time_now());
     const struct memory *memory = procfs_memory(getpid(), &error);
     setrlimit(RLIMIT_NOFILE, &limit);
     ck_assert(alive && !nobody_alive && !memory);

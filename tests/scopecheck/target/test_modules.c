@@ -1,6 +1,6 @@
 #include "scopecheck/target/tracee.h"
 #include "target/elf/image.h"
-#include "target/live/procfs.h"
+#include "target/proc/procfs.h"
 
 #include <dlfcn.h>
 #include <link.h>

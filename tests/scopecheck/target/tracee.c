@@ -1,6 +1,6 @@
 #include "scopecheck/target/tracee.h"
 
-#include "target/live/procfs.h"
+#include "target/proc/procfs.h"
 
 #include <grp.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
-#include "target/live/socket_queues.h"
+#include "target/proc/socket_queues.h"
 
-#include "target/live/procfs.h"
+#include "target/proc/procfs.h"
 
 #include <linux/rtnetlink.h>
 #include <linux/sock_diag.h>

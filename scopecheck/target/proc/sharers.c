@@ -1,8 +1,9 @@
-#include "target/live/sharers.h"
+#include "target/proc/sharers.h"
 
 #include "base/each.h"
-#include "target/live/proc_thread.h"
-#include "target/live/procfs.h"
+#include "target/proc/proc_process.h"
+#include "target/proc/proc_thread.h"
+#include "target/proc/procfs.h"
 
 #include <linux/kcmp.h>
 #include <stdlib.h>
@@ -35,7 +36,7 @@ static const char *judge_child(const struct snapshot *snapshot, pid_t pid, pid_t
     /* Containers commonly refuse kcmp. */
     struct proc_thread_stat stat = proc_thread_stat(child, child);
     bool has_called_exec = stat.letter != LETTER_HIDDEN && !(stat.flags & PROC_THREAD_FORKED);
-    return has_called_exec || !process_alive_since(child, INT64_MAX) ||
+    return has_called_exec || !proc_process_alive_since(child, INT64_MAX) ||
                    sees_other_memory(snapshot, child)
                ? NULL
                : "a child process may share its memory";

@@ -1,14 +1,12 @@
-#include "target/live/proc_thread.h"
+#include "target/proc/proc_thread.h"
 
-#include "target/live/procfs.h"
+#include "target/proc/procfs.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { LINE_SIZE = 1024 };
@@ -114,76 +112,14 @@ pid_t proc_thread_status_id(pid_t tid, const char *key)
     return status ? (pid_t)strtol(procfs_field(status, key), NULL, 10) : 0;
 }
 
-bool process_is_stopped(pid_t pid)
-{
-    char letter = proc_thread_letter(pid, pid);
-    if (letter != 'Z')
-        return letter == 'T';
-    g_autoptr(GArray) tids = procfs_list(pid, "task");
-    return tids && tids->len > 1 && proc_thread_letter(pid, g_array_index(tids, int, 1)) == 'T';
-}
-
-bool process_ids_agree(void)
-{
-    g_autofree char *status = NULL;
-    if (!g_file_get_contents("/proc/self/status", &status, NULL, NULL))
-        return false;
-    /* The field lists our id in each namespace, from that of /proc inwards. */
-    const char *ids = procfs_field(status, "NSpid");
-    return ids[strcspn(ids, "\t\n")] != '\t';
-}
-
-bool process_alive_since(pid_t pid, int64_t boot_time)
-{
-    struct proc_thread_stat stat = proc_thread_stat(pid, pid);
-    /* The first thread is a zombie once it has ended, even if others live on. */
-    return stat.letter != 'X' && (stat.letter != 'Z' || stat.threads > 1) &&
-           stat.start_ticks * (G_USEC_PER_SEC / sysconf(_SC_CLK_TCK)) <= boot_time;
-}
-
 int64_t proc_thread_sleeps(pid_t pid, pid_t tid)
 {
     g_autofree char *status = procfs_read(pid, "task/%d/status", tid);
     return status ? strtoll(procfs_field(status, "voluntary_ctxt_switches"), NULL, 10) : -1;
 }
 
-static int64_t read_clock(clockid_t clock)
-{
-    struct timespec time;
-    if (clock_gettime(clock, &time) != 0)
-        return -1;
-    return time.tv_sec * G_USEC_PER_SEC + time.tv_nsec / 1000;
-}
-
-int64_t boot_time_now(void)
-{
-    return read_clock(CLOCK_BOOTTIME);
-}
-
 int64_t proc_thread_cpu_time(pid_t pid, pid_t tid)
 {
     char line[LINE_SIZE];
     return read_line(line, pid, tid, "schedstat") ? strtoll(line, NULL, 10) / 1000 : 0;
-}
-
-int64_t process_cpu_time(pid_t pid)
-{
-    clockid_t clock;
-    return clock_getcpuclockid(pid, &clock) == 0 ? read_clock(clock) : -1;
-}
-
-/* Each timer has a line "signal: NUMBER/VALUE". */
-uint64_t process_timers(pid_t pid, GArray *words)
-{
-    g_autofree char *timers = procfs_read(pid, "timers");
-    uint64_t signals = timers ? 0 : UINT64_MAX;
-    for (char *at = timers; at && *(at = (char *)procfs_field(at, "signal"));) {
-        long number = strtol(at, &at, 10);
-        struct kernel_word word = {strtoull(at + 1, &at, 16), "a timer's value"};
-        if (number > 0 && number < NSIG)
-            signals |= SIGNAL_BIT(number);
-        if (words)
-            g_array_append_val(words, word);
-    }
-    return signals;
 }

@@ -1,8 +1,8 @@
-#include "target/live/pagemap.h"
+#include "target/proc/pagemap.h"
 
 #include "base/each.h"
 #include "cpu.h"
-#include "target/live/procfs.h"
+#include "target/proc/procfs.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,7 +1,7 @@
-#include "target/live/closed_waits.h"
+#include "target/proc/closed_waits.h"
 
-#include "target/live/fds.h"
-#include "target/live/procfs.h"
+#include "target/proc/fds.h"
+#include "target/proc/procfs.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -44,24 +44,8 @@ unsigned proc_thread_flags(pid_t pid, pid_t tid);
 /* An id from the thread's status file, such as "Tgid"; 0 if it is gone or hidden. */
 pid_t proc_thread_status_id(pid_t tid, const char *key);
 
-/* By job control. */
-bool process_is_stopped(pid_t pid);
-
-/* Whether /proc is there, and numbers processes as our own system calls do. */
-bool process_ids_agree(void);
-
-/* Whether the process exists and began no later than `boot_time`: ids are reused. One that is
- * hidden counts as alive. */
-bool process_alive_since(pid_t pid, int64_t boot_time);
-
 /* How often it has gone to sleep; -1 if that cannot be read. */
 int64_t proc_thread_sleeps(pid_t pid, pid_t tid);
 
 /* In microseconds. */
-int64_t boot_time_now(void);
 int64_t proc_thread_cpu_time(pid_t pid, pid_t tid);
-int64_t process_cpu_time(pid_t pid);
-
-/* The signals that the process's POSIX timers send; UINT64_MAX if they cannot be listed. Appends
- * their values to `words`, if given. */
-uint64_t process_timers(pid_t pid, GArray *words);

@@ -1,10 +1,10 @@
-#include "target/live/kernel_words.h"
+#include "target/proc/kernel_words.h"
 
 #include "base/each.h"
-#include "target/live/fds.h"
-#include "target/live/proc_thread.h"
-#include "target/live/procfs.h"
-#include "target/live/socket_queues.h"
+#include "target/proc/fds.h"
+#include "target/proc/proc_process.h"
+#include "target/proc/procfs.h"
+#include "target/proc/socket_queues.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -184,7 +184,7 @@ const char *kernel_words_find(pid_t pid, const struct memory *memory, GHashTable
             strcmp(mapping->path, "anon_inode:[io_uring]") == 0)
             return "the kernel may hold pointers for asynchronous I/O";
 
-    if (process_timers(pid, words) == UINT64_MAX)
+    if (proc_process_timers(pid, words) == UINT64_MAX)
         return "its timers cannot be listed, and one may hold a pointer";
     g_autoptr(GArray) descriptors = procfs_list(pid, "fd");
     if (!descriptors)

@@ -1,8 +1,8 @@
-#include "target/live/procfs.h"
+#include "target/proc/procfs.h"
 
 #include "base/error.h"
 #include "cpu.h"
-#include "target/live/pagemap.h"
+#include "target/proc/pagemap.h"
 
 #include <dirent.h>
 #include <elf.h>
@@ -117,6 +117,20 @@ const char *procfs_field(const char *contents, const char *key)
         if ((at == contents || at[-1] == '\n') && at[length] == ':')
             return at + length + 1 + strspn(at + length + 1, " \t");
     return "";
+}
+
+bool procfs_signals(const char *status, const char *key, uint64_t *signals)
+{
+    const char *digits = procfs_field(status, key);
+    *signals = g_ascii_strtoull(digits, NULL, 16);
+    return *digits;
+}
+
+/* The field lists the id in each namespace, from that of /proc inwards. */
+bool procfs_has_one_id(const char *status)
+{
+    const char *ids = procfs_field(status, "NSpid");
+    return ids[strcspn(ids, "\t\n")] != '\t';
 }
 
 GStrv procfs_command(pid_t pid)

@@ -1,6 +1,6 @@
-#include "target/live/fds.h"
+#include "target/proc/fds.h"
 
-#include "target/live/procfs.h"
+#include "target/proc/procfs.h"
 
 #include <errno.h>
 #include <fcntl.h>

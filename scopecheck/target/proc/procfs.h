@@ -1,4 +1,5 @@
-/* Reading /proc. Every `pid` may be the id of any live thread. */
+/* proc/ reads a live process from outside, and never stops it. This file reads /proc itself.
+ * Every `pid` may be the id of any live thread. */
 #pragma once
 
 #include "target/memory.h"
@@ -18,6 +19,12 @@ void procfs_set_error(GError **error, pid_t pid, const char *name, int cause);
 
 /* The text after "KEY:" and its blanks in a file such as status; "" if there is no such line. */
 const char *procfs_field(const char *contents, const char *key);
+
+/* Reads a mask of signals, such as "SigBlk", from a status file. False, and 0, if it is missing. */
+bool procfs_signals(const char *status, const char *key, uint64_t *signals);
+
+/* Whether the thread of a status file is in the PID namespace of /proc, not in one nested in it. */
+bool procfs_has_one_id(const char *status);
 
 /* The process's arguments; never NULL or empty. */
 GStrv procfs_command(pid_t pid);
