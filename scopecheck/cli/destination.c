@@ -1,5 +1,6 @@
 #include "cli/destination.h"
 
+#include "monitor/stream.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -143,7 +144,7 @@ bool destination_replace(const struct destination *destination, const GString *t
     if (fd < 0)
         return false;
 
-    int failure = write_all(fd, text) ? 0 : errno;
+    int failure = stream_write(fd, text) ? 0 : errno;
     if (close(fd) != 0 && !failure)
         failure = errno;
     if (!destination->stream && (failure || rename(draft, destination->path) != 0)) {
@@ -152,24 +153,4 @@ bool destination_replace(const struct destination *destination, const GString *t
     }
     errno = failure;
     return !failure;
-}
-
-bool write_all(int fd, const GString *text)
-{
-    struct sigaction ignore = {.sa_handler = SIG_IGN}, on_pipe, on_size;
-    sigaction(SIGPIPE, &ignore, &on_pipe);
-    sigaction(SIGXFSZ, &ignore, &on_size);
-    size_t done = 0;
-    while (done < text->len) {
-        ssize_t written = write(fd, text->str + done, text->len - done);
-        if (written >= 0)
-            done += (size_t)written;
-        else if (errno == EAGAIN)
-            poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
-        else if (errno != EINTR)
-            break;
-    }
-    sigaction(SIGPIPE, &on_pipe, NULL);
-    sigaction(SIGXFSZ, &on_size, NULL);
-    return done == text->len;
 }

@@ -31,6 +31,3 @@ int destination_open(const struct destination *destination);
 
 /* Makes `text` the whole of a file, or else leaves it as it was. */
 bool destination_replace(const struct destination *destination, const GString *text);
-
-/* Copes with a descriptor that the program made non-blocking, and raises no SIGPIPE. */
-bool write_all(int fd, const GString *text);

@@ -1,9 +1,8 @@
 scopecheck_libanalyser_la_SOURCES += \
-	scopecheck/cli/attach.c \
+	scopecheck/cli/commands.c \
+	scopecheck/cli/commands.h \
 	scopecheck/cli/destination.c \
 	scopecheck/cli/destination.h \
-	scopecheck/cli/launch.c \
-	scopecheck/cli/modes.h \
 	scopecheck/cli/option_table.c \
 	scopecheck/cli/option_table.h \
 	scopecheck/cli/options.c \
@@ -11,8 +10,7 @@ scopecheck_libanalyser_la_SOURCES += \
 	scopecheck/cli/output.c \
 	scopecheck/cli/output.h \
 	scopecheck/cli/rules.c \
-	scopecheck/cli/rules.h \
-	scopecheck/cli/serve.c
+	scopecheck/cli/rules.h
 
 bin_PROGRAMS += scopecheck/scopecheck
 scopecheck_scopecheck_SOURCES = scopecheck/cli/main.c

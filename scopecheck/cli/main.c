@@ -1,6 +1,6 @@
 #include "abi/channel.h"
-#include "cli/modes.h"
-#include "cli/output.h"
+#include "cli/commands.h"
+#include "monitor/stream.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -21,13 +21,13 @@ int main(int argc, char **argv)
     reserve_standard_streams();
     const char *channel = g_getenv(CHANNEL_SERVE_VARIABLE);
     if (channel && argc == 1)
-        return serve(channel);
+        return command_serve(channel);
 
     g_autoptr(GError) error = NULL;
     struct options *options = options_parse(argv, &error);
     if (!options) {
-        output_message(STDERR_FILENO, "%s", error->message);
+        stream_message(STDERR_FILENO, "%s", error->message);
         return STATUS_UNCHECKED;
     }
-    return options->program ? launch(options) : attach(options);
+    return command_check(options);
 }

@@ -65,50 +65,30 @@ static const char *set_core(struct options *options, const char *value)
 
 static const char *set_trace_children(struct options *options, const char *value)
 {
-    return parse_switch(value, &options->trace_children);
+    return parse_switch(value, &options->settings.trace_children);
 }
 
 static const char *add_scope(struct options *options, const char *value)
 {
-    g_ptr_array_add(options->scopes, g_strdup(value));
+    g_ptr_array_add(options->settings.scopes, g_strdup(value));
     return NULL;
 }
 
 static const char *set_timeout(struct options *options, const char *value)
 {
-    return parse_seconds(value, &options->timeout);
+    return parse_seconds(value, &options->settings.timeout);
 }
 
 static const char *set_every(struct options *options, const char *value)
 {
-    return parse_seconds(value, &options->every);
+    return parse_seconds(value, &options->settings.every);
 }
 
 static const char *set_on_hang(struct options *options, const char *value)
 {
     bool kill = strcmp(value, "kill") == 0;
-    options->on_hang = kill ? ON_HANG_KILL : ON_HANG_REPORT;
+    options->settings.on_hang = kill ? ON_HANG_KILL : ON_HANG_REPORT;
     return kill || strcmp(value, "report") == 0 ? NULL : "kill or report";
-}
-
-static const char *set_json(struct options *options, const char *value)
-{
-    return parse_file(value, &options->files[FORMAT_JSON]);
-}
-
-static const char *set_pprof(struct options *options, const char *value)
-{
-    return parse_file(value, &options->files[FORMAT_PPROF]);
-}
-
-static const char *set_sarif(struct options *options, const char *value)
-{
-    return parse_file(value, &options->files[FORMAT_SARIF]);
-}
-
-static const char *set_html(struct options *options, const char *value)
-{
-    return parse_file(value, &options->files[FORMAT_HTML]);
 }
 
 static const char *set_log_file(struct options *options, const char *value)
@@ -118,7 +98,7 @@ static const char *set_log_file(struct options *options, const char *value)
 
 static const char *set_debug(struct options *options, const char *value)
 {
-    return parse_int(value, 0, 2, &options->style.debug) ? NULL : "0, 1 or 2";
+    return parse_int(value, 0, 2, &options->settings.style.debug) ? NULL : "0, 1 or 2";
 }
 
 static const char *set_num_callers(struct options *options, const char *value)
@@ -126,7 +106,7 @@ static const char *set_num_callers(struct options *options, const char *value)
     int callers;
     if (!parse_int(value, 1, MAX_CALLERS, &callers))
         return "a number from 1 to 500";
-    options->style.num_callers = (size_t)callers;
+    options->settings.style.num_callers = (size_t)callers;
     return NULL;
 }
 
@@ -146,8 +126,8 @@ static const char *set_verbosity(struct options *options, const char *value, int
 {
     bool on;
     const char *expected = parse_switch(value, &on);
-    if (on || options->style.verbosity == level)
-        options->style.verbosity = on ? level : 0;
+    if (on || options->settings.style.verbosity == level)
+        options->settings.style.verbosity = on ? level : 0;
     return expected;
 }
 
@@ -169,19 +149,19 @@ static const char *add_suppressions(struct options *options, const char *value)
 
 static const char *set_gen_suppressions(struct options *options, const char *value)
 {
-    return parse_switch(value, &options->style.gen_suppressions);
+    return parse_switch(value, &options->settings.style.gen_suppressions);
 }
 
 static const char *set_fail_on(struct options *options, const char *value)
 {
-    options->fail_on = 0;
-    options->fail_on_unchecked = false;
+    options->settings.fail_on = 0;
+    options->settings.fail_on_unchecked = false;
     if (strcmp(value, "none") == 0)
         return NULL;
     g_auto(GStrv) words = g_strsplit(value, ",", -1);
     for (char **word = words; *word; word++) {
         if (strcmp(g_strstrip(*word), "unchecked") == 0) {
-            options->fail_on_unchecked = true;
+            options->settings.fail_on_unchecked = true;
             continue;
         }
         enum verdict verdict = 0;
@@ -189,16 +169,22 @@ static const char *set_fail_on(struct options *options, const char *value)
             verdict++;
         if (!(FAIL_ON_ALL & 1U << verdict))
             return "none, or some of leaked, unjoined, outlived and unchecked with commas between";
-        options->fail_on |= 1U << verdict;
+        options->settings.fail_on |= 1U << verdict;
     }
     return NULL;
 }
 
 static const char *set_error_exitcode(struct options *options, const char *value)
 {
-    options->error_exitcode_set = true;
-    bool valid = parse_int(value, 0, MAX_STATUS, &options->error_exitcode);
+    options->settings.error_exitcode_set = true;
+    bool valid = parse_int(value, 0, MAX_STATUS, &options->settings.error_exitcode);
     return valid ? NULL : "a status from 0 to 255";
+}
+
+const char *option_set(struct options *options, const struct option_spec *spec, const char *value)
+{
+    return spec->set ? spec->set(options, value)
+                     : parse_file(value, &options->files[format_named(spec->name)]);
 }
 
 G_NORETURN static void print_and_exit(const char *text)
@@ -230,11 +216,11 @@ const struct option_spec option_table[] = {
     {"timeout", "SECONDS", "report and end the program after this long", .set = set_timeout},
     {"on-hang", "kill|report", "what to do when all threads are asleep", .set = set_on_hang},
 
-    {"json", "FILE", "write every detail as JSON", set_json, .flags = OPTION_OVERWRITES,
+    {"json", "FILE", "write every detail as JSON", .flags = OPTION_OVERWRITES,
      .heading = "Reports (%p in a FILE stands for the process id)"},
-    {"pprof", "FILE", "write a profile for pprof", set_pprof, .flags = OPTION_OVERWRITES},
-    {"sarif", "FILE", "write SARIF for code scanning", set_sarif, .flags = OPTION_OVERWRITES},
-    {"html", "FILE", "write a self-contained page", set_html, .flags = OPTION_OVERWRITES},
+    {"pprof", "FILE", "write a profile for pprof", .flags = OPTION_OVERWRITES},
+    {"sarif", "FILE", "write SARIF for code scanning", .flags = OPTION_OVERWRITES},
+    {"html", "FILE", "write a self-contained page", .flags = OPTION_OVERWRITES},
     {"log-file", "FILE", "write the text there, not to standard error", set_log_file,
      .flags = OPTION_OVERWRITES},
     {"debug", "1|2", "write the text as Go's profile or Go's dump", .set = set_debug},

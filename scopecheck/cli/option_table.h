@@ -26,3 +26,6 @@ struct option_spec {
 extern const struct option_spec option_table[];
 
 void options_describe(GString *out);
+
+/* Calls its `set`. An option without one names the file for the format of its name. */
+const char *option_set(struct options *options, const struct option_spec *spec, const char *value);

@@ -19,7 +19,7 @@ static bool apply(struct options *options, const struct option_spec *spec, const
     if (!value || !*value)
         return FAIL(error, "%s%s needs a value, as in %s%s=%s", dashes, spec->name, dashes,
                     spec->name, spec->value ?: spec->implied);
-    const char *expected = spec->set(options, value);
+    const char *expected = option_set(options, spec, value);
     if (expected)
         return FAIL(error, "%s%s=%s: expected %s", dashes, spec->name, value, expected);
     return true;
@@ -125,7 +125,7 @@ static bool check_target(const struct options *options, GError **error)
         return FAIL(error, "no program to run; see scopecheck --help");
     if (targets > 1)
         return FAIL(error, "give only one of a program, --pid and --core");
-    if (options->core && options->every > 0)
+    if (options->core && options->settings.every > 0)
         return FAIL(error, "--every needs a program or --pid: a core does not change");
     return true;
 }
@@ -134,12 +134,12 @@ struct options *options_parse(char **argv, GError **error)
 {
     struct options *options = g_new(struct options, 1);
     *options = (struct options){
-        .style.num_callers = DEFAULT_CALLERS,
         .suppressions = g_ptr_array_new_with_free_func(g_free),
-        .scopes = g_ptr_array_new_with_free_func(g_free),
-        .fail_on = FAIL_ON_ALL,
-        .error_exitcode = STATUS_FINDINGS,
-        .trace_children = true,
+        .settings = {.scopes = g_ptr_array_new_with_free_func(g_free),
+                     .trace_children = true,
+                     .fail_on = FAIL_ON_ALL,
+                     .error_exitcode = STATUS_FINDINGS,
+                     .style.num_callers = DEFAULT_CALLERS},
     };
 
     bool valid = parse_settings(options, g_getenv(VARIABLE) ?: "", error);
@@ -163,6 +163,6 @@ void options_free(struct options *options)
         g_free(options->files[format]);
     g_free(options->log_file);
     g_ptr_array_unref(options->suppressions);
-    g_ptr_array_unref(options->scopes);
+    g_ptr_array_unref(options->settings.scopes);
     g_free(options);
 }

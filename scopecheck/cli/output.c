@@ -2,17 +2,10 @@
 
 #include "base/error.h"
 #include "cli/destination.h"
-#include "report/escape.h"
+#include "monitor/stream.h"
 
 #include <errno.h>
 #include <unistd.h>
-
-static void (*const writers[FORMATS])(GString *, const struct report *) = {
-    [FORMAT_JSON] = report_json,
-    [FORMAT_PPROF] = report_pprof,
-    [FORMAT_SARIF] = report_sarif,
-    [FORMAT_HTML] = report_html,
-};
 
 static bool cannot_write(const char *name, const char *cause, GError **error)
 {
@@ -70,11 +63,11 @@ bool output_log(const struct options *options, const GString *text, pid_t pid, i
                 GError **error)
 {
     if (!options->log_file)
-        return write_all(fd, text) || cannot_write("the report", g_strerror(errno), error);
+        return stream_write(fd, text) || cannot_write("the report", g_strerror(errno), error);
 
     g_autoptr(Destination) log = destination_new(options->log_file, pid);
     int log_fd = destination_open(log);
-    bool written = log_fd >= 0 && write_all(log_fd, text);
+    bool written = log_fd >= 0 && stream_write(log_fd, text);
     if (!written)
         cannot_write(log->name, g_strerror(errno), error);
     if (log_fd >= 0)
@@ -85,7 +78,7 @@ bool output_log(const struct options *options, const GString *text, pid_t pid, i
 bool output_text(const struct options *options, const struct report *report, pid_t pid, int fd,
                  GError **error)
 {
-    struct text_style style = options->style;
+    struct text_style style = options->settings.style;
     style.color = wants_color(options->color, options->log_file ? -1 : fd);
     g_autoptr(GString) text = g_string_new(NULL);
     report_text(text, report, &style);
@@ -101,21 +94,9 @@ bool output_files(const struct options *options, const struct report *report, pi
             continue;
         g_autoptr(Destination) destination = destination_new(options->files[format], pid);
         g_autoptr(GString) text = g_string_new(NULL);
-        writers[format](text, report);
+        formats[format].write(text, report);
         if (!destination_replace(destination, text))
             all_written = cannot_write(destination->name, g_strerror(errno), error);
     }
     return all_written;
-}
-
-void output_message(int fd, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-
-    g_autoptr(GString) line = g_string_new("scopecheck: ");
-    escape_append(line, message, ESCAPE_CONTROLS);
-    write_all(fd, g_string_append_c(line, '\n'));
 }

@@ -18,6 +18,3 @@ bool output_log(const struct options *options, const GString *text, pid_t pid, i
 /* Writes every other format that was asked for. Each file is complete or absent. */
 bool output_files(const struct options *options, const struct report *report, pid_t pid,
                   GError **error);
-
-/* Writes "scopecheck: MESSAGE" as one line, with the program's text made safe for a terminal. */
-void output_message(int fd, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -1,25 +1,38 @@
 scopecheck_libanalyser_la_SOURCES += \
-	scopecheck/monitor/answers.c \
-	scopecheck/monitor/answers.h \
-	scopecheck/monitor/child.c \
-	scopecheck/monitor/child.h \
-	scopecheck/monitor/growth.c \
-	scopecheck/monitor/growth.h \
-	scopecheck/monitor/hang.c \
-	scopecheck/monitor/hang.h \
+	scopecheck/monitor/check.c \
+	scopecheck/monitor/check.h \
+	scopecheck/monitor/directories.c \
+	scopecheck/monitor/directories.h \
+	scopecheck/monitor/occasions/growth.c \
+	scopecheck/monitor/occasions/growth.h \
+	scopecheck/monitor/loop.c \
+	scopecheck/monitor/loop.h \
+	scopecheck/monitor/modes/attachment.c \
+	scopecheck/monitor/modes/child.c \
+	scopecheck/monitor/modes/child.h \
+	scopecheck/monitor/modes/launcher.c \
+	scopecheck/monitor/modes/modes.h \
+	scopecheck/monitor/modes/service.c \
+	scopecheck/monitor/modes/witness.c \
+	scopecheck/monitor/modes/witness.h \
+	scopecheck/monitor/occasions/answers.c \
+	scopecheck/monitor/occasions/answers.h \
+	scopecheck/monitor/occasions/hang.c \
+	scopecheck/monitor/occasions/hang.h \
+	scopecheck/monitor/occasions/requests.c \
+	scopecheck/monitor/occasions/requests.h \
+	scopecheck/monitor/occasions/server.c \
+	scopecheck/monitor/occasions/server.h \
+	scopecheck/monitor/occasions/unchecked.c \
+	scopecheck/monitor/occasions/unchecked.h \
+	scopecheck/monitor/occasions/watch.c \
+	scopecheck/monitor/occasions/watch.h \
 	scopecheck/monitor/program.c \
 	scopecheck/monitor/program.h \
 	scopecheck/monitor/progress.c \
 	scopecheck/monitor/progress.h \
-	scopecheck/monitor/requests.c \
-	scopecheck/monitor/requests.h \
-	scopecheck/monitor/server.c \
-	scopecheck/monitor/server.h \
 	scopecheck/monitor/session.c \
 	scopecheck/monitor/session.h \
-	scopecheck/monitor/unchecked.c \
-	scopecheck/monitor/unchecked.h \
-	scopecheck/monitor/watch.c \
-	scopecheck/monitor/watch.h \
-	scopecheck/monitor/witness.c \
-	scopecheck/monitor/witness.h
+	scopecheck/monitor/settings.h \
+	scopecheck/monitor/stream.c \
+	scopecheck/monitor/stream.h

@@ -2,15 +2,13 @@
 
 #include "base/each.h"
 #include "base/error.h"
-#include "cli/output.h"
-#include "cli/rules.h"
-#include "monitor/progress.h"
-#include "report/escape.h"
-#include "report/groups.h"
-#include "target/core/core.h"
+#include "monitor/directories.h"
+#include "monitor/stream.h"
+#include "report/common/escape.h"
+#include "report/common/groups.h"
+#include "target/elf/modules.h"
 #include "target/proc/proc_process.h"
 #include "target/proc/procfs.h"
-#include "target/symbols/symbols.h"
 
 #include <unistd.h>
 
@@ -24,40 +22,21 @@ static void free_member(void *pointer)
     g_free(member);
 }
 
-/* Returns NULL, or a whole message. */
-static const char *find_misplaced_option(const struct options *options)
+struct session *session_new(const struct settings *settings, struct suppressions *rules,
+                            struct outlet outlet)
 {
-    bool watching = options->pid && options->every > 0;
-    if (options->program)
-        return NULL;
-    if (options->every > 0 && !options->pid)
-        return "--every needs a program that scopecheck runs, or --pid";
-    if (options->timeout > 0 && !watching)
-        return "--timeout needs a program that scopecheck runs, or --pid with --every";
-    if (options->on_hang != ON_HANG_DEFAULT)
-        return "--on-hang needs a program that scopecheck runs";
-    return NULL;
-}
-
-struct session *session_new(struct options *options, GError **error)
-{
-    struct session *session = g_new0(struct session, 1);
-    session->options = options;
-    session->members = g_hash_table_new_full(NULL, NULL, NULL, free_member);
-    session->unmatched = g_ptr_array_new();
-    g_ptr_array_extend(session->unmatched, options->scopes, NULL, NULL);
-    session->report = report_new();
-    session->text_fd = STDERR_FILENO;
-    const char *misplaced = find_misplaced_option(options);
-    if (misplaced)
-        g_set_error_literal(error, SCOPECHECK_ERROR, ERROR_FAILED, misplaced);
-    else if (!options->core && !proc_process_ids_agree())
-        g_set_error_literal(error, SCOPECHECK_ERROR, ERROR_FAILED,
-                            "/proc is not mounted for this PID namespace");
-    else
-        session->rules = rules_load(options, error);
-    if (!session->rules)
-        g_clear_pointer(&session, session_free);
+    struct session *session = g_new(struct session, 1);
+    *session = (struct session){
+        .settings = settings,
+        .rules = rules,
+        .outlet = outlet,
+        .members = g_hash_table_new_full(NULL, NULL, NULL, free_member),
+        .unmatched = g_ptr_array_new(),
+        .report = report_new(),
+        .text_fd = STDERR_FILENO,
+    };
+    g_ptr_array_extend(session->unmatched, settings->scopes, NULL, NULL);
+    directories_find();
     return session;
 }
 
@@ -65,11 +44,11 @@ void session_free(struct session *session)
 {
     if (!session)
         return;
-    options_free(session->options);
-    g_clear_pointer(&session->rules, suppressions_free);
+    suppressions_free(session->rules);
     g_hash_table_unref(session->members);
     g_ptr_array_unref(session->unmatched);
     report_free(session->report);
+    session->outlet.free(session->outlet.data);
     g_free(session);
 }
 
@@ -90,12 +69,12 @@ struct member *session_member(struct session *session, pid_t pid)
 
 bool session_covers(const struct session *session, pid_t pid)
 {
-    return pid == session->root || session->options->trace_children;
+    return pid == session->root || session->settings->trace_children;
 }
 
 int64_t session_deadline(const struct session *session)
 {
-    double seconds = session->options->timeout;
+    double seconds = session->settings->timeout;
     return seconds > 0 ? g_get_monotonic_time() + (int64_t)(seconds * G_USEC_PER_SEC) : INT64_MAX;
 }
 
@@ -135,147 +114,6 @@ GPtrArray *session_live_members(struct session *session)
     }
     g_ptr_array_sort(live, compare_members);
     return live;
-}
-
-void session_match_functions(struct session *session, struct modules *modules)
-{
-    for (guint i = session->unmatched->len; i-- > 0;)
-        if (symbols_has_function(modules, session->unmatched->pdata[i]))
-            g_ptr_array_remove_index(session->unmatched, i);
-}
-
-struct visitor {
-    struct session *session;
-    struct member *member;
-    struct check *check;
-    struct analysis *analysis;
-    struct progress *progress;
-    bool last_try;    /* prove nothing unless every thread is held */
-    bool partly_held; /* some thread may have run on during the check */
-};
-
-static struct progress *start_progress(const struct session *session, pid_t pid, const char *step)
-{
-    return session->options->style.verbosity < 0 ? NULL
-                                                 : progress_start(session->text_fd, pid, step);
-}
-
-static struct process_report *finish_analysis(struct visitor *visitor)
-{
-    progress_step(visitor->progress, "naming frames");
-    struct process_report *found = analysis_finish(g_steal_pointer(&visitor->analysis));
-    session_match_functions(visitor->session, visitor->member->modules);
-    suppressions_apply(visitor->session->rules, found);
-    g_clear_pointer(&visitor->progress, progress_end);
-    return found;
-}
-
-static void visit(struct snapshot *snapshot, void *data)
-{
-    struct visitor *visitor = data;
-    progress_step(visitor->progress, "reading its memory");
-    g_clear_pointer(&visitor->member->modules, modules_unref);
-    visitor->member->modules = modules_ref(snapshot->modules);
-    FOR_EACH_ELEMENT (const struct thread, thread, snapshot->threads)
-        visitor->partly_held |=
-            thread->registers.known != CPU_ALL_KNOWN && !thread->sleeps_on_changed_word;
-    if (visitor->partly_held && visitor->last_try && !snapshot->unsteady)
-        snapshot->unsteady = "threads that could not be stopped kept changing its locks";
-    visitor->check->question.functions = visitor->session->options->scopes;
-    visitor->analysis = analysis_new(snapshot, &visitor->check->question);
-}
-
-static void conclude(void *data)
-{
-    struct visitor *visitor = data;
-    visitor->check->conclude(finish_analysis(visitor), visitor->check->data);
-}
-
-/* Stores NULL in `found` if the check concludes by itself. */
-static bool check_once(struct visitor *visitor, struct process_report **found, GError **error)
-{
-    struct member *member = visitor->member;
-    struct check *check = visitor->check;
-    struct modules *earlier = member->modules ? modules_ref(member->modules) : NULL;
-    check->inspection.pid = member->pid;
-    check->inspection.earlier = earlier;
-    check->inspection.conclude = check->conclude ? conclude : NULL;
-    check->question.caller = check->inspection.caller;
-    visitor->progress = start_progress(visitor->session, member->pid, "stopping it");
-    bool inspected = process_inspect(&check->inspection, visit, visitor, error);
-    modules_unref(earlier);
-
-    *found = visitor->analysis ? finish_analysis(visitor) : NULL;
-    progress_end(visitor->progress);
-    if (!inspected)
-        g_clear_pointer(found, process_report_free);
-    return inspected;
-}
-
-/* `proofs` maps threads to the reasons why they are leaked. Returns whether any is new. */
-static bool add_proofs(GHashTable *proofs, const struct process_report *process)
-{
-    bool any_new = false;
-    FOR_EACH (const struct finding, finding, process->findings) {
-        void *tid = GINT_TO_POINTER(finding->tid);
-        if (finding->reason == REASON_NONE)
-            continue;
-        any_new |= g_strcmp0(g_hash_table_lookup(proofs, tid), finding->why) != 0;
-        g_hash_table_insert(proofs, tid, g_strdup(finding->why));
-    }
-    return any_new;
-}
-
-/* A thread that runs on may start others that the check has not seen, and a lock of theirs looks
- * like a dead owner's. So what is proven meanwhile stands only if it is found twice. */
-bool session_check(struct session *session, struct member *member, struct check *check,
-                   struct process_report **found, GError **error)
-{
-    enum { TRIES = 4 };
-    g_autoptr(GHashTable) proofs = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    if (member->report)
-        add_proofs(proofs, member->report);
-    for (int try = 1;; try++) {
-        struct visitor visitor = {session, member, check, .last_try = try == TRIES};
-        if (!check_once(&visitor, found, error))
-            return false;
-        if (!*found || !visitor.partly_held || !add_proofs(proofs, *found))
-            break;
-        process_report_free(*found);
-    }
-    if (question_covers_all_threads(&check->question)) {
-        member->looked_at = true;
-        session->checked_threads |= member->threaded;
-    }
-    return true;
-}
-
-bool session_check_core(struct session *session, GError **error)
-{
-    struct check check = {.question.occasion = OCCASION_REQUEST};
-    struct visitor visitor = {session, .check = &check,
-                              .progress = start_progress(session, 0, "opening it")};
-    struct snapshot *snapshot = core_open(session->options->core, error);
-    if (!snapshot) {
-        progress_end(visitor.progress);
-        return false;
-    }
-    session->root = snapshot->pid;
-    visitor.member = session_member(session, session->root);
-    visit(snapshot, &visitor);
-    session_add(session, visitor.member, finish_analysis(&visitor));
-    core_close(snapshot);
-    return true;
-}
-
-struct process_report *session_try_check(struct session *session, struct member *member,
-                                         struct check *check)
-{
-    struct process_report *found = NULL;
-    g_autoptr(GError) error = NULL;
-    if (!session_check(session, member, check, &found, &error) && error->code != ERROR_GONE)
-        session_fail(session, member, error);
-    return found;
 }
 
 /* `later` is NULL if no thread is left. */
@@ -356,13 +194,13 @@ size_t session_count_failing(const struct session *session, const struct process
 {
     size_t count = 0;
     FOR_EACH (const struct finding, finding, process->findings)
-        count += !finding->suppressed && session->options->fail_on >> finding->verdict & 1;
+        count += !finding->suppressed && session->settings->fail_on >> finding->verdict & 1;
     return count;
 }
 
 static void complain(struct session *session, GError *error)
 {
-    output_message(session->text_fd, "%s", error->message);
+    stream_message(session->text_fd, "%s", error->message);
     g_error_free(error);
     session->failed = true;
 }
@@ -370,14 +208,14 @@ static void complain(struct session *session, GError *error)
 void session_print(struct session *session, const struct report *report)
 {
     GError *error = NULL;
-    if (!output_text(session->options, report, session->root, session->text_fd, &error))
+    if (!session->outlet.print(session, report, &error))
         complain(session, error);
 }
 
 void session_log(struct session *session, const GString *text)
 {
     GError *error = NULL;
-    if (text->len && !output_log(session->options, text, session->root, session->text_fd, &error))
+    if (text->len && !session->outlet.log(session, text, &error))
         complain(session, error);
 }
 
@@ -390,15 +228,15 @@ void session_show(struct session *session)
 
 int session_finish(struct session *session)
 {
-    const struct options *options = session->options;
+    const struct settings *settings = session->settings;
     GError *error = NULL;
     session_show(session);
-    if (options->style.verbosity > 0) {
+    if (settings->style.verbosity > 0) {
         g_autoptr(GString) hits = g_string_new(NULL);
         suppressions_describe_hits(session->rules, hits);
         session_log(session, hits);
     }
-    if (!output_files(options, session->report, session->root, &error))
+    if (!session->outlet.save(session, &error))
         complain(session, error);
 
     FOR_EACH (const char, name, session->unmatched)
@@ -409,8 +247,8 @@ int session_finish(struct session *session)
     size_t failing = session->ended_hang;
     FOR_EACH (const struct process_report, process, session->report->processes)
         failing += session_count_failing(session, process);
-    if (failing && options->error_exitcode)
-        return options->error_exitcode;
+    if (failing && settings->error_exitcode)
+        return settings->error_exitcode;
     bool in_vain = session->missed_threads && !session->checked_threads;
     return session->failed || in_vain ? STATUS_UNCHECKED : 0;
 }

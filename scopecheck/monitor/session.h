@@ -1,11 +1,11 @@
-/* One run of scopecheck: the processes that it knows, their checks, and the report. */
+/* monitor/ watches processes and decides when to check them. A session is one run of scopecheck:
+ * the processes that it knows, which are its members, and its report. check.h checks one of them,
+ * occasions/ has what prompts a check, and modes/ has the three ways to run a session. */
 #pragma once
 
 #include "abi/obstacle.h"
-#include "analysis/analysis.h"
 #include "analysis/findings/suppressions.h"
-#include "cli/options.h"
-#include "target/live/process.h"
+#include "monitor/settings.h"
 
 struct member {
     pid_t pid;
@@ -41,9 +41,21 @@ struct member {
     } hang;
 };
 
+struct session;
+
+/* Where a session's reports go. */
+struct outlet {
+    bool (*print)(const struct session *session, const struct report *report, GError **error);
+    bool (*log)(const struct session *session, const GString *text, GError **error);
+    bool (*save)(const struct session *session, GError **error); /* every format but the text */
+    GDestroyNotify free;
+    void *data;
+};
+
 struct session {
-    struct options *options;
+    const struct settings *settings;
     struct suppressions *rules;
+    struct outlet outlet;
     pid_t root;           /* the process that the user asked about */
     GHashTable *members;  /* struct member, by id */
     GPtrArray *unmatched; /* the names of --scope that no module has had so far */
@@ -58,8 +70,9 @@ struct session {
     bool missed_threads, checked_threads;
 };
 
-/* Takes over `options`, and refuses those that mean nothing for their target. */
-struct session *session_new(struct options *options, GError **error);
+/* Takes over `rules` and `outlet`. `settings` must last until that is freed. */
+struct session *session_new(const struct settings *settings, struct suppressions *rules,
+                            struct outlet outlet);
 void session_free(struct session *session);
 
 /* Adds it if it is new. */
@@ -75,29 +88,6 @@ bool session_covers(const struct session *session, pid_t pid);
 
 /* The monotonic time at which --timeout, counted from now, runs out; INT64_MAX for none. */
 int64_t session_deadline(const struct session *session);
-
-struct check {
-    struct inspection inspection;
-    struct question question;
-    /* For a final inspection: called with the findings while the process is still held. */
-    void (*conclude)(struct process_report *found, void *data);
-    void *data;
-};
-
-/* Returns false if the process could not be inspected. Unless the check concludes by itself, stores
- * the findings in `found`. */
-bool session_check(struct session *session, struct member *member, struct check *check,
-                   struct process_report **found, GError **error);
-
-/* Looks for the functions of --scope among `modules`. */
-void session_match_functions(struct session *session, struct modules *modules);
-
-/* Checks the core that the options name, and adds what it finds. */
-bool session_check_core(struct session *session, GError **error);
-
-/* session_check, which records a failure in the session. Returns the findings, or NULL. */
-struct process_report *session_try_check(struct session *session, struct member *member,
-                                         struct check *check);
 
 /* Takes over `found`, which may be NULL, and any provisional findings before it. */
 void session_add(struct session *session, struct member *member, struct process_report *found);

@@ -1,8 +1,8 @@
 #include "report/go.h"
 
-#include "report/escape.h"
-#include "report/frames.h"
-#include "report/phrases.h"
+#include "report/common/escape.h"
+#include "report/common/frames.h"
+#include "report/common/phrases.h"
 #include "report/traceback.h"
 
 enum { TAB_WIDTH = 8 };

@@ -1,7 +1,7 @@
 /* Everything that was found, for programs. docs/reports.md lists the keys. */
-#include "report/frames.h"
-#include "report/groups.h"
-#include "report/json_values.h"
+#include "report/common/frames.h"
+#include "report/common/groups.h"
+#include "report/common/json_values.h"
 #include "report/report.h"
 
 enum { FORMAT_VERSION = 1 };
@@ -174,7 +174,7 @@ void report_json(GString *out, const struct report *report)
     for (guint i = 0; i < report->processes->len; i++)
         json_array_append_new(processes, process_json(report->processes->pdata[i]));
 
-    g_autofree char *directory = g_get_current_dir();
+    const char *directory = paths_directories()->working.spelled;
     json_finish(out, json_pack("{si so so so so*}", "version", FORMAT_VERSION, "summary",
                                summary_json(report), "directory", json_text(directory), "processes",
                                processes, "census",

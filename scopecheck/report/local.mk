@@ -1,12 +1,20 @@
 scopecheck_libanalyser_la_SOURCES += \
-	scopecheck/report/escape.c \
-	scopecheck/report/escape.h \
-	scopecheck/report/frames.c \
-	scopecheck/report/frames.h \
+	scopecheck/report/common/escape.c \
+	scopecheck/report/common/escape.h \
+	scopecheck/report/common/frames.c \
+	scopecheck/report/common/frames.h \
+	scopecheck/report/common/groups.c \
+	scopecheck/report/common/groups.h \
+	scopecheck/report/common/json_values.c \
+	scopecheck/report/common/json_values.h \
+	scopecheck/report/common/paths.c \
+	scopecheck/report/common/paths.h \
+	scopecheck/report/common/phrases.c \
+	scopecheck/report/common/phrases.h \
+	scopecheck/report/formats.c \
+	scopecheck/report/formats.h \
 	scopecheck/report/go.c \
 	scopecheck/report/go.h \
-	scopecheck/report/groups.c \
-	scopecheck/report/groups.h \
 	scopecheck/report/html/chart.c \
 	scopecheck/report/html/graph.c \
 	scopecheck/report/html/knots.c \
@@ -15,10 +23,6 @@ scopecheck_libanalyser_la_SOURCES += \
 	scopecheck/report/html/parts.h \
 	scopecheck/report/html/tree.c \
 	scopecheck/report/json.c \
-	scopecheck/report/json_values.c \
-	scopecheck/report/json_values.h \
-	scopecheck/report/phrases.c \
-	scopecheck/report/phrases.h \
 	scopecheck/report/pprof.c \
 	scopecheck/report/report.h \
 	scopecheck/report/sarif.c \

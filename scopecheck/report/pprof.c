@@ -1,8 +1,8 @@
 /* A gzipped profile.proto. It holds no process or thread id and no load address, so that profiles
  * of different runs and hosts add up and cancel out. */
-#include "report/escape.h"
-#include "report/frames.h"
-#include "report/phrases.h"
+#include "report/common/escape.h"
+#include "report/common/frames.h"
+#include "report/common/phrases.h"
 #include "report/profile.pb-c.h"
 #include "report/report.h"
 

@@ -1,4 +1,5 @@
-/* The writers. Each appends a whole document to `out`, and does no I/O. */
+/* report/ turns findings into documents: one writer for each format, on the wording and grouping
+ * that they share in common/. A writer appends a whole document to `out`, and does no I/O. */
 #pragma once
 
 #include "analysis/findings/findings.h"

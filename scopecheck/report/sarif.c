@@ -1,8 +1,8 @@
 /* SARIF 2.1.0, for code scanning: one result for each place in the code that leaks. */
-#include "report/escape.h"
-#include "report/frames.h"
-#include "report/json_values.h"
-#include "report/phrases.h"
+#include "report/common/escape.h"
+#include "report/common/frames.h"
+#include "report/common/json_values.h"
+#include "report/common/phrases.h"
 #include "report/report.h"
 
 #include <string.h>
@@ -246,7 +246,7 @@ static json_t *invocation_json(const struct report *report)
 
 void report_sarif(GString *out, const struct report *report)
 {
-    g_autofree char *root = project_directory();
+    const char *root = paths_directories()->project.spelled;
     g_autofree char *encoded = g_uri_escape_string(root, "/", FALSE);
     json_t *run =
         json_pack("{s{so} s[o] s{s{ss++}} so}", "tool", "driver", driver_json(), "invocations",

@@ -1,7 +1,7 @@
 #include "report/suggest.h"
 
-#include "report/escape.h"
-#include "report/frames.h"
+#include "report/common/escape.h"
+#include "report/common/frames.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* The report that a person reads on a terminal. */
-#include "report/escape.h"
-#include "report/frames.h"
+#include "report/common/escape.h"
+#include "report/common/frames.h"
+#include "report/common/phrases.h"
 #include "report/go.h"
-#include "report/phrases.h"
 #include "report/report.h"
 #include "report/suggest.h"
 #include "report/traceback.h"

@@ -1,7 +1,7 @@
 #include "report/traceback.h"
 
-#include "report/escape.h"
-#include "report/frames.h"
+#include "report/common/escape.h"
+#include "report/common/frames.h"
 
 void traceback_origin(GString *out, const char *intro, const struct stack *stack, uint64_t creator,
                       const struct text_style *style)

@@ -1,6 +1,7 @@
 #include "fuzz/exercise.h"
 
 #include "base/each.h"
+#include "monitor/directories.h"
 #include "report/report.h"
 
 #include <jansson.h>
@@ -16,6 +17,7 @@ static void write_reports(const struct report *report)
     if (g_strcmp0(out->str, intact) == 0)
         return;
     intact = intact ?: g_strdup(out->str);
+    directories_find();
 
     report_json(g_string_truncate(out, 0), report);
     json_t *parsed = json_loadb(out->str, out->len, JSON_DECODE_INT_AS_REAL, NULL);

@@ -19,9 +19,10 @@ static void parse(char **argv)
     g_assert_true(!options != !error);
     if (!options)
         return;
-    g_assert_true(options->timeout >= 0 && options->every >= 0);
-    g_assert_true(options->error_exitcode >= 0 && options->error_exitcode <= UINT8_MAX);
-    g_assert_cmpuint(options->fail_on & ~FAIL_ON_ALL, ==, 0);
+    g_assert_true(options->settings.timeout >= 0 && options->settings.every >= 0);
+    g_assert_true(options->settings.error_exitcode >= 0 &&
+                  options->settings.error_exitcode <= UINT8_MAX);
+    g_assert_cmpuint(options->settings.fail_on & ~FAIL_ON_ALL, ==, 0);
     g_assert_cmpint(!!options->program + !!options->pid + !!options->core, ==, argv != NULL);
     options_free(options);
 }

@@ -1,5 +1,7 @@
 #include "support/sample.h"
 
+#include "monitor/directories.h"
+
 #include <stdlib.h>
 
 #define KEEP g_strdup
@@ -39,6 +41,7 @@ const struct stack *sample_stack(const char *frames)
 
 struct process_report *sample_process(struct report *report, const char *program)
 {
+    directories_find();
     struct process_report *process =
         process_report_new(FIRST_PID + (pid_t)report->processes->len, (char **)ARGS(program));
     g_ptr_array_add(report->processes, process);
@@ -193,6 +196,7 @@ char *text_report(const struct report *report, struct text_style style)
 void save_report(const char *path, writer *write, const struct report *report)
 {
     g_autoptr(GString) out = g_string_new(NULL);
+    directories_find();
     write(out, report);
     ck_assert(g_file_set_contents(path, out->str, (gssize)out->len, NULL));
 }

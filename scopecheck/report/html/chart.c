@@ -1,6 +1,6 @@
 /* Live threads over time, one line for each creation site. */
-#include "report/escape.h"
-#include "report/frames.h"
+#include "report/common/escape.h"
+#include "report/common/frames.h"
 #include "report/html/parts.h"
 
 enum { WIDTH = 1100, HEIGHT = 240, LEFT = 52, RIGHT = 24, TOP = 10, BOTTOM = 26, GAP = 8 };

@@ -1,8 +1,8 @@
 /* Draws each knot: its core in a column, and the threads stuck behind it to the left. */
-#include "report/escape.h"
-#include "report/frames.h"
+#include "report/common/escape.h"
+#include "report/common/frames.h"
+#include "report/common/phrases.h"
 #include "report/html/knots.h"
-#include "report/phrases.h"
 
 enum { BOX_WIDTH = 200, BOX_HEIGHT = 46, ROW = 86, COLUMN = 250, PAD = 10, LOOP = 26, HEAD = 7 };
 enum { TITLE_BASE = 19, DETAIL_BASE = 36, LABEL_CHARACTERS = 25, EDGE_CHARACTERS = 22 };

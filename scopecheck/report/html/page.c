@@ -1,9 +1,9 @@
 /* One page that needs nothing else: no script, font or image, so it opens offline and in the
  * strictest viewer of CI artifacts. */
-#include "report/escape.h"
-#include "report/frames.h"
+#include "report/common/escape.h"
+#include "report/common/frames.h"
+#include "report/common/phrases.h"
 #include "report/html/parts.h"
-#include "report/phrases.h"
 #include "report/report.h"
 
 enum { GROUPS_OPEN = 2, GROUPS_LISTED = 30, PERCENT = 100 };

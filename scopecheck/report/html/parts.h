@@ -1,7 +1,7 @@
 /* The parts of the HTML page. Each appends nothing if it has nothing to show. */
 #pragma once
 
-#include "report/groups.h"
+#include "report/common/groups.h"
 
 /* A process, as the parts see it. */
 struct section {

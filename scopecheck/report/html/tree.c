@@ -1,8 +1,8 @@
 /* The scopes of a process, with the findings in each. */
-#include "report/escape.h"
-#include "report/frames.h"
+#include "report/common/escape.h"
+#include "report/common/frames.h"
+#include "report/common/phrases.h"
 #include "report/html/parts.h"
-#include "report/phrases.h"
 
 enum { CHILDREN_SHOWN = 10, CHILDREN_OPEN = 3, LEVELS_SHOWN = 8 };
 

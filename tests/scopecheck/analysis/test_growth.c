@@ -1,5 +1,5 @@
 /* Which counts are growth, and how much of a long watch is kept. */
-#include "monitor/growth.h"
+#include "monitor/occasions/growth.h"
 #include "support/rows.h"
 #include "support/suite.h"
 

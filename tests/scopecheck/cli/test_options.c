@@ -28,13 +28,13 @@ START_TEST(flags_and_settings_say_the_same)
     ck_assert_ptr_nonnull(options);
     ck_assert_str_eq(options->files[FORMAT_JSON], "a:b");
     ck_assert_str_eq(options->log_file, "l");
-    ck_assert(options->style.verbosity == 1 && options->style.debug == 2);
-    ck_assert(options->style.num_callers == 3 && options->style.gen_suppressions);
-    ck_assert(options->scopes->len == 2 && options->suppressions->len == 1);
-    ck_assert_uint_eq(options->fail_on, 1U << VERDICT_LEAKED | 1U << VERDICT_OUTLIVED);
-    ck_assert(options->error_exitcode == 0 && options->error_exitcode_set);
-    ck_assert(options->timeout == 120 && options->every == 0.5);
-    ck_assert(options->on_hang == ON_HANG_KILL && !options->trace_children);
+    ck_assert(options->settings.style.verbosity == 1 && options->settings.style.debug == 2);
+    ck_assert(options->settings.style.num_callers == 3 && options->settings.style.gen_suppressions);
+    ck_assert(options->settings.scopes->len == 2 && options->suppressions->len == 1);
+    ck_assert_uint_eq(options->settings.fail_on, 1U << VERDICT_LEAKED | 1U << VERDICT_OUTLIVED);
+    ck_assert(options->settings.error_exitcode == 0 && options->settings.error_exitcode_set);
+    ck_assert(options->settings.timeout == 120 && options->settings.every == 0.5);
+    ck_assert(options->settings.on_hang == ON_HANG_KILL && !options->settings.trace_children);
     ck_assert_int_eq(options->color, COLOR_ALWAYS);
 }
 END_TEST
@@ -43,7 +43,7 @@ START_TEST(parsing_stops_at_the_program)
 {
     const struct options *options = parse("", "-q ./program -v -- --json=x", NULL);
     ck_assert_str_eq(g_strjoinv(" ", options->program), "./program -v -- --json=x");
-    ck_assert_int_eq(options->style.verbosity, -1);
+    ck_assert_int_eq(options->settings.style.verbosity, -1);
     ck_assert_str_eq(parse("", "-- -odd", NULL)->program[0], "-odd");
 }
 END_TEST
@@ -98,7 +98,7 @@ static const struct {
     {"--verb", "--verbose\n"},
     {"--on-hang=", "kill\nreport\n"},
     {"-v --color=a", "auto\nalways\n"},
-    {"--fail-on=leaked,un", "leaked,unjoined\n"},
+    {"--fail-on=leaked,un", "leaked,unjoined\nleaked,unchecked\n"},
     {"--suppressions=ru", "rules.supp\n"},
 };
 

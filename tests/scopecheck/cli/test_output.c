@@ -2,6 +2,7 @@
 #include "support/sample.h"
 
 #include "cli/output.h"
+#include "monitor/stream.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -158,7 +159,7 @@ END_TEST
 
 START_TEST(a_message_is_one_safe_line)
 {
-    output_message(open("out", O_WRONLY | O_CREAT, 0600), "cannot run %s", HOSTILE);
+    stream_message(open("out", O_WRONLY | O_CREAT, 0600), "cannot run %s", HOSTILE);
     ck_assert_str_eq(read_file("out", NULL), "scopecheck: cannot run " HOSTILE_SHOWN "\n");
 }
 END_TEST

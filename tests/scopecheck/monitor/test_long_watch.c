@@ -1,7 +1,8 @@
 /* A watch keeps nothing of the threads, names and libraries that have gone. */
 #include "support/running.h"
 
-#include "monitor/watch.h"
+#include "cli/commands.h"
+#include "monitor/occasions/watch.h"
 
 #include <malloc.h>
 #include <signal.h>
@@ -56,7 +57,7 @@ START_TEST(memory_stays_level)
 {
     target = START(ARGS(FIXTURE("churn"), FIXTURE("guest.so")), .way = PRELOAD);
     const char *const *arguments = ARGS("", format("--pid=%d", target->pid), "--every=1", "-q");
-    struct session *session = session_new(options_parse((char **)arguments, NULL), NULL);
+    struct session *session = open_session(options_parse((char **)arguments, NULL), NULL);
     session->root = target->pid;
     session_member(session, target->pid);
 

@@ -1,7 +1,7 @@
 /* The text report, in our layout and in Go's. */
 #include "support/sample.h"
 
-#include "report/escape.h"
+#include "report/common/escape.h"
 
 START_TEST(threads_are_grouped_and_leaks_come_first)
 {

@@ -1,0 +1,159 @@
+#include "monitor/modes/child.h"
+
+#include "base/signal_set.h"
+#include "target/proc/proc_process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+static sigset_t original_mask;
+static sighandler_t original_child_handler;
+
+int child_take_signals(void)
+{
+    /* A fault of our own, and abort, still end us: they take no notice of the mask. */
+    sigset_t signals;
+    sigfillset(&signals);
+    sigdelset(&signals, SIGBUS);
+    sigdelset(&signals, SIGSEGV);
+    sigprocmask(SIG_BLOCK, &signals, &original_mask);
+    original_child_handler = signal(SIGCHLD, SIG_DFL); /* if ignored, the status would be lost */
+    return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+/* A program that is given an empty environment must see one, so then the shim hides ours. */
+static GStrv add_variable(GStrv environment, const char *name, const char *value)
+{
+    g_autofree char *mark = g_strconcat(CHANNEL_ADDED_PREFIX, name, NULL);
+    if (!*environ)
+        environment = g_environ_setenv(environment, mark, "1", TRUE);
+    return g_environ_setenv(environment, name, value, TRUE);
+}
+
+/* Ours comes after the user's own preloads, because ASan insists on being first. */
+GStrv child_environment(const char *shim, const struct channel *channel, bool wants_modules)
+{
+    const char *theirs = g_getenv("LD_PRELOAD");
+    g_autofree char *preload =
+        theirs && *theirs ? g_strconcat(theirs, ":", shim, NULL) : g_strdup(shim);
+    g_autofree char *address = g_strndup((const char *)channel, sizeof *channel);
+    g_autofree char *asan = g_strjoin(":", CHANNEL_ASAN_OPTIONS, g_getenv("ASAN_OPTIONS"), NULL);
+    GStrv environment = add_variable(g_get_environ(), "LD_PRELOAD", preload);
+    environment = add_variable(environment, "ASAN_OPTIONS", asan);
+    if (wants_modules)
+        environment = add_variable(environment, CHANNEL_MODULES_VARIABLE, "1");
+    return add_variable(environment, CHANNEL_VARIABLE, address);
+}
+
+/* Waits for the launcher's word, and answers only if the exec fails. */
+G_NORETURN static void become(char *const *program, char *const *environment, int line)
+{
+    if (recv(line, &(char){0}, 1, 0) == 1) {
+        signal(SIGCHLD, original_child_handler);
+        sigprocmask(SIG_SETMASK, &original_mask, NULL);
+        execvpe(program[0], program, environment);
+        send(line, &errno, sizeof errno, MSG_NOSIGNAL);
+    }
+    _exit(EXIT_FAILURE);
+}
+
+/* Not posix_spawn, which can neither restore an ignored signal nor run a script that lacks "#!". */
+pid_t child_start(char *const *program, char *const *environment, struct witness **witness)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return -1;
+    pid_t pid = _Fork(); /* a shim that we may be running under need not hear of it */
+    if (pid == 0) {
+        close(ends[0]);
+        become(program, environment, ends[1]);
+    }
+    int failure = pid < 0 ? errno : 0;
+    close(ends[1]);
+    if (pid > 0) {
+        *witness = witness_start(pid);
+        send(ends[0], "", 1, MSG_NOSIGNAL);
+        recv(ends[0], &failure, sizeof failure, 0);
+    }
+    close(ends[0]);
+    if (!failure)
+        return pid;
+    g_clear_pointer(witness, witness_dismiss);
+    if (pid > 0)
+        waitpid(pid, NULL, 0);
+    errno = failure;
+    return -1;
+}
+
+static void raise_by_default(int number)
+{
+    sigset_t only = signal_set((const int[]){number, 0});
+    signal(number, SIG_DFL);
+    raise(number);
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
+    sigprocmask(SIG_BLOCK, &only, NULL);
+}
+
+/* A child that is continued or killed by its own id would otherwise wait for us for ever. */
+G_NORETURN static void wake_with_child(pid_t launcher, pid_t child)
+{
+    enum { POLL_INTERVAL = 100 * 1000 }; /* microseconds */
+    while (getppid() == launcher) {
+        if (!proc_process_is_stopped(child))
+            kill(launcher, SIGCONT);
+        g_usleep(POLL_INTERVAL);
+    }
+    _exit(EXIT_SUCCESS);
+}
+
+/* Returns whether we, rather than the child, were continued. */
+static bool stop_with_child(pid_t child, int signal)
+{
+    pid_t launcher = getpid(), waker = fork();
+    if (waker == 0)
+        wake_with_child(launcher, child);
+    if (waker < 0)
+        return false;
+    raise_by_default(signal);
+    kill(waker, SIGKILL);
+    waitpid(waker, NULL, 0);
+
+    sigset_t continued = signal_set((const int[]){SIGCONT, 0});
+    siginfo_t cause;
+    return sigtimedwait(&continued, &cause, &(struct timespec){0}) > 0 && cause.si_pid != waker;
+}
+
+void child_mirror_stop(pid_t child, int signal)
+{
+    int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    bool is_job = terminal >= 0 && getpgrp() == getpid() && getsid(0) != getpid();
+    bool had_terminal = tcgetpgrp(terminal) == getpgid(child);
+    /* Outside job control nobody waits to hear of a SIGSTOP, and the rest of the tree needs us. */
+    if ((is_job || signal != SIGSTOP) && stop_with_child(child, signal)) {
+        /* The child may have moved to a process group that the shell does not know. */
+        if (had_terminal && tcgetpgrp(terminal) == getpgrp())
+            tcsetpgrp(terminal, getpgid(child));
+        child_continue(child);
+    }
+    if (terminal >= 0)
+        close(terminal);
+}
+
+void child_continue(pid_t child)
+{
+    if (proc_process_is_stopped(child))
+        kill(getpgid(child) == child ? -child : child, SIGCONT);
+}
+
+int child_mirror_end(const siginfo_t *end)
+{
+    if (end->si_code == CLD_EXITED)
+        return end->si_status;
+    prctl(PR_SET_DUMPABLE, 0); /* our core would replace the program's */
+    raise_by_default(end->si_status);
+    return 128 + end->si_status;
+}

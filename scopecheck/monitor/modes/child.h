@@ -1,0 +1,28 @@
+/* The launched program, as a child that should feel as if nobody stood between it and the shell. */
+#pragma once
+
+#include "abi/channel.h"
+#include "monitor/modes/witness.h"
+
+#include <glib.h>
+#include <sys/wait.h>
+
+/* Blocks the signals that the launcher handles, and returns a signalfd for them. */
+int child_take_signals(void);
+
+/* Our own environment, and what makes a program load the shim and report to `channel`. */
+GStrv child_environment(const char *shim, const struct channel *channel, bool wants_modules);
+
+/* Starts the program with the signal settings that we were given, and its witness before it can
+ * run. Returns its id, or -1 with errno set. */
+pid_t child_start(char *const *program, char *const *environment, struct witness **witness);
+
+/* The child has been stopped by `signal`. Stops too, so that the shell sees it, until one of the
+ * two is continued. */
+void child_mirror_stop(pid_t child, int signal);
+
+/* Unless the signal that continued us has reached it too. */
+void child_continue(pid_t child);
+
+/* Dies the way that the child did, or returns its exit status. */
+int child_mirror_end(const siginfo_t *end);

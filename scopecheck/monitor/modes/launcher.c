@@ -1,0 +1,296 @@
+/* Runs a program under the shim, and answers for its whole process tree in one report. */
+#include "base/each.h"
+#include "base/error.h"
+#include "monitor/loop.h"
+#include "monitor/modes/child.h"
+#include "monitor/modes/modes.h"
+#include "monitor/modes/witness.h"
+#include "monitor/occasions/hang.h"
+#include "monitor/occasions/requests.h"
+#include "monitor/occasions/unchecked.h"
+#include "monitor/occasions/watch.h"
+#include "monitor/program.h"
+#include "monitor/stream.h"
+#include "target/proc/procfs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* How long descendants get to finish once the program has, and how often we look; in microseconds.
+ * A daemon never finishes, and must not hold up whoever started it. */
+enum { STRAGGLER_GRACE = 500 * 1000, STRAGGLER_POLL = 2 * 1000 };
+
+struct launcher {
+    struct session *session;
+    struct server *server;
+    struct watch *watch;     /* or NULL */
+    struct witness *witness; /* or NULL */
+    int signals;
+    siginfo_t end; /* of the child; si_pid is 0 until then */
+    bool ended, killed /* by us */;
+
+    GSource *timer;
+    int64_t next_tick, timeout, grace_end;
+    bool postponed; /* the watch's round, until the next tick */
+    bool stragglers_done;
+};
+
+/* The kernel's own signals to us are about us, but for these two. A terminal tells a session's
+ * leader alone that it has hung up, and an alarm that was set before our exec is the program's. */
+static bool is_about_us(const struct signalfd_siginfo *received)
+{
+    if (received->ssi_code > 0)
+        return received->ssi_signo != SIGHUP && received->ssi_signo != SIGALRM;
+    return (pid_t)received->ssi_pid == getpid();
+}
+
+/* Each signal must arrive once, and where it would have without us in between. */
+static void forward_signal(struct launcher *launcher, const struct signalfd_siginfo *received)
+{
+    struct session *session = launcher->session;
+    int number = (int)received->ssi_signo;
+    pid_t sender = (pid_t)received->ssi_pid;
+    bool for_group = witness_saw(launcher->witness, received);
+    bool from_tree = g_hash_table_contains(session->members, GINT_TO_POINTER(sender));
+    session->signalled |= !from_tree && (number == SIGHUP || number == SIGINT ||
+                                         number == SIGQUIT || number == SIGTERM);
+    /* A server may tell its parent that it is ready. */
+    if (sender == session->root && !for_group)
+        kill(getppid(), number);
+    if (is_about_us(received) || from_tree || launcher->ended ||
+        (for_group && getpgid(session->root) == getpgrp()))
+        return;
+    if (number == SIGCONT)
+        child_continue(session->root);
+    else if (received->ssi_code == SI_QUEUE)
+        sigqueue(session->root, number, (union sigval){.sival_ptr = (void *)received->ssi_ptr});
+    else /* under a shim, kill would wait for a check that only we can make */
+        syscall(SYS_kill, session->root, number);
+}
+
+static void handle_signals(void *data)
+{
+    struct launcher *launcher = data;
+    struct signalfd_siginfo received;
+    while (read(launcher->signals, &received, sizeof received) == sizeof received)
+        if (received.ssi_signo != SIGCHLD)
+            forward_signal(launcher, &received);
+    if (launcher->ended)
+        return;
+
+    siginfo_t change = {0};
+    waitid(P_PID, launcher->session->root, &change, WEXITED | WSTOPPED | WNOHANG);
+    if (change.si_code == CLD_STOPPED)
+        child_mirror_stop(change.si_pid, change.si_status);
+    else if (change.si_code != CLD_TRAPPED) /* a stop left over from a check */
+        launcher->end = change;
+    launcher->ended = launcher->end.si_pid;
+}
+
+static void handle_call(struct call_in *call, void *data)
+{
+    struct launcher *launcher = data;
+    /* The signal that is ending the caller may have been for the whole group. */
+    if (call->message.kind == REQUEST_INTERRUPT)
+        handle_signals(launcher);
+    requests_handle(launcher->session, call, NULL, NULL);
+}
+
+static void end_tree(struct launcher *launcher, enum occasion occasion)
+{
+    struct session *session = launcher->session;
+    g_autoptr(GPtrArray) members = session_live_members(session);
+    FOR_EACH (struct member, member, members) {
+        struct check check = {.question.occasion = occasion};
+        session_add(session, member, check_or_fail(session, member, &check));
+    }
+    FOR_EACH (struct member, member, members) {
+        member->state = MEMBER_CHECKED;
+        kill(member->pid, SIGKILL);
+    }
+    kill(session->root, SIGKILL);
+    launcher->killed = true;
+}
+
+/* A check costs the process CPU time, so frequent ones would keep a hang from being noticed. */
+static void watch_if_due(struct launcher *launcher)
+{
+    struct session *session = launcher->session;
+    int64_t late = g_get_monotonic_time() - watch_due(launcher->watch);
+    if (late < 0)
+        return;
+    launcher->postponed = late < HANG_NOTICED_WITHIN && hang_suspected(session);
+    g_autoptr(GError) error = NULL;
+    if (!launcher->postponed && !watch_round(launcher->watch, (struct inspection){0}, &error) &&
+        error->code != ERROR_GONE)
+        session_fail(session, session_member(session, session->root), error);
+}
+
+static int64_t next_duty(const struct launcher *launcher)
+{
+    int64_t round = launcher->postponed ? launcher->next_tick : watch_due(launcher->watch);
+    return launcher->killed ? LOOP_NEVER : MIN(MIN(launcher->next_tick, launcher->timeout), round);
+}
+
+/* The time limit, the look for hangs and the rounds of --every, as they fall due. */
+static void do_duties(void *data)
+{
+    struct launcher *launcher = data;
+    struct session *session = launcher->session;
+    int64_t now = g_get_monotonic_time();
+    if (launcher->ended)
+        return;
+    if (now >= launcher->timeout &&
+        session_member(session, session->root)->state != MEMBER_CHECKED) {
+        end_tree(launcher, OCCASION_TIMEOUT);
+    } else if (now >= MIN(launcher->next_tick, launcher->timeout)) {
+        launcher->killed = hang_watch(session);
+        launcher->next_tick = g_get_monotonic_time() + HANG_TICK;
+        launcher->timeout = now >= launcher->timeout ? launcher->next_tick : launcher->timeout;
+    }
+    if (!launcher->killed)
+        watch_if_due(launcher);
+    loop_set_timer(launcher->timer, next_duty(launcher));
+}
+
+static void supervise(struct launcher *launcher)
+{
+    launcher->next_tick = g_get_monotonic_time() + HANG_TICK;
+    launcher->timeout = session_deadline(launcher->session);
+    GSource *signals = loop_add_fd(launcher->signals, handle_signals, launcher);
+    launcher->timer = loop_add_timer(next_duty(launcher), do_duties, launcher);
+    loop_run(&launcher->ended);
+    loop_remove(launcher->timer);
+    loop_remove(signals);
+}
+
+static bool has_stragglers(struct launcher *launcher)
+{
+    server_serve(launcher->server);
+    g_autoptr(GPtrArray) members = session_live_members(launcher->session);
+    return members->len;
+}
+
+/* A process that has gone may have left a message, which may name another that has not. So it takes
+ * two looks in a row to show that none is left. */
+static void look_for_stragglers(void *data)
+{
+    enum { LOOKS = 2 };
+    struct launcher *launcher = data;
+    int empty_looks = 0;
+    while (empty_looks < LOOKS && !has_stragglers(launcher))
+        empty_looks++;
+    int64_t now = g_get_monotonic_time();
+    launcher->stragglers_done = empty_looks == LOOKS || now >= launcher->grace_end;
+    loop_set_timer(launcher->timer, now + STRAGGLER_POLL);
+}
+
+static void await_stragglers(struct launcher *launcher)
+{
+    launcher->grace_end = g_get_monotonic_time() + (launcher->killed ? 0 : STRAGGLER_GRACE);
+    launcher->timer = loop_add_timer(0, look_for_stragglers, launcher);
+    loop_run(&launcher->stragglers_done);
+    loop_remove(launcher->timer);
+    server_serve(launcher->server);
+}
+
+static void list_unchecked(struct launcher *launcher, char *const *program)
+{
+    struct session *session = launcher->session;
+    g_autoptr(GList) members = g_hash_table_get_values(session->members);
+    for (GList *at = members; at; at = at->next) {
+        struct member *member = at->data;
+        session_add(session, member, NULL);
+        /* It had no threads left to check, so those that the watch last saw are gone. */
+        if (launcher->watch && member->state == MEMBER_CHECKED && member->report &&
+            member->report->occasion == OCCASION_REQUEST)
+            session_add(session, member, process_report_new(member->pid, member->report->command));
+        unchecked_account_for(session, member,
+                              member->pid == session->root && launcher->end.si_code == CLD_EXITED);
+    }
+    struct member *root = session_member(session, session->root);
+    if (!root->report)
+        session_add(session, root, process_report_new(root->pid, program));
+}
+
+/* Whoever reads the program's output, or wants its lock, waits until every copy is closed. Our own
+ * descriptors are those that close on exec. */
+static void let_go_of_inherited(const struct session *session,
+                                bool (*needs_fd)(const struct session *session, int fd))
+{
+    g_autoptr(GArray) descriptors = procfs_list(getpid(), "fd");
+    int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    for (guint i = 0; descriptors && i < descriptors->len; i++) {
+        int fd = g_array_index(descriptors, int, i);
+        if (fd != STDERR_FILENO && fcntl(fd, F_GETFD) == 0 && !needs_fd(session, fd))
+            dup2(null, fd);
+    }
+    close(null);
+}
+
+/* Returns 0, or the status for a program that could not be started. */
+static int start(struct launcher *launcher, char *const *program, const char *shim)
+{
+    struct session *session = launcher->session;
+    const char *name = program[0];
+    struct channel channel;
+    g_autoptr(GError) error = NULL;
+    launcher->server = server_listen(&channel, handle_call, launcher, &error);
+    if (!launcher->server) {
+        stream_message(STDERR_FILENO, "%s", error->message);
+        return STATUS_UNCHECKED;
+    }
+
+    /* A static program ignores the shim, but passes it on to its descendants. */
+    g_autofree char *file = NULL;
+    enum obstacle obstacle = program_obstacle(name, &file);
+    bool unchanged = obstacle_upsets_loader(obstacle) || (obstacle > OBSTACLE_MISSING && !*environ);
+    g_auto(GStrv) environment =
+        unchanged ? g_get_environ()
+                  : child_environment(shim, &channel, session->settings->scopes->len);
+    launcher->signals = child_take_signals();
+    session->root = child_start(program, environment, &launcher->witness);
+    if (session->root < 0) {
+        int cause = errno;
+        stream_message(STDERR_FILENO, "cannot run %s: %s", name, g_strerror(cause));
+        return cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+    }
+    struct member *root = session_member(session, session->root);
+    root->state = MEMBER_EXECUTING;
+    root->program = g_steal_pointer(&file);
+    root->obstacle = obstacle;
+    return 0;
+}
+
+static int run(struct launcher *launcher, char *const *program)
+{
+    launcher->watch = watch_new(launcher->session);
+    supervise(launcher);
+    g_clear_pointer(&launcher->witness, witness_dismiss);
+    await_stragglers(launcher);
+    g_clear_pointer(&launcher->server, server_free);
+    list_unchecked(launcher, program);
+    watch_end(launcher->watch);
+    int status = session_finish(launcher->session);
+    if (launcher->killed)
+        return status ? status : STATUS_TIMEOUT;
+    int own = child_mirror_end(&launcher->end);
+    return own ? own : status;
+}
+
+int launcher_run(struct session *session, char *const *program, const char *shim,
+                 bool (*needs_fd)(const struct session *session, int fd))
+{
+    struct launcher launcher = {.session = session};
+    int status = start(&launcher, program, shim);
+    if (!status) {
+        let_go_of_inherited(session, needs_fd);
+        status = run(&launcher, program);
+    }
+    server_free(launcher.server);
+    return status;
+}

@@ -1,0 +1,180 @@
+/* The analyser of one preloaded program. It stays until the program ends, so that every check goes
+ * into one report. */
+#include "monitor/loop.h"
+#include "monitor/modes/modes.h"
+#include "monitor/occasions/answers.h"
+#include "monitor/occasions/requests.h"
+#include "monitor/stream.h"
+#include "target/proc/proc_process.h"
+#include "target/proc/proc_thread.h"
+#include "target/proc/procfs.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* How long we keep the program's stderr with nothing to say, in microseconds. */
+enum { STDERR_LEASE = G_USEC_PER_SEC };
+
+struct service {
+    pid_t pid;
+    struct session *session;
+    GError *error; /* why there is no session */
+    int text_fd;
+    service_opener *open;
+    GSource *lease; /* on `text_fd` */
+    GSource *exits; /* tells of the process's end */
+    bool descendant, stderr_closed, executing, finished, done;
+};
+
+static bool has_preloaded_ancestor(pid_t pid)
+{
+    for (;;) {
+        pid = proc_thread_status_id(pid, "PPid");
+        if (pid <= 0)
+            return false;
+        g_autofree char *maps = procfs_read(pid, "maps");
+        if (maps && strstr(maps, "/libscopecheck.so"))
+            return true;
+    }
+}
+
+static void open_session(struct service *service, const struct message *first)
+{
+    service->descendant =
+        first->generation || (proc_process_ids_agree() && has_preloaded_ancestor(service->pid));
+    struct session *session = service->session =
+        service->open(service->pid, service->descendant, &service->error);
+    if (!session)
+        return;
+    /* --scope's functions may well be in another process of the tree. */
+    if (service->descendant)
+        g_ptr_array_set_size(session->unmatched, 0);
+    session->root = service->descendant && !session->settings->trace_children ? 0 : service->pid;
+}
+
+static bool has_something_to_say(const struct service *service)
+{
+    const struct session *session = service->session;
+    if (!session || !session->root)
+        return false;
+    struct summary summary = report_summary(session->report);
+    return session->failed || session_member(service->session, service->pid)->provisional ||
+           summary.threads[VERDICT_LEAKED] + summary.threads[VERDICT_UNJOINED] +
+               summary.threads[VERDICT_OUTLIVED];
+}
+
+/* A descendant's status is its parent's business: tar would take xz's 23 for a failure. */
+static int decide_status(struct session *session, const struct message *message, void *data)
+{
+    struct service *service = data;
+    int status =
+        !service->descendant || has_something_to_say(service) ? session_finish(session) : 0;
+    service->finished = true;
+    bool ours = !service->descendant || session->settings->error_exitcode_set;
+    return ours && !(message->argument & 0xff) ? status : (int)message->argument;
+}
+
+static void refuse(struct service *service, const struct call_in *call)
+{
+    int status = (int)call->message.argument;
+    if (wants_text(&call->message)) {
+        answers_refuse(call, service->error->message);
+        return;
+    }
+    if (call->message.kind == REQUEST_EXIT)
+        stream_message(service->text_fd, "not checked: %s", service->error->message);
+    server_reply(
+        call,
+        (struct reply){.status = status & 0xff || service->descendant ? status : STATUS_UNCHECKED});
+}
+
+static void handle_call(struct call_in *call, void *data)
+{
+    struct service *service = data;
+    if (call->pid != service->pid)
+        return;
+    /* A program that has closed stderr may since have opened a file of its own there. */
+    if (call->attached >= 0 && !service->stderr_closed) {
+        if (service->text_fd >= 0)
+            close(service->text_fd);
+        service->text_fd = g_steal_fd(&call->attached);
+    }
+    service->stderr_closed |= call->message.kind == REQUEST_KEEP_STDERR;
+    if (!service->session && !service->error)
+        open_session(service, &call->message);
+
+    if (service->session) {
+        service->session->text_fd = service->text_fd;
+        requests_handle(service->session, call, decide_status, service);
+    } else {
+        refuse(service, call);
+    }
+    service->executing = call->message.kind == REQUEST_EXEC;
+    loop_set_timer(service->lease, g_get_monotonic_time() + STDERR_LEASE);
+}
+
+static void end_lease(void *data)
+{
+    struct service *service = data;
+    /* It has not come back to say that its exec failed. */
+    service->done |= service->executing;
+    if (service->done || service->text_fd < 0 || has_something_to_say(service))
+        return;
+    close(service->text_fd);
+    service->text_fd = -1;
+    service->stderr_closed = false;
+}
+
+static void on_exit_of_process(void *data)
+{
+    ((struct service *)data)->done = true;
+}
+
+/* Where there are no pidfds, as under gVisor, we look now and then. */
+static void look_for_exit(void *data)
+{
+    struct service *service = data;
+    service->done |= service->finished || (kill(service->pid, 0) != 0 && errno == ESRCH);
+    loop_set_timer(service->exits, g_get_monotonic_time() + STDERR_LEASE / 10);
+}
+
+int service_run(const char *channel, service_opener *open)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGPIPE);
+    sigaddset(&signals, SIGXFSZ);
+    sigprocmask(SIG_SETMASK, &signals, NULL);
+
+    /* A listening socket remembers who made it listen. */
+    struct ucred peer;
+    if (strlen(channel) != sizeof(struct channel) ||
+        getsockopt(CHANNEL_SERVE_FD, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) !=
+            0) {
+        stream_message(STDERR_FILENO, CHANNEL_SERVE_VARIABLE " is for the shim's own use");
+        return STATUS_UNCHECKED;
+    }
+    int process = (int)syscall(SYS_pidfd_open, peer.pid, 0);
+    struct service service = {.pid = peer.pid, .text_fd = -1, .open = open};
+    struct server *server =
+        server_adopt(CHANNEL_SERVE_FD, (const struct channel *)channel, handle_call, &service);
+    service.exits = process < 0 ? loop_add_timer(0, look_for_exit, &service)
+                                : loop_add_fd(process, on_exit_of_process, &service);
+    service.lease = loop_add_timer(LOOP_NEVER, end_lease, &service);
+    loop_run(&service.done);
+    loop_remove(service.lease);
+    loop_remove(service.exits);
+
+    /* It has crashed or become another program, after a check that found something. */
+    if (!service.finished && has_something_to_say(&service)) {
+        session_add(service.session, session_member(service.session, service.pid), NULL);
+        session_finish(service.session);
+    }
+    server_free(server);
+    session_free(service.session);
+    g_clear_error(&service.error);
+    return 0;
+}

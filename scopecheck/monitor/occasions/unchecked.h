@@ -1,0 +1,8 @@
+/* Names each process of a launched tree that was not checked, with the cause. */
+#pragma once
+
+#include "monitor/check.h"
+
+/* For a member that has ended, or will not be heard any more. `exited` is whether it is known to
+ * have ended by an exit rather than a signal. */
+void unchecked_account_for(struct session *session, struct member *member, bool exited);

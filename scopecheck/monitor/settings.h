@@ -1,0 +1,28 @@
+/* What the user has asked of a session, apart from where its reports go. */
+#pragma once
+
+#include "report/report.h"
+
+enum on_hang { ON_HANG_DEFAULT, ON_HANG_KILL, ON_HANG_REPORT };
+
+enum {
+    STATUS_FINDINGS = 23,
+    STATUS_TIMEOUT = 124,
+    STATUS_UNCHECKED = 125,
+    STATUS_CANNOT_RUN = 126,
+    STATUS_NOT_FOUND = 127,
+};
+
+struct settings {
+    GPtrArray *scopes; /* function names */
+    bool trace_children;
+    double timeout, every; /* seconds; 0 for none */
+    enum on_hang on_hang;
+
+    unsigned fail_on; /* one bit a verdict */
+    bool fail_on_unchecked;
+    int error_exitcode;
+    bool error_exitcode_set;
+
+    struct text_style style; /* its `color` is settled when the text is written */
+};
