@@ -27,7 +27,6 @@ endif
 include docs/local.mk
 include tests/local.mk
 include examples/local.mk
-include tests/install/local.mk
 include build-aux/install.mk
 include build-aux/dist.mk
 include build-aux/gitignore.mk

@@ -17,6 +17,7 @@ check-is-missing:
 	@false
 endif
 
+include tests/install/local.mk
 include tests/libscope/local.mk
 if SCOPECHECK
 include tests/support/local.mk
@@ -26,4 +27,12 @@ include tests/fuzz/local.mk
 include tests/platforms/local.mk
 endif
 
+# With -j these start first, so that none is left to run alone at the end. Make starts tests in
+# order, and the first cannot start before what it depends on.
+SLOWEST_TESTS = $(addprefix tests/scopecheck/,corpus/test_corpus corpus/test_held_corpus \
+	test_recipes target/test_undisturbed) tests/install/test_configure.sh
+FIRST_LOG = $(firstword $(TEST_LOGS))
+$(FIRST_LOG): | $(filter $(filter-out $(FIRST_LOG),$(TEST_LOGS)),$(SLOWEST_TESTS:%=%.log))
+
+EXTRA_DIST += tests/README.md tests/support/tap.sh
 EXTRA_DIST += build-aux/quickstart build-aux/install-packages build-aux/packages

@@ -1,6 +1,6 @@
-TESTS += tests/install/configure.sh tests/install/tree.sh
-EXTRA_DIST += tests/install/configure.sh tests/install/tap.sh tests/install/tree.sh \
-	tests/install/CMakeLists.txt
+INSTALL_TESTS = tests/install/test_configure.sh tests/install/test_tree.sh
+TESTS += $(INSTALL_TESTS)
+EXTRA_DIST += $(INSTALL_TESTS) tests/install/CMakeLists.txt
 
 if SCOPECHECK
 HAS_SCOPECHECK = yes
@@ -11,8 +11,8 @@ INSTALL_TEST_ENVIRONMENT = export top_srcdir='$(abs_top_srcdir)' has_scopecheck=
 AM_TESTS_ENVIRONMENT += $(INSTALL_TEST_ENVIRONMENT)
 
 installcheck-local:
-	@$(INSTALL_TEST_ENVIRONMENT) $(srcdir)/tests/install/tree.sh '$(DESTDIR)'
+	@$(INSTALL_TEST_ENVIRONMENT) $(srcdir)/tests/install/test_tree.sh '$(DESTDIR)'
 
 # The same test as in `make check`, without building the others.
 check-install: all
-	@$(INSTALL_TEST_ENVIRONMENT) $(srcdir)/tests/install/tree.sh
+	@$(INSTALL_TEST_ENVIRONMENT) $(srcdir)/tests/install/test_tree.sh

@@ -1,13 +1,13 @@
 #!/bin/bash
-# Usage: tree.sh [DESTDIR]
+# Usage: test_tree.sh [DESTDIR]
 # Uses an installed tree as its users do, and prints TAP. Without an argument, it installs the build
 # in the current folder into a scratch folder, and moves it about.
 # shellcheck disable=SC2317 # `check` calls the functions
 set -u
 : "${top_srcdir:?}" "${bindir:?}" "${libdir:?}" "${datadir:?}" "${pkgconfigdir:?}"
 : "${has_scopecheck?}" "${install_cc:?}" "${install_cflags?}"
-# shellcheck source=tests/install/tap.sh
-. "$top_srcdir/tests/install/tap.sh"
+# shellcheck source=tests/support/tap.sh
+. "$top_srcdir/tests/support/tap.sh"
 
 # compile OUTPUT EXAMPLE FLAG...
 compile() {

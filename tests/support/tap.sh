@@ -1,5 +1,5 @@
 #!/bin/bash
-# Sourced by the tests here: a scratch folder in $work, and checks that print TAP.
+# Sourced by tests that are scripts: a scratch folder in $work, and checks that print TAP.
 unset MAKEFLAGS MAKELEVEL LD_LIBRARY_PATH SCOPECHECK_OPTIONS
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

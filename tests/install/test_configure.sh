@@ -3,8 +3,8 @@
 # shellcheck disable=SC2317 # `check` calls the functions
 set -u
 : "${top_srcdir:?}"
-# shellcheck source=tests/install/tap.sh
-. "$top_srcdir/tests/install/tap.sh"
+# shellcheck source=tests/support/tap.sh
+. "$top_srcdir/tests/support/tap.sh"
 
 configure() {
     needs test ! -e "$top_srcdir/config.status" # Automake refuses a second build of such a tree
