@@ -1,15 +1,22 @@
+dnl The folders in scopecheck/arch. The compiler for each defines __NAME__.
+m4_define([scope_cpus], [[x86_64]])
+
 AC_DEFUN([SCOPE_CONFIGURE_SCOPECHECK], [
 AC_ARG_ENABLE([scopecheck], [AS_HELP_STRING([--disable-scopecheck], [build libscope alone])])
 
 dnl The compiler knows better than the host's name, which -m32 and musl-gcc leave as it is.
+scope_arch=
 AS_IF([test "$enable_scopecheck" != no], [
     AC_MSG_CHECKING([whether scopecheck supports this platform])
-    AC_COMPILE_IFELSE([AC_LANG_SOURCE([[
+    scope_supported=no
+    for scope_cpu in m4_join([ ], scope_cpus); do
+        AC_COMPILE_IFELSE([AC_LANG_SOURCE([[
 #include <features.h>
-#if !(__linux__ && __x86_64__ && __LP64__ && __GLIBC_PREREQ(2, 34))
+#if !(__linux__ && __${scope_cpu}__ && __LP64__ && __GLIBC_PREREQ(2, 34))
 #error unsupported
 #endif
-        ]])], [scope_supported=yes], [scope_supported=no])
+            ]])], [scope_supported=yes scope_arch=$scope_cpu])
+    done
     AC_MSG_RESULT([$scope_supported])
     scope_needs="scopecheck needs x86-64 Linux with glibc 2.34 or later"
     AS_CASE([$scope_supported:$enable_scopecheck],
@@ -17,7 +24,10 @@ AS_IF([test "$enable_scopecheck" != no], [
         [no:*], [AC_MSG_WARN([$scope_needs: building libscope alone])])
     enable_scopecheck=$scope_supported
 ])
-AC_SUBST([ARCH], [x86_64])
+AC_SUBST([ARCH], [$scope_arch])
+m4_foreach([scope_name], [scope_cpus],
+    [AM_CONDITIONAL([ARCH_]m4_toupper(scope_name), [test "$scope_arch" = ]scope_name)
+])
 AM_CONDITIONAL([SCOPECHECK], [test "$enable_scopecheck" = yes])
 
 AS_IF([test "$enable_scopecheck" = yes], [

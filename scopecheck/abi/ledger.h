@@ -6,6 +6,8 @@
  * state is stored, and an arena from the moment that it is linked. */
 #pragma once
 
+#include "cpu.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -35,11 +37,6 @@ enum ledger_flag {
     LEDGER_POOLED = 1 << 5, /* one of libscope's own */
 };
 
-/* Enough to unwind from. On x86-64 `saved` is rbx, rbp and r12 to r15. */
-struct ledger_registers {
-    uint64_t pc, sp, saved[6];
-};
-
 struct ledger_thread {
     uint32_t state, flags;
     uint32_t generation; /* older than the ledger's if the thread belonged to a parent process */
@@ -50,7 +47,7 @@ struct ledger_thread {
     uint64_t region; /* the struct ledger_region that it was started in, or 0 */
 
     /* The creator's registers, and its stack from their stack pointer upwards. */
-    struct ledger_registers registers;
+    struct cpu_saved registers;
     uint32_t copy_offset; /* from the start of this record */
     uint32_t copy_size;
 };

@@ -1,9 +1,15 @@
 # configure sets ARCH to the folder for the host's CPU. Each has these same files.
 ARCH_CPPFLAGS = -I$(srcdir)/scopecheck/arch/$(ARCH)
 scopecheck_libanalyser_la_SOURCES += \
+	scopecheck/arch/arch.h \
+	scopecheck/arch/syscall_names.c
+
+if ARCH_X86_64
+scopecheck_libanalyser_la_SOURCES += \
 	scopecheck/arch/x86_64/cpu.c \
 	scopecheck/arch/x86_64/cpu.h
 scopecheck_libscopecheck_la_SOURCES += scopecheck/arch/x86_64/shim_cpu.h
+endif
 
 BUILT_SOURCES += scopecheck/arch/syscall-names.inc
 CLEANFILES += scopecheck/arch/syscall-names.inc

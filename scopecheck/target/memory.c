@@ -1,12 +1,13 @@
 #include "target/memory.h"
 
-#include "cpu.h"
-
 #include <stdlib.h>
 #include <string.h>
 
 /* Small, because each page of the cache costs a fault when it is first used. */
 enum { CACHE_BITS = 8, CACHE_PAGES = 1 << CACHE_BITS };
+
+/* No kernel has smaller pages, so each of these can be read whole or not at all. */
+enum { CACHE_PAGE_SIZE = 4096 };
 
 struct memory {
     const struct memory_source *source;
@@ -14,7 +15,7 @@ struct memory {
     GArray *mappings;
     struct texts *texts;
     uint64_t cached[CACHE_PAGES]; /* the address of each page, plus one so that 0 means none */
-    uint8_t (*pages)[CPU_PAGE];
+    uint8_t (*pages)[CACHE_PAGE_SIZE];
 };
 
 struct memory *memory_new(const struct memory_source *source, void *context, GArray *mappings)
@@ -24,7 +25,7 @@ struct memory *memory_new(const struct memory_source *source, void *context, GAr
     memory->context = context;
     memory->mappings = mappings;
     memory->texts = texts_new();
-    memory->pages = g_malloc_n(CACHE_PAGES, CPU_PAGE);
+    memory->pages = g_malloc_n(CACHE_PAGES, CACHE_PAGE_SIZE);
     return memory;
 }
 
@@ -78,7 +79,8 @@ static const uint8_t *cached_page(struct memory *memory, uint64_t page)
     /* Stacks lie at equal strides, so the low bits of the page number would collide. */
     size_t slot = page * UINT64_C(0x9e3779b97f4a7c15) >> (64 - CACHE_BITS);
     if (memory->cached[slot] != page + 1) {
-        bool whole = memory_read(memory, page, memory->pages[slot], CPU_PAGE) == CPU_PAGE;
+        bool whole =
+            memory_read(memory, page, memory->pages[slot], CACHE_PAGE_SIZE) == CACHE_PAGE_SIZE;
         memory->cached[slot] = whole ? page + 1 : 0;
         if (!whole)
             return NULL;
@@ -89,11 +91,11 @@ static const uint8_t *cached_page(struct memory *memory, uint64_t page)
 bool memory_peek(struct memory *memory, uint64_t address, void *buffer, size_t size)
 {
     for (size_t done = 0, step; done < size; done += step) {
-        size_t offset = (address + done) % CPU_PAGE;
+        size_t offset = (address + done) % CACHE_PAGE_SIZE;
         const uint8_t *page = cached_page(memory, address + done - offset);
         if (!page)
             return false;
-        step = MIN(size - done, CPU_PAGE - offset);
+        step = MIN(size - done, CACHE_PAGE_SIZE - offset);
         memcpy((uint8_t *)buffer + done, page + offset, step);
     }
     return true;

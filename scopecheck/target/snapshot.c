@@ -1,5 +1,16 @@
 #include "target/snapshot.h"
 
+#include <string.h>
+
+void thread_load(struct thread *thread, const struct cpu_state *state)
+{
+    struct cpu_call call = cpu_call(state);
+    thread->registers = cpu_registers(state);
+    thread->thread_pointer = cpu_thread_pointer(state);
+    thread->syscall = call.blocked ? call.number : NO_SYSCALL;
+    memcpy(thread->arguments, call.arguments, sizeof thread->arguments);
+}
+
 static void clear_thread(void *thread)
 {
     g_bytes_unref(((struct thread *)thread)->vector_registers);

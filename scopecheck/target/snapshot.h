@@ -1,12 +1,10 @@
-/* One moment of a process, whether it comes from ptrace or from a core. Its strings last as
- * long as its memory's texts. */
+/* target/ turns a live process or a core into a snapshot: one moment of its threads, memory and
+ * modules. A snapshot's strings last as long as its memory's texts. */
 #pragma once
 
-#include "cpu.h"
+#include "arch/arch.h"
 #include "target/elf/modules.h"
 #include "target/memory.h"
-
-enum { NO_SYSCALL = -1, SYSCALL_ARGUMENTS = 6 };
 
 /* The bit for a signal in the masks below. */
 #define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
@@ -31,6 +29,9 @@ struct thread {
     uint64_t blocked_signals;
     bool signal_pending; /* one that it does not block */
 };
+
+/* Fills in its registers, thread pointer and system call. */
+void thread_load(struct thread *thread, const struct cpu_state *state);
 
 /* A word that the kernel keeps for the program and will hand back, such as epoll's data. */
 struct kernel_word {

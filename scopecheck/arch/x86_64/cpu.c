@@ -1,55 +1,43 @@
-#include "cpu.h"
+#include "arch/arch.h"
 
-#include "target/snapshot.h"
-
-#include <asm/unistd.h>
 #include <errno.h>
 #include <string.h>
-#include <ucontext.h>
+#include <sys/procfs.h>
+#include <sys/ptrace.h>
 
 /* What the kernel leaves in rax while a call is interrupted. Programs never see these. */
 enum { ERESTARTSYS = 512, ERESTARTNOINTR, ERESTARTNOHAND, ERESTART_RESTARTBLOCK = 516 };
 
-static bool was_blocked(const struct user_regs_struct *from)
+bool cpu_fetch(struct cpu_state *state, pid_t tid)
 {
-    uint64_t error = -from->rax;
-    return (int64_t)from->orig_rax >= 0 &&
-           (error == EINTR || error == ERESTARTSYS || error == ERESTARTNOINTR ||
-            error == ERESTARTNOHAND || error == ERESTART_RESTARTBLOCK);
+    return ptrace(PTRACE_GETREGS, tid, NULL, &state->general) == 0;
 }
 
-void cpu_load_registers(struct thread *thread, const struct user_regs_struct *from)
+void cpu_store(const struct cpu_state *state, pid_t tid)
 {
-    thread->registers = (struct registers){
-        .value = {from->rax, from->rdx, from->rcx, from->rbx, from->rsi, from->rdi, from->rbp,
-                  from->rsp, from->r8, from->r9, from->r10, from->r11, from->r12, from->r13,
-                  from->r14, from->r15, from->rip},
-        .known = CPU_ALL_KNOWN,
-    };
-    thread->thread_pointer = from->fs_base;
-    thread->syscall = was_blocked(from) ? (long)from->orig_rax : NO_SYSCALL;
-    const uint64_t arguments[SYSCALL_ARGUMENTS] = {from->rdi, from->rsi, from->rdx,
-                                                   from->r10, from->r8,  from->r9};
-    memcpy(thread->arguments, arguments, sizeof arguments);
+    ptrace(PTRACE_SETREGS, tid, NULL, &state->general);
 }
 
-const char *cpu_syscall_name(long number)
+bool cpu_read_note(struct cpu_state *state, uint32_t type, const void *note, size_t size)
 {
-    static const char *const names[] = {
-#include "arch/syscall-names.inc"
-    };
-    return (unsigned long)number < G_N_ELEMENTS(names) ? names[number] : NULL;
+    if (type != NT_PRSTATUS || size != sizeof(struct elf_prstatus))
+        return false;
+    memcpy(&state->general, (const char *)note + offsetof(struct elf_prstatus, pr_reg),
+           sizeof state->general);
+    return true;
+}
+
+bool cpu_is_vector_note(uint32_t type)
+{
+    return type == NT_FPREGSET || type == CPU_VECTOR_NOTE;
 }
 
 /* The kernel restarts a call by pointing the context back at its `syscall` instruction. */
-void cpu_load_interrupted_wait(struct thread *thread, struct memory *memory, uint64_t context)
+struct cpu_state cpu_before_signal(const mcontext_t *context, uint64_t thread_pointer)
 {
-    gregset_t at;
-    if (!memory_peek(memory, context + offsetof(ucontext_t, uc_mcontext.gregs), at, sizeof at) ||
-        at[REG_RAX] != __NR_futex || (uint16_t)memory_u32(memory, at[REG_RIP]) != 0x050f)
-        return;
-    struct user_regs_struct restarted = {
-        .orig_rax = __NR_futex,
+    const greg_t *at = context->gregs;
+    return (struct cpu_state){{
+        .orig_rax = at[REG_RAX],
         .rax = -ERESTARTSYS,
         .rip = at[REG_RIP],
         .rsp = at[REG_RSP],
@@ -67,9 +55,76 @@ void cpu_load_interrupted_wait(struct thread *thread, struct memory *memory, uin
         .r13 = at[REG_R13],
         .r14 = at[REG_R14],
         .r15 = at[REG_R15],
-        .fs_base = thread->thread_pointer,
+        .fs_base = thread_pointer,
+    }};
+}
+
+struct registers cpu_registers(const struct cpu_state *state)
+{
+    const struct user_regs_struct *from = &state->general;
+    return (struct registers){
+        .value = {from->rax, from->rdx, from->rcx, from->rbx, from->rsi, from->rdi, from->rbp,
+                  from->rsp, from->r8, from->r9, from->r10, from->r11, from->r12, from->r13,
+                  from->r14, from->r15, from->rip},
+        .known = CPU_ALL_KNOWN,
     };
-    cpu_load_registers(thread, &restarted);
+}
+
+uint64_t cpu_thread_pointer(const struct cpu_state *state)
+{
+    return state->general.fs_base;
+}
+
+static bool is_interruption(uint64_t error)
+{
+    return error == EINTR || error == ERESTARTSYS || error == ERESTARTNOINTR ||
+           error == ERESTARTNOHAND || error == ERESTART_RESTARTBLOCK;
+}
+
+struct cpu_call cpu_call(const struct cpu_state *state)
+{
+    const struct user_regs_struct *from = &state->general;
+    return (struct cpu_call){
+        .number = (long)from->orig_rax,
+        .arguments = {from->rdi, from->rsi, from->rdx, from->r10, from->r8, from->r9},
+        .result = (long)from->rax,
+        .blocked = (long)from->orig_rax >= 0 && is_interruption(-from->rax),
+    };
+}
+
+void cpu_restart_call(struct cpu_state *state, enum cpu_restart when)
+{
+    state->general.rax = when == CPU_RESTART_ALWAYS ? -ERESTARTNOINTR : -ERESTARTNOHAND;
+}
+
+void cpu_set_fourth_argument(struct cpu_state *state, uint64_t value)
+{
+    state->general.r10 = value;
+}
+
+struct registers cpu_restore(const struct cpu_saved *saved)
+{
+    struct registers registers = {
+        .value = {[CPU_SP] = saved->sp, [CPU_PC] = saved->pc},
+        .known = CPU_CALLEE_SAVED | CPU_BIT(CPU_SP) | CPU_BIT(CPU_PC),
+    };
+    for (int number = 0, next = 0; number < CPU_REGISTERS; number++)
+        if (CPU_CALLEE_SAVED & CPU_BIT(number))
+            registers.value[number] = saved->saved[next++];
+    return registers;
+}
+
+struct registers cpu_caller(uint64_t frame, const uint64_t words[2])
+{
+    return (struct registers){
+        .value = {[CPU_FP] = words[0], [CPU_SP] = frame + 2 * sizeof *words, [CPU_PC] = words[1]},
+        .known = CPU_BIT(CPU_FP) | CPU_BIT(CPU_SP) | CPU_BIT(CPU_PC),
+    };
+}
+
+bool cpu_is_syscall(uint32_t code)
+{
+    return (uint16_t)code == 0x050f;
 }
 
 uint64_t cpu_jump_target(const uint8_t *code, uint64_t address)
@@ -80,4 +135,10 @@ uint64_t cpu_jump_target(const uint8_t *code, uint64_t address)
     int32_t distance;
     memcpy(&distance, code + opcode, sizeof distance);
     return opcode ? address + opcode + sizeof distance + distance : 0;
+}
+
+bool cpu_is_pause(long number, const uint64_t arguments[SYSCALL_ARGUMENTS])
+{
+    (void)arguments;
+    return number == SYS_pause;
 }

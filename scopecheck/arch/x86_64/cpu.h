@@ -1,9 +1,15 @@
-/* What the analyser knows about x86-64. */
+/* The facts of x86-64, for the analyser and the shim alike. */
 #pragma once
 
+#include <elf.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/syscall.h>
 #include <sys/user.h>
+
+#define CPU_NAME "x86-64"
+#define CPU_ELF_MACHINE EM_X86_64
+#define CPU_LOADER "ld-linux-x86-64.so.2"
 
 /* In DWARF's order, which is libunwind's too. */
 enum {
@@ -24,52 +30,54 @@ enum {
     CPU_R14,
     CPU_R15,
     CPU_PC,
-    CPU_REGISTERS
-};
+    CPU_REGISTERS,
 
-enum {
-    CPU_PAGE = 4096,
-    CPU_RED_ZONE = 128, /* bytes below the stack pointer that a leaf function may use */
-    CPU_ADDRESS_BITS = 47,
-    CPU_ALL_KNOWN = (1 << CPU_REGISTERS) - 1,
+    CPU_FP = CPU_BP, /* the frame pointer */
     CPU_CALLEE_SAVED =
         1 << CPU_BX | 1 << CPU_BP | 1 << CPU_R12 | 1 << CPU_R13 | 1 << CPU_R14 | 1 << CPU_R15,
 };
 
+/* The kernel's page, and nothing else. On other CPUs it is known only at run time. */
+enum { CPU_PAGE = 4096 };
+
+enum {
+    CPU_RED_ZONE = 128, /* bytes below the stack pointer that a leaf function may use */
+    CPU_ADDRESS_BITS = 47,
+    CPU_LONGEST_JUMP = 6,
+};
+
 #define CPU_ADDRESS_MASK ((UINT64_C(1) << CPU_ADDRESS_BITS) - 1)
+
+/* Calls that newer CPUs lack. There, each gets a negative number of its own, below -1. */
+enum {
+    CPU_SYS_ALARM = SYS_alarm,
+    CPU_SYS_EPOLL_WAIT = SYS_epoll_wait,
+    CPU_SYS_POLL = SYS_poll,
+    CPU_SYS_SELECT = SYS_select,
+};
 
 /* Compiles a function for each width of vector, and lets the loader choose. */
 #define CPU_VECTORISED __attribute__((target_clones("avx512f", "avx2", "default")))
 
 /* The ptrace register set that holds every vector register, and room for it. */
-enum { CPU_VECTOR_NOTE = 0x202, CPU_VECTOR_STATE_SIZE = 2688 };
+enum { CPU_VECTOR_NOTE = NT_X86_XSTATE, CPU_VECTOR_STATE_SIZE = 2688 };
 
-/* In a struct user_regs_struct. */
-#define CPU_PROGRAM_COUNTER(registers) ((registers)->rip)
-#define CPU_SYSCALL_NUMBER(registers) ((registers)->orig_rax)
-#define CPU_SYSCALL_RESULT(registers) ((registers)->rax)
-#define CPU_SYSCALL_FIRST(registers) ((registers)->rdi)
-#define CPU_SYSCALL_FOURTH(registers) ((registers)->r10)
-
-struct registers {
-    uint64_t value[CPU_REGISTERS];
-    uint32_t known; /* one bit a register */
+/* A stopped thread, as the kernel gives it. Only cpu.c looks inside. */
+struct cpu_state {
+    struct user_regs_struct general;
 };
 
-struct memory;
-struct thread;
+/* Enough to unwind from. This is part of the ledger, so its layout is fixed. */
+struct cpu_saved {
+    uint64_t pc, sp, saved[6]; /* rbx, rbp and r12 to r15 */
+};
+enum { CPU_SAVED_FP = 1 };
 
-/* Fills in the thread's registers, thread pointer and system call from what ptrace or a core's
- * NT_PRSTATUS gives. */
-void cpu_load_registers(struct thread *thread, const struct user_regs_struct *from);
+/* Where glibc has kept a thread's id ever since NPTL, from the thread pointer. */
+enum { CPU_TCB_TID = 0x2d0 };
 
-/* "futex" for SYS_futex; NULL for a number that the kernel's headers did not have at build time. */
-const char *cpu_syscall_name(long number);
-
-/* If the signal handler with this ucontext will return into a futex wait, puts the thread back in
- * that wait. */
-void cpu_load_interrupted_wait(struct thread *thread, struct memory *memory, uint64_t context);
-
-/* Where the instruction in `code`, which lies at `address`, jumps to; or 0 if it is no jump. */
-enum { CPU_LONGEST_JUMP = 6 };
-uint64_t cpu_jump_target(const uint8_t *code, uint64_t address);
+/* Whether a thread pointer, which points to `word`, seems to be one that glibc set. */
+static inline bool cpu_points_to_tcb(uint64_t thread_pointer, uint64_t word)
+{
+    return word == thread_pointer;
+}

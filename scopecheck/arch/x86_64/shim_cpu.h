@@ -1,7 +1,7 @@
-/* What the shim knows about x86-64. */
+/* What the shim alone needs of x86-64. */
 #pragma once
 
-#include "abi/ledger.h"
+#include "cpu.h"
 
 #include <linux/audit.h>
 #include <stddef.h>
@@ -11,13 +11,26 @@
 
 #define CPU_AUDIT_ARCH AUDIT_ARCH_X86_64
 
-enum { CPU_PAGE_SIZE = 4096 };
+/* glibc puts a thread's tcb less than this far below the end of its stack. */
+enum { CPU_TCB_SLACK = 8192 };
 
-/* The numbers of registers in unwind tables. */
-enum { CPU_DWARF_BP = 6, CPU_DWARF_SP = 7, CPU_DWARF_PC = 16 };
+/* In unwind tables: the unit of code addresses, and the column for the return address. */
+enum { CPU_CFI_CODE_UNIT = 1, CPU_CFI_RETURN_COLUMN = CPU_PC };
 
-/* In a signal's frame, the code segment's selector is this far above the interrupted address. */
-enum { CPU_PC_TO_SEGMENTS = 16, CPU_CODE_SEGMENT = 0x33 };
+/* A signal's frame is known by the word this far above the interrupted address. */
+enum { CPU_PC_TO_SIGNAL_MARK = 16 };
+
+static inline bool cpu_is_signal_mark(uintptr_t word)
+{
+    enum { CODE_SEGMENT = 0x33 };
+    return (uint16_t)word == CODE_SEGMENT;
+}
+
+/* Calls the resolver of an STT_GNU_IFUNC symbol as the loader would. */
+static inline void *cpu_resolve(void *resolver)
+{
+    return ((void *(*)(void))resolver)();
+}
 
 enum { CPU_LONGEST_CALL = 7, CPU_LONGEST_PROLOGUE = 48 };
 
@@ -65,9 +78,9 @@ static inline long cpu_system_call(long number, const long arguments[6])
 /* The caller's frame must still be there when its stack is copied. The program's registers may hold
  * pointers, which would hide leaks from other checkers. So the caller is made to save them all in
  * that frame, where an unwinder finds them, and only its own frame pointer is stored. */
-__attribute__((always_inline)) static inline void cpu_save(struct ledger_registers *registers)
+__attribute__((always_inline)) static inline void cpu_save(struct cpu_saved *registers)
 {
-    *registers = (struct ledger_registers){.saved[1] = (uintptr_t)__builtin_frame_address(0)};
+    *registers = (struct cpu_saved){.saved[CPU_SAVED_FP] = (uintptr_t)__builtin_frame_address(0)};
     __asm__ volatile("mov %%rsp, 8(%0)\n"
                      "lea 0(%%rip), %%rax\n"
                      "mov %%rax, 0(%0)\n"

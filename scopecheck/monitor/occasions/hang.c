@@ -17,7 +17,7 @@ enum { QUIET_TICKS = 2 };
 static bool awaits_child_or_signal(const struct thread *thread)
 {
     long call = thread->syscall;
-    return call == SYS_wait4 || call == SYS_waitid || call == SYS_pause ||
+    return call == SYS_wait4 || call == SYS_waitid || cpu_is_pause(call, thread->arguments) ||
            call == SYS_rt_sigsuspend || (call == SYS_rt_sigtimedwait && !thread->arguments[2]);
 }
 
@@ -79,8 +79,7 @@ static bool alarm_is_set(pid_t pid, bool unknown)
 /* /proc lists POSIX timers without saying whether they are armed, so each is taken to be. */
 static enum timer find_timer(const struct session *session, const struct member *member)
 {
-    g_autofree char *status = procfs_read(member->pid, "status");
-    uint64_t caught = status ? strtoull(procfs_field(status, "SigCgt"), NULL, 16) : UINT64_MAX;
+    uint64_t caught = proc_process_caught_signals(member->pid);
     uint64_t signals = proc_process_timers(member->pid, NULL);
     bool catches_alarm = caught & SIGNAL_BIT(SIGALRM);
     struct itimerval ours = {0}; /* which we forward */

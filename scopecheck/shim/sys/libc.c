@@ -2,6 +2,7 @@
 
 #include "shim/sys/digits.h"
 #include "shim/sys/modules.h"
+#include "shim_cpu.h"
 
 #include <string.h>
 
@@ -123,7 +124,7 @@ static void *function_in(const struct link_map *module, const char *name)
             continue;
         void *function = (void *)(module->l_addr + symbols[i].st_value);
         bool chooses = ELF64_ST_TYPE(symbols[i].st_info) == STT_GNU_IFUNC;
-        return chooses ? ((void *(*)(void))function)() : function;
+        return chooses ? cpu_resolve(function) : function;
     }
     return NULL;
 }

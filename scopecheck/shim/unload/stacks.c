@@ -59,10 +59,10 @@ static bool follows_call(uintptr_t address)
 static bool is_return_address(struct search *search, const struct stack *stack, uintptr_t slot,
                               uintptr_t word)
 {
-    uintptr_t segments;
+    uintptr_t mark;
     return is_in_code(search, word - 1) &&
-           (follows_call(word) || (read_word(stack, slot + CPU_PC_TO_SEGMENTS, &segments) &&
-                                   (uint16_t)segments == CPU_CODE_SEGMENT));
+           (follows_call(word) ||
+            (read_word(stack, slot + CPU_PC_TO_SIGNAL_MARK, &mark) && cpu_is_signal_mark(mark)));
 }
 
 static bool scan_upwards(struct search *search, const struct stack *stack)
@@ -80,8 +80,8 @@ static bool step(struct stack *stack, struct frame_rule rule)
 {
     uintptr_t base = rule.from_frame_pointer ? stack->frame_pointer : stack->sp;
     uintptr_t sp = base ? base + rule.offset : stack->sp + rule.likely_size, pc;
-    if (rule.obscure || sp < stack->sp + WORD || !read_word(stack, sp - WORD, &pc) ||
-        (!base && !follows_call(pc)))
+    if (rule.obscure || !rule.saved_pc || (intptr_t)(sp - stack->sp) < -rule.saved_pc ||
+        !read_word(stack, sp + rule.saved_pc, &pc) || (!base && !follows_call(pc)))
         return false;
     uintptr_t saved = sp + rule.saved_frame_pointer;
     if (saved != sp && (saved < stack->sp || !read_word(stack, saved, &stack->frame_pointer)))

@@ -53,17 +53,18 @@ static int64_t read_leb128(const uint8_t **at)
 
 static bool set_base(struct frame_rule *rule, int64_t number)
 {
-    rule->from_frame_pointer = number == CPU_DWARF_BP;
-    return number == CPU_DWARF_BP || number == CPU_DWARF_SP;
+    rule->from_frame_pointer = number == CPU_FP;
+    return number == CPU_FP || number == CPU_SP;
 }
 
-static bool set_saved(struct frame_rule *rule, int number, int64_t offset)
+static void set_saved(struct frame_rule *rule, int number, int64_t offset)
 {
     if (-offset > rule->likely_size)
         rule->likely_size = -offset;
-    if (number == CPU_DWARF_BP)
+    if (number == CPU_FP)
         rule->saved_frame_pointer = offset;
-    return number != CPU_DWARF_PC || offset == -WORD;
+    if (number == CPU_CFI_RETURN_COLUMN)
+        rule->saved_pc = offset;
 }
 
 /* Returns false for what compilers do not emit in ordinary functions. */
@@ -76,19 +77,22 @@ static bool run_instruction(struct program *program)
     case CFA_NOP:
         return true;
     case CFA_ADVANCE_LOC:
-        program->distance -= operand;
+        program->distance -= (int64_t)operand * CPU_CFI_CODE_UNIT;
         return true;
     case CFA_ADVANCE_LOC1:
     case CFA_ADVANCE_LOC2:
     case CFA_ADVANCE_LOC4:
-        program->distance -= read_fixed(at, 1 << (code - CFA_ADVANCE_LOC1));
+        program->distance -=
+            (int64_t)read_fixed(at, 1 << (code - CFA_ADVANCE_LOC1)) * CPU_CFI_CODE_UNIT;
         return true;
     case CFA_OFFSET:
-        return set_saved(rule, operand, -read_leb128(at) * WORD);
+        set_saved(rule, operand, -read_leb128(at) * WORD);
+        return true;
     case CFA_RESTORE:
-        return set_saved(rule, operand, 0);
+        set_saved(rule, operand, 0);
+        return true;
     case CFA_UNDEFINED:
-        return rule->outermost = read_leb128(at) == CPU_DWARF_PC;
+        return rule->outermost = read_leb128(at) == CPU_CFI_RETURN_COLUMN;
     case CFA_REMEMBER_STATE:
         if (program->depth == MOST_REMEMBERED)
             return false;
@@ -158,8 +162,8 @@ static const uint8_t *find_function(uintptr_t pc, uintptr_t *start)
 /* Runs the part that functions share (the CIE), and then the function's own (the FDE). */
 static bool run_description(struct program *program, const uint8_t *function, uintptr_t distance)
 {
-    /* Code in bytes, data in words downwards, and the usual column for the return address. */
-    static const uint8_t usual[] = {1, 0x78, CPU_DWARF_PC};
+    /* The second says that data is counted in words, downwards. */
+    static const uint8_t usual[] = {CPU_CFI_CODE_UNIT, 0x78, CPU_CFI_RETURN_COLUMN};
     const uint8_t *at = function + 4;
     const uint8_t *common = function + 4 - read_fixed(&at, 4);
     const char *augmentation = (const char *)common + 9;

@@ -4,11 +4,11 @@
 
 #include "shim/sys/shim.h"
 
-/* The caller's stack pointer is `offset` above this frame's stack or frame pointer. The return
- * address is just under it. */
+/* The caller's stack pointer is `offset` above this frame's stack or frame pointer. */
 struct frame_rule {
     int64_t offset;
-    int64_t saved_frame_pointer; /* from the caller's stack pointer; 0 if the register is intact */
+    /* From the caller's stack pointer; 0 for one that is still in its register. */
+    int64_t saved_pc, saved_frame_pointer;
     bool from_frame_pointer;
     int64_t likely_size; /* of such a frame, by its function's first instructions */
     bool outermost;

@@ -67,11 +67,11 @@ static struct search search_for(struct extent code)
 static bool was_started_from(struct record *record, struct extent code)
 {
     const struct ledger_thread *thread = &record->thread;
-    const struct ledger_registers *saved = &thread->registers;
+    const struct cpu_saved *saved = &thread->registers;
     struct search search = search_for(code);
     if (covers(record->not_started_from, code))
         return false;
-    if (stack_is_in_code(&search, (struct stack){saved->pc, saved->sp, saved->saved[1],
+    if (stack_is_in_code(&search, (struct stack){saved->pc, saved->sp, saved->saved[CPU_SAVED_FP],
                                                  saved->sp + thread->copy_size,
                                                  (uintptr_t)record->copy - saved->sp}))
         return true;

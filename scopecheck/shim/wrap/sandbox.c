@@ -116,7 +116,7 @@ EXPORT long syscall(long number, ...)
     before_call(number, arguments[0]);
     long result = next()->syscall(number, arguments[0], arguments[1], arguments[2], arguments[3],
                                   arguments[4], arguments[5]);
-    if (number == SYS_alarm || number == SYS_setitimer)
+    if (number == CPU_SYS_ALARM || number == SYS_setitimer)
         timers_note();
     return result;
 }

@@ -11,8 +11,6 @@ enum {
     /* The kernel leaves at least this gap under the first thread's stack. */
     MAIN_STACK_KNOWN = 1024 * 1024,
     MAIN_STACK_USUAL = 8 * 1024 * 1024,
-    /* glibc puts a thread's descriptor less than this far below the end of its stack. */
-    DESCRIPTOR_SLACK = 8192,
     LINGER_LOOKS = 8,
     LINGER_NANOSECONDS = 20000,
 };
@@ -49,7 +47,7 @@ bool other_threads_remain(void)
 struct extent stack_of(const struct record *record)
 {
     const struct ledger_thread *thread = &record->thread;
-    return (struct extent){thread->handle + DESCRIPTOR_SLACK - thread->stack_bytes, thread->handle};
+    return (struct extent){thread->handle + CPU_TCB_SLACK - thread->stack_bytes, thread->handle};
 }
 
 struct extent first_stack(void)
@@ -146,7 +144,7 @@ record_creation(pthread_t *handle, const pthread_attr_t *attributes, void *routi
     if (!atomic_load_explicit(&threaded, memory_order_acquire))
         before_first_thread();
 
-    struct ledger_registers registers;
+    struct cpu_saved registers;
     cpu_save(&registers);
     size_t live = live_stack_size(registers.sp);
     size_t size = live && live < RECORD_MAX_COPY ? live : RECORD_MAX_COPY;

@@ -5,10 +5,10 @@
  * their system calls short, so it is asked for only with evidence against that module. Another
  * module's destructor may yet stop the thread, so anything found is checked again once dlclose has
  * returned. */
+#include "cpu.h"
 #include "shim/client/client.h"
 #include "shim/ledger/context.h"
 #include "shim/unload/users.h"
-#include "shim_cpu.h"
 
 static THREAD_LOCAL unsigned closing;
 static THREAD_LOCAL bool suspicious;
@@ -45,8 +45,8 @@ static bool postpone(const struct dl_phdr_info *module, struct extent code)
     if (!finish || !destructors || destructors->d_un.d_val <= sizeof(void *))
         return false;
     /* The page is about to be unmapped, so it can stay writable. */
-    uintptr_t page = (uintptr_t)&finish->d_un & -CPU_PAGE_SIZE;
-    if (kernel(SYS_mprotect, page, CPU_PAGE_SIZE, PROT_READ | PROT_WRITE) != 0)
+    uintptr_t page = (uintptr_t)&finish->d_un & -CPU_PAGE;
+    if (kernel(SYS_mprotect, page, CPU_PAGE, PROT_READ | PROT_WRITE) != 0)
         return false;
     postponed.code = code;
     postponed.finish = (void (*)(void))(module->dlpi_addr + finish->d_un.d_ptr);

@@ -9,9 +9,6 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Where glibc's thread descriptor has kept the thread's id on x86-64 ever since NPTL. */
-enum { DESCRIPTOR_TID = 0x2d0 };
-
 /* A file that the process had mapped: it supplies what the dump leaves out. */
 struct backing {
     const struct file *file; /* NULL unless it can be taken for the same file */
@@ -190,9 +187,9 @@ static void find_inner_ids(struct snapshot *snapshot)
 {
     for (size_t i = 0; i < snapshot->threads->len; i++) {
         struct thread *thread = &g_array_index(snapshot->threads, struct thread, i);
-        uint64_t descriptor = thread->thread_pointer;
-        pid_t tid = (pid_t)memory_u32(snapshot->memory, descriptor + DESCRIPTOR_TID);
-        if (tid > 0 && memory_u64(snapshot->memory, descriptor) == descriptor)
+        uint64_t pointer = thread->thread_pointer;
+        pid_t tid = (pid_t)memory_u32(snapshot->memory, pointer + CPU_TCB_TID);
+        if (tid > 0 && cpu_points_to_tcb(pointer, memory_u64(snapshot->memory, pointer)))
             thread->inner_tid = tid;
         if (thread->tid == snapshot->pid)
             snapshot->inner_pid = thread->inner_tid;

@@ -13,7 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { PF_FORKNOEXEC = 0x40 }; /* among the kernel's flags for a task */
+enum { PF_FORKNOEXEC = 0x40 }; /* among the kernel's flags for a thread */
 
 struct reader {
     struct corefile *core;
@@ -22,6 +22,7 @@ struct reader {
     uint64_t size;
     GArray *files; /* struct mapping, from NT_FILE */
     const char *program_name;
+    struct cpu_state cpu; /* of the latest thread */
     GError **error;
 };
 
@@ -31,13 +32,11 @@ struct reader {
 static bool read_thread(struct reader *reader, const char *note, size_t size)
 {
     struct elf_prstatus status;
-    struct user_regs_struct registers;
     if (size != sizeof status)
         return REFUSE(reader, "its note about a thread is damaged");
     if (reader->snapshot->threads->len == CORE_MAX_THREADS)
         return REFUSE(reader, "it has more than %d threads", CORE_MAX_THREADS);
     memcpy(&status, note, sizeof status);
-    memcpy(&registers, status.pr_reg, sizeof registers);
     struct thread thread = {
         .tid = status.pr_pid,
         .inner_tid = status.pr_pid,
@@ -45,20 +44,24 @@ static bool read_thread(struct reader *reader, const char *note, size_t size)
         /* SIGKILL is how the kernel stopped it for the dump. */
         .signal_pending = status.pr_sigpend & ~status.pr_sighold & ~SIGNAL_BIT(SIGKILL),
     };
-    cpu_load_registers(&thread, &registers);
+    reader->cpu = (struct cpu_state){0};
     g_array_append_val(reader->snapshot->threads, thread);
     return true;
 }
 
-/* These follow their thread's note, the full set after the legacy one that it includes. */
-static void read_vector_registers(struct reader *reader, const char *note, size_t size)
+/* A thread's registers are in its own note and in those that follow it. */
+static void read_registers(struct reader *reader, uint32_t type, const char *note, size_t size)
 {
     GArray *threads = reader->snapshot->threads;
     if (!threads->len)
         return;
     struct thread *thread = &g_array_index(threads, struct thread, threads->len - 1);
-    g_bytes_unref(thread->vector_registers);
-    thread->vector_registers = g_bytes_new(note, size);
+    if (cpu_is_vector_note(type)) {
+        g_bytes_unref(thread->vector_registers);
+        thread->vector_registers = g_bytes_new(note, size);
+    } else if (cpu_read_note(&reader->cpu, type, note, size)) {
+        thread_load(thread, &reader->cpu);
+    }
 }
 
 static bool read_process(struct reader *reader, const char *note, size_t size)
@@ -130,19 +133,19 @@ static bool read_note(struct reader *reader, const GElf_Nhdr *header, const char
         return true;
     switch (header->n_type) {
     case NT_PRSTATUS:
-        return read_thread(reader, note, size);
+        if (!read_thread(reader, note, size))
+            return false;
+        read_registers(reader, header->n_type, note, size);
+        return true;
     case NT_PRPSINFO:
         return read_process(reader, note, size);
     case NT_FILE:
         return read_files(reader, note, size);
-    case NT_FPREGSET:
-    case NT_X86_XSTATE:
-        read_vector_registers(reader, note, size);
-        return true;
     case NT_AUXV:
         read_auxiliary_vector(reader->core, note, size);
         return true;
     default:
+        read_registers(reader, header->n_type, note, size);
         return true;
     }
 }
@@ -253,9 +256,9 @@ static bool read_elf(struct reader *reader)
         return REFUSE(reader, "it is truncated within its headers");
     if (header.e_type != ET_CORE)
         return REFUSE(reader, "it is a program, library or object file, not a core dump");
-    if (header.e_machine != EM_X86_64 || header.e_ident[EI_CLASS] != ELFCLASS64 ||
+    if (header.e_machine != CPU_ELF_MACHINE || header.e_ident[EI_CLASS] != ELFCLASS64 ||
         header.e_ident[EI_DATA] != ELFDATA2LSB)
-        return REFUSE(reader, "it comes from another architecture than x86-64");
+        return REFUSE(reader, "it comes from another architecture than " CPU_NAME);
     if (!read_segments(reader, &header))
         return false;
 

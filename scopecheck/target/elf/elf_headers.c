@@ -66,7 +66,8 @@ static size_t read_header(struct elf_headers *headers, const uint8_t *bytes, siz
         return 0;
     memcpy(&header, bytes, sizeof header);
     if (memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64 ||
-        header.e_machine != EM_X86_64 || (header.e_type != ET_EXEC && header.e_type != ET_DYN) ||
+        header.e_machine != CPU_ELF_MACHINE ||
+        (header.e_type != ET_EXEC && header.e_type != ET_DYN) ||
         header.e_phnum > ELF_HEADERS_MAX_SEGMENTS)
         return 0;
     headers->count = header.e_phnum;
@@ -115,7 +116,8 @@ static uint64_t locate(const struct memory *memory, uint64_t address, uint64_t o
 bool elf_headers_from_memory(struct elf_headers *headers, const struct memory *memory,
                              uint64_t address)
 {
-    uint8_t page[CPU_PAGE];
+    enum { USUAL_HEADERS_SIZE = 4096 };
+    uint8_t page[USUAL_HEADERS_SIZE];
     uint64_t table;
     size_t page_size = memory_read(memory, address, page, sizeof page);
     size_t table_size = read_header(headers, page, page_size, &table);

@@ -17,7 +17,7 @@ struct elf_headers {
     char build_id[BUILD_ID_SIZE]; /* in hex; empty if it has none */
 };
 
-/* False unless the bytes begin an x86-64 program or shared library. */
+/* False unless the bytes begin a program or shared library for this CPU. */
 bool elf_headers_from_bytes(struct elf_headers *headers, const uint8_t *bytes, size_t size);
 bool elf_headers_from_memory(struct elf_headers *headers, const struct memory *memory,
                              uint64_t address);

@@ -162,11 +162,15 @@ const struct module *modules_at(const struct modules *modules, uint64_t address)
                    range_compare_address);
 }
 
+bool module_is_libc_so(const struct module *module)
+{
+    return strcmp(module->soname, "libc.so.6") == 0;
+}
+
 bool module_is_libc(const struct module *module)
 {
-    static const char *const parts[] = {"libc.so.6", "libpthread.so.0", "ld-linux-x86-64.so.2",
-                                        NULL};
-    return g_strv_contains(parts, module->soname);
+    static const char *const other_parts[] = {"libpthread.so.0", CPU_LOADER, NULL};
+    return module_is_libc_so(module) || g_strv_contains(other_parts, module->soname);
 }
 
 bool module_is_shim(const struct module *module)

@@ -1,4 +1,5 @@
-/* The ELF objects that a process has loaded. Names that come from them last as long as they do. */
+/* elf/ finds the ELF objects that a process has loaded, and the bytes behind them. Names that come
+ * from them last as long as they do. */
 #pragma once
 
 #include "target/memory.h"
@@ -31,6 +32,9 @@ const struct module *modules_at(const struct modules *modules, uint64_t address)
 
 /* Where to keep what is derived from these modules, so that it is freed with them. */
 GData **modules_caches(struct modules *modules);
+
+/* Whether it is glibc's main library. */
+bool module_is_libc_so(const struct module *module);
 
 /* Whether it is part of the C library: libc, the loader, or an older glibc's libpthread. */
 bool module_is_libc(const struct module *module);

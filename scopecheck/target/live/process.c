@@ -143,6 +143,20 @@ static GBytes *read_vector_registers(pid_t tid)
     return g_bytes_new(state, buffer.iov_len);
 }
 
+/* If the signal handler with this ucontext will return into a futex wait, puts the thread back in
+ * that wait. */
+static void load_interrupted_wait(struct thread *thread, struct memory *memory, uint64_t ucontext)
+{
+    mcontext_t context;
+    if (!memory_peek(memory, ucontext + offsetof(ucontext_t, uc_mcontext), &context,
+                     sizeof context))
+        return;
+    struct cpu_state state = cpu_before_signal(&context, thread->thread_pointer);
+    if (cpu_call(&state).number == SYS_futex &&
+        cpu_is_syscall(memory_u32(memory, cpu_registers(&state).value[CPU_PC])))
+        thread_load(thread, &state);
+}
+
 static void add_thread(struct visit *visit, struct snapshot *snapshot, struct tracee *tracee)
 {
     struct thread thread = tracee->thread;
@@ -150,7 +164,7 @@ static void add_thread(struct visit *visit, struct snapshot *snapshot, struct tr
         /* In a call to the C library, vector registers hold nothing but stale pointers. */
         uint64_t pc = thread.registers.value[CPU_PC];
         const struct module *module = modules_at(snapshot->modules, pc);
-        if (thread.syscall == NO_SYSCALL || !module || strcmp(module->soname, "libc.so.6") != 0) {
+        if (thread.syscall == NO_SYSCALL || !module || !module_is_libc_so(module)) {
             thread.vector_registers = read_vector_registers(thread.tid);
             visit->vectors_missing |= !thread.vector_registers;
         }
@@ -160,7 +174,7 @@ static void add_thread(struct visit *visit, struct snapshot *snapshot, struct tr
         thread.blocked_signals = visit->inspection->caller_blocked;
         thread.signal_pending = false;
         if (visit->inspection->caller_context)
-            cpu_load_interrupted_wait(&thread, snapshot->memory, visit->inspection->caller_context);
+            load_interrupted_wait(&thread, snapshot->memory, visit->inspection->caller_context);
     }
     g_autofree char *descriptor =
         fds_of_shim(snapshot->modules, &thread) >= 0

@@ -1,4 +1,4 @@
-/* A live process as a snapshot. */
+/* live/ stops a process without its noticing, and presents it as a snapshot. */
 #pragma once
 
 #include "target/snapshot.h"

@@ -12,9 +12,6 @@
 #include <termios.h>
 #include <unistd.h>
 
-/* The kernel's codes for "restart", and for "restart, unless a signal handler runs first". */
-enum { ERESTARTNOINTR = 513, ERESTARTNOHAND = 514 };
-
 static bool futex_word_changed(const struct thread *thread)
 {
     uint32_t word;
@@ -53,7 +50,7 @@ static bool still_blocks(pid_t tid, int fd)
 }
 
 /* Nothing else is borrowed: closing a copy of a file on NFS or FUSE would flush it. */
-static enum harm descriptor_harm(pid_t pid, const struct thread *thread, int timeout_option)
+static enum harm fd_harm(pid_t pid, const struct thread *thread, int timeout_option)
 {
     int fd = fds_awaited(thread);
     g_autofree char *link = fds_link(thread->tid, fd);
@@ -76,7 +73,7 @@ static enum harm descriptor_harm(pid_t pid, const struct thread *thread, int tim
 static bool can_keep_deadline(const struct modules *modules, uint64_t pc)
 {
     const struct module *module = modules ? modules_at(modules, pc) : NULL;
-    return module && !module->unloaded && strcmp(module->soname, "libc.so.6") == 0 &&
+    return module && !module->unloaded && module_is_libc_so(module) &&
            g_strcmp0(module_export_at(module, pc), "syscall") != 0;
 }
 
@@ -108,15 +105,15 @@ enum harm syscall_restart_harm(pid_t pid, const struct modules *modules,
     case SYS_recvmsg:
         if (argument[thread->syscall == SYS_recvfrom ? 3 : 2] & MSG_WAITALL)
             return HARM_TRANSFER;
-        return descriptor_harm(pid, thread, SO_RCVTIMEO);
+        return fd_harm(pid, thread, SO_RCVTIMEO);
     case SYS_read:
     case SYS_readv:
     case SYS_preadv2:
     case SYS_accept:
     case SYS_accept4:
-        return descriptor_harm(pid, thread, SO_RCVTIMEO);
+        return fd_harm(pid, thread, SO_RCVTIMEO);
     case SYS_connect:
-        return descriptor_harm(pid, thread, SO_SNDTIMEO);
+        return fd_harm(pid, thread, SO_SNDTIMEO);
     case SYS_io_getevents:
     case SYS_io_pgetevents:
         return argument[1] > 1 ? HARM_TRANSFER : argument[4] ? HARM_TIMEOUT : HARM_NONE;
@@ -125,7 +122,7 @@ enum harm syscall_restart_harm(pid_t pid, const struct modules *modules,
     case SYS_semtimedop:
     case SYS_epoll_pwait2:
         return argument[3] ? HARM_TIMEOUT : HARM_NONE;
-    case SYS_epoll_wait:
+    case CPU_SYS_EPOLL_WAIT:
     case SYS_epoll_pwait:
         return (int)argument[3] > 0 && !can_keep_deadline(modules, thread->registers.value[CPU_PC])
                    ? HARM_TIMEOUT
@@ -148,15 +145,15 @@ enum harm syscall_restart_harm_if_running(const struct proc_thread_stat *stat, b
 
 /* The timeout is an int, so the kernel ignores the upper half of its register. The deadline is kept
  * there, in milliseconds, where the next check finds it even if that is another process. */
-static void keep_deadline(struct user_regs_struct *registers)
+static uint64_t keep_deadline(uint64_t argument)
 {
-    int timeout = (int)CPU_SYSCALL_FOURTH(registers);
+    int timeout = (int)argument;
     uint32_t now = (uint32_t)(g_get_monotonic_time() / 1000);
-    uint32_t deadline = CPU_SYSCALL_FOURTH(registers) >> 32;
+    uint32_t deadline = argument >> 32;
     if (!deadline)
         deadline = (now + timeout + 1) | 1;
     int remaining = CLAMP((int32_t)(deadline - now), 0, timeout);
-    CPU_SYSCALL_FOURTH(registers) = (uint64_t)deadline << 32 | (uint32_t)remaining;
+    return (uint64_t)deadline << 32 | (uint32_t)remaining;
 }
 
 /* These never block, so the thread seems to be running, yet a stop ends them at the next page. They
@@ -171,20 +168,20 @@ static bool reads_endless_bytes(pid_t tid, long call, int fd)
     return link && g_strv_contains(devices, link);
 }
 
-bool syscall_restart(pid_t tid, const struct modules *modules, struct user_regs_struct *registers)
+bool syscall_restart(pid_t tid, const struct modules *modules, struct cpu_state *state)
 {
-    long call = (long)CPU_SYSCALL_NUMBER(registers), result = (long)CPU_SYSCALL_RESULT(registers);
-    if (result > 0 && reads_endless_bytes(tid, call, (int)CPU_SYSCALL_FIRST(registers))) {
-        CPU_SYSCALL_RESULT(registers) = -ERESTARTNOINTR;
+    struct cpu_call call = cpu_call(state);
+    if (call.result > 0 && reads_endless_bytes(tid, call.number, (int)call.arguments[0])) {
+        cpu_restart_call(state, CPU_RESTART_ALWAYS);
         return true;
     }
     /* close has already let go of its descriptor. */
-    if (call < 0 || call == SYS_close || result != -EINTR)
+    if (call.number < 0 || call.number == SYS_close || call.result != -EINTR)
         return false;
-    CPU_SYSCALL_RESULT(registers) = -ERESTARTNOHAND;
-    if ((call == SYS_epoll_wait || call == SYS_epoll_pwait) &&
-        (int)CPU_SYSCALL_FOURTH(registers) > 0 &&
-        can_keep_deadline(modules, CPU_PROGRAM_COUNTER(registers)))
-        keep_deadline(registers);
+    cpu_restart_call(state, CPU_RESTART_UNLESS_HANDLED);
+    if ((call.number == CPU_SYS_EPOLL_WAIT || call.number == SYS_epoll_pwait) &&
+        (int)call.arguments[3] > 0 &&
+        can_keep_deadline(modules, cpu_registers(state).value[CPU_PC]))
+        cpu_set_fourth_argument(state, keep_deadline(call.arguments[3]));
     return true;
 }

@@ -3,6 +3,7 @@
 
 #include "target/proc/proc_thread.h"
 
+/* What a stop would do to a call. */
 enum harm {
     HARM_NONE,
     HARM_TRANSFER, /* a stop would cut it short */
@@ -20,5 +21,5 @@ enum harm syscall_restart_harm_if_running(const struct proc_thread_stat *stat, b
 
 /* Restarts a call that the stop failed with EINTR, or a read of random bytes or zeros that it may
  * have cut short. An epoll_wait keeps one deadline however often it is stopped. Returns whether
- * `registers` changed. */
-bool syscall_restart(pid_t tid, const struct modules *modules, struct user_regs_struct *registers);
+ * `state` changed. */
+bool syscall_restart(pid_t tid, const struct modules *modules, struct cpu_state *state);

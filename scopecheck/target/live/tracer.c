@@ -143,16 +143,16 @@ static void begin_stop(struct tracer *tracer, struct tracee *tracee)
 static bool collect_stop(const struct tracer *tracer, struct tracee *tracee)
 {
     pid_t tid = tracee->thread.tid;
-    struct user_regs_struct registers;
+    struct cpu_state state;
     siginfo_t cause;
-    if (ptrace(PTRACE_GETREGS, tid, NULL, &registers) != 0)
+    if (!cpu_fetch(&state, tid))
         return false;
-    if (syscall_restart(tid, tracer->modules, &registers))
-        ptrace(PTRACE_SETREGS, tid, NULL, &registers);
+    if (syscall_restart(tid, tracer->modules, &state))
+        cpu_store(&state, tid);
     if (ptrace(PTRACE_GETSIGINFO, tid, NULL, &cause) == 0 &&
         cause.si_code >> 8 != PTRACE_EVENT_STOP)
         tracee->signal = cause.si_signo;
-    cpu_load_registers(&tracee->thread, &registers);
+    thread_load(&tracee->thread, &state);
     tracee->hold = HOLD_STOPPED;
     return true;
 }

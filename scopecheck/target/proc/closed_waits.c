@@ -61,7 +61,7 @@ static bool is_reused(const struct thread *thread, int fd)
     case SYS_accept4:
     case SYS_connect:
         return !g_str_has_prefix(link, "socket:");
-    case SYS_epoll_wait:
+    case CPU_SYS_EPOLL_WAIT:
     case SYS_epoll_pwait:
     case SYS_epoll_pwait2:
         return !strstr(link, "[eventpoll]");
@@ -101,7 +101,7 @@ static bool selects_closed(const struct thread *thread, GHashTable *shim_fds)
 static bool is_polling(const struct thread *thread)
 {
     if (thread->syscall != SYS_restart_syscall)
-        return thread->syscall == SYS_poll || thread->syscall == SYS_ppoll;
+        return thread->syscall == CPU_SYS_POLL || thread->syscall == SYS_ppoll;
     g_autofree char *function = sleeping_function(thread->tid);
     return strstr(function, "poll");
 }
@@ -110,7 +110,7 @@ bool wait_is_on_closed_fd(const struct thread *thread, GHashTable *shim_fds)
 {
     if (is_polling(thread))
         return polls_closed(thread, shim_fds);
-    if (thread->syscall == SYS_select || thread->syscall == SYS_pselect6)
+    if (thread->syscall == CPU_SYS_SELECT || thread->syscall == SYS_pselect6)
         return selects_closed(thread, shim_fds);
     int fd = fds_awaited(thread);
     return fd >= 0 && (is_closed(thread->tid, fd, shim_fds) || is_reused(thread, fd));

@@ -65,7 +65,7 @@ int fds_awaited(const struct thread *thread)
         SYS_recvmmsg,     SYS_sendto,         SYS_sendmsg,         SYS_sendmmsg,
         SYS_sendfile,     SYS_splice,         SYS_accept,          SYS_accept4,
         SYS_connect,      SYS_ioctl,          SYS_flock,           SYS_fcntl,
-        SYS_fsync,        SYS_fdatasync,      SYS_epoll_wait,      SYS_epoll_pwait,
+        SYS_fsync,        SYS_fdatasync,      CPU_SYS_EPOLL_WAIT,  SYS_epoll_pwait,
         SYS_epoll_pwait2, SYS_io_uring_enter, SYS_mq_timedreceive, SYS_mq_timedsend,
     };
     for (size_t i = 0; i < G_N_ELEMENTS(calls); i++)
@@ -115,8 +115,8 @@ static void append_socket(GString *text, pid_t pid, int fd)
 char *fds_describe(pid_t pid, struct memory *memory, const struct thread *thread,
                    GHashTable *shim_fds)
 {
-    bool polling =
-        (thread->syscall == SYS_poll || thread->syscall == SYS_ppoll) && thread->arguments[1] > 0;
+    bool polling = (thread->syscall == CPU_SYS_POLL || thread->syscall == SYS_ppoll) &&
+                   thread->arguments[1] > 0;
     int fd = polling ? (int)memory_u32(memory, thread->arguments[0]) : fds_awaited(thread);
     if (fd < 0)
         return NULL;

@@ -18,6 +18,8 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+enum { LOWEST_POINTER = 4096 };
+
 enum { MQUEUE_MAGIC = 0x19800202, MAX_SCRATCH_FILE = 16 << 20 };
 
 struct search {
@@ -38,7 +40,7 @@ static void add_bytes(GArray *words, const char *bytes, size_t size, const char 
     for (size_t at = 0; at + sizeof(uint64_t) <= size; at++) {
         struct kernel_word word = {.holder = holder};
         memcpy(&word.value, bytes + at, sizeof word.value);
-        if (word.value >= CPU_PAGE && word.value >> CPU_ADDRESS_BITS == 0)
+        if (word.value >= LOWEST_POINTER && word.value >> CPU_ADDRESS_BITS == 0)
             g_array_append_val(words, word);
     }
 }

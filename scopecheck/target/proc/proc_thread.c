@@ -61,7 +61,7 @@ enum proc_thread_state proc_thread_peek(pid_t pid, struct thread *thread)
     if (!thread->registers.value[CPU_PC]) /* a zombie, or one of the kernel's own workers */
         return PROC_THREAD_GONE;
     thread->syscall = number >= 0 ? number : NO_SYSCALL;
-    thread->registers.known = 1 << CPU_SP | 1 << CPU_PC;
+    thread->registers.known = CPU_BIT(CPU_SP) | CPU_BIT(CPU_PC);
     return PROC_THREAD_BLOCKED;
 }
 

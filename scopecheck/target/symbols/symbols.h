@@ -1,4 +1,5 @@
-/* Addresses in, names out. Reads files only, so it works after the process has been released. */
+/* symbols/ turns registers into addresses (unwind.h), and addresses into names. Naming reads files
+ * only, so it works after the process has been released. */
 #pragma once
 
 #include "base/stack.h"

@@ -46,7 +46,7 @@ struct walk {
     size_t reads_left;
 
     struct call call; /* the present frame */
-    uint32_t valid;   /* registers that calls since then cannot have changed */
+    uint64_t valid;   /* registers that calls since then cannot have changed */
     bool guessed, complete;
 };
 
@@ -96,7 +96,7 @@ static int access_register(unw_addr_space_t space G_GNUC_UNUSED, unw_regnum_t nu
                            unw_word_t *value, int write, void *context)
 {
     const struct walk *walk = context;
-    if (write || (unsigned)number >= CPU_REGISTERS || !(walk->base.known & 1U << number))
+    if (write || (unsigned)number >= CPU_REGISTERS || !(walk->base.known & CPU_BIT(number)))
         return -UNW_EBADREG;
     *value = walk->base.value[number];
     return 0;
@@ -261,23 +261,23 @@ static bool step_by_rule(struct walk *walk, const struct rule *rule)
     if (!pc && !rule->returns_from_signal)
         return false;
     walk->call = (struct call){pc - !rule->returns_from_signal, sp};
-    walk->valid =
-        rule->returns_from_signal ? CPU_ALL_KNOWN : CPU_CALLEE_SAVED | 1 << CPU_SP | 1 << CPU_PC;
+    walk->valid = rule->returns_from_signal ? CPU_ALL_KNOWN
+                                            : CPU_CALLEE_SAVED | CPU_BIT(CPU_SP) | CPU_BIT(CPU_PC);
     return true;
 }
 
 static bool step_by_frame_pointer(struct walk *walk)
 {
-    struct registers caller = {.known = 1 << CPU_BP | 1 << CPU_SP | 1 << CPU_PC};
-    uint64_t frame, *value = caller.value;
+    uint64_t frame, words[2];
     walk->guessed = true;
-    if (unw_get_reg(&walk->cursor, CPU_BP, &frame) != 0 || frame < walk->call.sp ||
-        frame % sizeof frame || !read_word(walk, frame, &value[CPU_BP]) ||
-        !read_word(walk, frame + sizeof frame, &value[CPU_PC]))
+    if (unw_get_reg(&walk->cursor, CPU_FP, &frame) != 0 || frame < walk->call.sp ||
+        frame % sizeof frame || !read_word(walk, frame, &words[0]) ||
+        !read_word(walk, frame + sizeof frame, &words[1]))
         return false;
-    value[CPU_SP] = frame + 2 * sizeof frame;
-    const struct module *module = modules_at(walk->unwinder->modules, value[CPU_PC]);
-    return (is_executable(walk->unwinder, value[CPU_PC]) || (module && module->unloaded)) &&
+    struct registers caller = cpu_caller(frame, words);
+    uint64_t pc = caller.value[CPU_PC];
+    const struct module *module = modules_at(walk->unwinder->modules, pc);
+    return (is_executable(walk->unwinder, pc) || (module && module->unloaded)) &&
            start_at(walk, &caller, true);
 }
 
@@ -324,9 +324,9 @@ bool unwind_registers(struct unwinder *unwinder, const struct registers *registe
             return false;
     *result = (struct registers){0};
     for (int number = 0; number < CPU_REGISTERS; number++)
-        if (walk.valid & 1U << number &&
+        if (walk.valid & CPU_BIT(number) &&
             unw_get_reg(&walk.cursor, number, &result->value[number]) == 0)
-            result->known |= 1U << number;
+            result->known |= CPU_BIT(number);
     return true;
 }
 

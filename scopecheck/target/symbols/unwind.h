@@ -1,7 +1,7 @@
 /* Registers and stack bytes in, return addresses out. */
 #pragma once
 
-#include "cpu.h"
+#include "arch/arch.h"
 #include "target/elf/modules.h"
 
 enum { UNWIND_MAX_FRAMES = 4096 };

@@ -165,10 +165,10 @@ static const struct {
 
 START_TEST(only_an_interrupted_call_counts_as_blocked)
 {
-    struct user_regs_struct registers = {
-        .orig_rax = calls[_i].number, .rax = calls[_i].result, .r10 = 4, .fs_base = 99};
+    struct cpu_state state = {
+        {.orig_rax = calls[_i].number, .rax = calls[_i].result, .r10 = 4, .fs_base = 99}};
     struct thread thread;
-    cpu_load_registers(&thread, &registers);
+    thread_load(&thread, &state);
     ck_assert_int_eq(thread.syscall, calls[_i].expected);
     ck_assert_uint_eq(thread.arguments[3], 4);
     ck_assert_uint_eq(thread.registers.value[CPU_R10], 4);

@@ -104,9 +104,9 @@ void tracee_resume(struct tracee *tracee, int request)
 {
     for (long number = 0; number != SIGTRAP; number = await_stop(tracee->pid))
         ck_assert_int_eq(ptrace(request, tracee->pid, NULL, number < NSIG ? number : 0), 0);
-    struct user_regs_struct registers;
-    ck_assert_int_eq(ptrace(PTRACE_GETREGS, tracee->pid, NULL, &registers), 0);
-    cpu_load_registers(&tracee->thread, &registers);
+    struct cpu_state state;
+    ck_assert(cpu_fetch(&state, tracee->pid));
+    thread_load(&tracee->thread, &state);
 
     unwinder_free(tracee->unwinder);
     memory_free(tracee->memory);

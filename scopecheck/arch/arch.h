@@ -1,0 +1,84 @@
+/* arch/ holds all that knows the CPU: one folder for each, of which configure picks one. There,
+ * cpu.h has the facts, cpu.c the functions below, and shim_cpu.h the shim's own instructions. */
+#pragma once
+
+#include "cpu.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+#include <sys/ucontext.h>
+
+/* For a set of registers, by their numbers in cpu.h. */
+#define CPU_BIT(number) (UINT64_C(1) << (number))
+#define CPU_ALL_KNOWN (CPU_BIT(CPU_REGISTERS) - 1)
+
+struct registers {
+    uint64_t value[CPU_REGISTERS];
+    uint64_t known; /* the set of those that have a value */
+};
+
+enum { NO_SYSCALL = -1, SYSCALL_ARGUMENTS = 6 };
+
+/* The system call that a stopped thread was in, or was just leaving. */
+struct cpu_call {
+    long number; /* negative if there is none */
+    uint64_t arguments[SYSCALL_ARGUMENTS];
+    long result;  /* a negated errno on failure */
+    bool blocked; /* it was asleep in the call */
+};
+
+/* ---- Where a struct cpu_state comes from ---- */
+
+/* For a thread that the caller traces. False if it is not stopped. */
+bool cpu_fetch(struct cpu_state *state, pid_t tid);
+void cpu_store(const struct cpu_state *state, pid_t tid);
+
+/* Takes what it needs from one of a thread's notes in a core. Returns whether there was any. */
+bool cpu_read_note(struct cpu_state *state, uint32_t type, const void *note, size_t size);
+
+/* Whether such a note holds vector registers. A later one includes an earlier. */
+bool cpu_is_vector_note(uint32_t type);
+
+/* The state of a thread that is blocked in the call to which a signal handler with this context
+ * will return. That holds only if cpu_is_syscall says so of the code at its pc. */
+struct cpu_state cpu_before_signal(const mcontext_t *context, uint64_t thread_pointer);
+
+/* ---- What it says ---- */
+
+struct registers cpu_registers(const struct cpu_state *state);
+uint64_t cpu_thread_pointer(const struct cpu_state *state);
+struct cpu_call cpu_call(const struct cpu_state *state);
+
+/* ---- Changing it ---- */
+
+enum cpu_restart { CPU_RESTART_ALWAYS, CPU_RESTART_UNLESS_HANDLED /* by a signal handler */ };
+
+/* Has the thread make its call again once it is released. */
+void cpu_restart_call(struct cpu_state *state, enum cpu_restart when);
+void cpu_set_fourth_argument(struct cpu_state *state, uint64_t value);
+
+/* ---- Frames ---- */
+
+/* What cpu_save stored in the ledger. */
+struct registers cpu_restore(const struct cpu_saved *saved);
+
+/* The caller's registers, given a frame pointer and the two words that it points to. */
+struct registers cpu_caller(uint64_t frame, const uint64_t words[2]);
+
+/* ---- Instructions and system calls ---- */
+
+/* Given the first four bytes of an instruction. */
+bool cpu_is_syscall(uint32_t code);
+
+/* Where the instruction in `code`, which lies at `address`, jumps to; or 0 if it is no jump. It
+ * reads CPU_LONGEST_JUMP bytes. */
+uint64_t cpu_jump_target(const uint8_t *code, uint64_t address);
+
+/* Whether this is the call that pause() makes. */
+bool cpu_is_pause(long number, const uint64_t arguments[SYSCALL_ARGUMENTS]);
+
+/* "futex" for SYS_futex; NULL for a number that the kernel's headers did not have at build time.
+ * Every CPU shares this one, in syscall_names.c. */
+const char *cpu_syscall_name(long number);
