@@ -1,49 +1,111 @@
+# docs/libscope-scheduler.md shows how the folders fit together.
+
 lib_LTLIBRARIES += libscope/libscope.la
 include_HEADERS += libscope/include/scope.h
 pkgconfig_DATA += libscope/libscope.pc
 EXTRA_DIST += libscope/libscope.sym
 
 libscope_libscope_la_SOURCES = \
-	libscope/alarm.c libscope/alarm.h libscope/backlog.h \
-	libscope/callback.c libscope/callback.h \
-	libscope/cancel.c libscope/cancel.h libscope/channel.c libscope/checker.c \
-	libscope/checker.h libscope/dedicated.c libscope/dedicated.h libscope/detail.c \
-	libscope/detail.h libscope/error.c libscope/error.h libscope/fp_mode.h libscope/handle.c \
-	libscope/job.c libscope/job.h libscope/join.c libscope/join.h libscope/landing.c libscope/landing.h \
-	libscope/limit.c \
-	libscope/limit.h libscope/list.h libscope/options.c libscope/options.h libscope/pool.c \
-	libscope/pool.h libscope/print.c libscope/process.c libscope/process.h libscope/queue.c \
-	libscope/queue.h libscope/quota.c libscope/quota.h libscope/ring.c libscope/ring.h \
-	libscope/scope.c libscope/settings.c libscope/settings.h libscope/spawn.c libscope/state.h \
-	libscope/stopping.c libscope/stopping.h libscope/sync.c libscope/sync.h libscope/task.c \
-	libscope/task.h libscope/thread.c libscope/thread.h libscope/trace.h libscope/verdict.c \
-	libscope/verdict.h libscope/wait.c libscope/wait.h libscope/watcher.c libscope/watcher.h \
-	libscope/worker.c libscope/worker.h libscope/include/scope_ledger.h
+	libscope/arch/aarch64.h \
+	libscope/arch/generic.h \
+	libscope/arch/processor.h \
+	libscope/arch/x86_64.h \
+	libscope/base/atomics.c \
+	libscope/base/atomics.h \
+	libscope/base/basics.c \
+	libscope/base/basics.h \
+	libscope/base/clock.c \
+	libscope/base/clock.h \
+	libscope/base/list.h \
+	libscope/base/parker.c \
+	libscope/base/parker.h \
+	libscope/base/spinlock.c \
+	libscope/base/spinlock.h \
+	libscope/cancel/cancel.c \
+	libscope/cancel/cancel.h \
+	libscope/cancel/wait.c \
+	libscope/cancel/wait.h \
+	libscope/core/alarm.c \
+	libscope/core/alarm.h \
+	libscope/core/await.c \
+	libscope/core/callback.c \
+	libscope/core/callback.h \
+	libscope/core/checker.h \
+	libscope/core/core.h \
+	libscope/core/dedicated.c \
+	libscope/core/handle.c \
+	libscope/core/handle.h \
+	libscope/core/join.c \
+	libscope/core/join.h \
+	libscope/core/limit.c \
+	libscope/core/limit.h \
+	libscope/core/options.c \
+	libscope/core/options.h \
+	libscope/core/result.c \
+	libscope/core/result.h \
+	libscope/core/run.c \
+	libscope/core/run.h \
+	libscope/core/scope.c \
+	libscope/core/spawn.c \
+	libscope/core/stopping.c \
+	libscope/core/task.c \
+	libscope/core/task.h \
+	libscope/debug/debug.h \
+	libscope/debug/dump.c \
+	libscope/debug/ledger.c \
+	libscope/errors/errors.c \
+	libscope/errors/errors.h \
+	libscope/errors/landing.c \
+	libscope/errors/landing.h \
+	libscope/errors/last_error.c \
+	libscope/errors/last_error.h \
+	libscope/errors/print.c \
+	libscope/errors/trace.h \
+	libscope/include/scope_ledger.h \
+	libscope/library.c \
+	libscope/sched/backlog.h \
+	libscope/sched/client.h \
+	libscope/sched/job.h \
+	libscope/sched/pool.c \
+	libscope/sched/pool.h \
+	libscope/sched/process.c \
+	libscope/sched/queue.c \
+	libscope/sched/queue.h \
+	libscope/sched/quota.c \
+	libscope/sched/quota.h \
+	libscope/sched/ring.c \
+	libscope/sched/ring.h \
+	libscope/sched/sched.h \
+	libscope/sched/settings.c \
+	libscope/sched/settings.h \
+	libscope/sched/sigmask.c \
+	libscope/sched/sigmask.h \
+	libscope/sched/thread.c \
+	libscope/sched/thread.h \
+	libscope/sched/watcher.c \
+	libscope/sched/watcher.h \
+	libscope/sched/worker.c \
+	libscope/sched/worker.h \
+	libscope/sync/channel.c \
+	libscope/sync/fd.c \
+	libscope/sync/sleep.c
 if HAVE_UNWIND
-libscope_libscope_la_SOURCES += libscope/trace.c
+libscope_libscope_la_SOURCES += libscope/errors/trace.c
 else
-libscope_libscope_la_SOURCES += libscope/trace_none.c
+libscope_libscope_la_SOURCES += libscope/errors/trace_none.c
 endif
-libscope_libscope_la_CPPFLAGS = $(AM_CPPFLAGS) $(LIBSCOPE_CPPFLAGS) $(UNWIND_CFLAGS)
+LIBSCOPE_INTERNAL_CPPFLAGS = $(LIBSCOPE_CPPFLAGS) -I$(srcdir)/libscope \
+	-DARCH_HEADER='"arch/$(LIBSCOPE_ARCH).h"'
+libscope_libscope_la_CPPFLAGS = $(AM_CPPFLAGS) $(LIBSCOPE_INTERNAL_CPPFLAGS) $(UNWIND_CFLAGS)
 # -fexceptions runs cleanup attributes when pthread_exit() unwinds a task.
 # -fPIC lets libscope.a link into a plugin.
 # Vectorising would undo job_copy().
 libscope_libscope_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fexceptions -fPIC -fno-plt \
-	-fno-tree-slp-vectorize -include libscope/prefixes.h
+	-fno-tree-slp-vectorize
 libscope_libscope_la_LDFLAGS = -version-info 1:0:1 -Wl,-Bsymbolic-functions \
 	-Wl,--version-script=$(srcdir)/libscope/libscope.sym
 libscope_libscope_la_LIBADD = $(FENV_LIBS)
 EXTRA_libscope_libscope_la_DEPENDENCIES = libscope/libscope.sym
-
-# A static library cannot hide its internal names, so the linker sees each as scope__NAME.
-BUILT_SOURCES += libscope/prefixes.h
-CLEANFILES += libscope/prefixes.h
-$(libscope_libscope_la_OBJECTS): libscope/prefixes.h
-libscope/prefixes.h: $(filter-out %_ledger.h,$(filter %.h,$(libscope_libscope_la_SOURCES)))
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(SED) -En -e '/^[a-z]/!d; /^(static|typedef) /d' \
-		-e 's/^extern [^(]*[ *]([a-z]\w*)(\[.*| __attribute__.*)?;.*/\1/; t name' \
-		-e 's/^[a-z][^(]*[ *]([a-z]\w*)\(.*/\1/; t name' \
-		-e 'd; :name' -e 's/.*/#pragma redefine_extname & scope__&/p' $^ >$@
 
 # For the programs in this tree that use the library.
 LIBSCOPE_CPPFLAGS = -I$(srcdir)/libscope/include

@@ -4,8 +4,11 @@ PKG_CHECK_MODULES([UNWIND], [libunwind], [have_unwind=yes],
     [have_unwind=no
      AC_MSG_WARN([without the package libunwind-dev, panics in libscope have no stack trace])])
 AM_CONDITIONAL([HAVE_UNWIND], [test "$have_unwind" = yes])
-dnl libscope/fp_mode.h needs libm only where it has no instructions of its own.
-AS_CASE([$host_cpu], [x86_64 | aarch64], [FENV_LIBS=], [FENV_LIBS=-lm])
+dnl The file in libscope/arch/. The compiler is asked, because a flag such as -m32 changes the CPU.
+AC_CHECK_DECL([__x86_64__], [LIBSCOPE_ARCH=x86_64],
+    [AC_CHECK_DECL([__aarch64__], [LIBSCOPE_ARCH=aarch64], [LIBSCOPE_ARCH=generic])])
+AS_IF([test "$LIBSCOPE_ARCH" = generic], [FENV_LIBS=-lm], [FENV_LIBS=])
+AC_SUBST([LIBSCOPE_ARCH])
 AC_SUBST([FENV_LIBS])
 AC_CONFIG_FILES([libscope/libscope.pc])
 ])

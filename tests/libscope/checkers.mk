@@ -34,7 +34,7 @@ $(CHECKED)/%/common.o: $(LIBSCOPE_LIBS) checked-afresh
 		$(libscope_libscope_la_CFLAGS) -r -o $(@D)/library.o \
 		$(addprefix $(srcdir)/,$(filter %.c,$(libscope_libscope_la_SOURCES)))
 	@$(CHECKED_COMPILE) $(LIBSCOPE_TEST_CPPFLAGS) -r -o $@ $(addprefix $(srcdir)/, \
-		$(filter %.c,$(tests_libscope_libcommon_la_SOURCES)) tests/support/main.c libscope/quota.c)
+		$(filter %.c,$(tests_libscope_libcommon_la_SOURCES)) tests/support/main.c libscope/sched/quota.c)
 
 $(foreach name,$(CHECKERS),$(eval $(call checked_results,$(name)): $(CHECKED)/$(name)/common.o))
 $(CHECKED)/%.out:

@@ -1,6 +1,6 @@
 /* The core count under control groups, read from a folder that stands in for /sys/fs/cgroup. */
 #include "common.h"
-#include "quota.h"
+#include "sched/quota.h"
 
 #include <ftw.h>
 #include <limits.h>
@@ -48,7 +48,7 @@ START_TEST(tightest_quota_counts_and_is_rounded_up)
     write_file("groups", cases[_i].groups);
     for (size_t i = 0; cases[_i].files[i][0]; i++)
         write_file(cases[_i].files[i][0], cases[_i].files[i][1]);
-    int cores = quota_cores("groups", top);
+    int cores = scope__quota_cores("groups", top);
     nftw(top, remove_entry, 4, FTW_DEPTH);
     ck_assert_int_eq(cores, cases[_i].cores);
 }

@@ -1,6 +1,6 @@
 /* No task holds up another, and memory and threads follow the work. */
-#include "backlog.h"
 #include "common.h"
+#include "sched/backlog.h"
 
 #include <malloc.h>
 #include <poll.h>

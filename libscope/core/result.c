@@ -1,0 +1,227 @@
+#include "core/result.h"
+
+#include "core/handle.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+/* A supervisor may run for months, so only SCOPE_AGGREGATE keeps more. */
+enum { MAX_FAILURES = 64 };
+
+/* errors[0] is left for the first failure. */
+struct failures {
+    size_t count, capacity;
+    bool has_panic;
+    const struct scope_error *errors[];
+};
+
+bool scope__result_is_cancellation(const struct task *task, struct outcome outcome)
+{
+    return outcome.code == SCOPE_ECANCELED && task_cancel_cause(task);
+}
+
+void scope__result_cut_short(struct scope *s, const struct scope_error *cause)
+{
+    /* Once its own work is finished, only daemons and cleanups can still be asking for more. */
+    if (load_relaxed(&s->node.cause) != scope__cause_finished &&
+        !load_relaxed(&s->result.cut_short))
+        store_relaxed(&s->result.cut_short, cause);
+}
+
+static bool is_alarm(const struct scope_error *cause)
+{
+    return cause == scope__cause_deadline || cause == scope__cause_interrupt;
+}
+
+void scope__result_wait_cut_short(void)
+{
+    struct task *task = current_task();
+    const struct scope_error *cause = task_cancel_cause(task);
+    if (!cause || handle_is_dispensable(task->handle))
+        return;
+    /* A scope has a cause of its own only if that came before any ancestor's. */
+    if (cause == load_relaxed(&task->scope->node.cause) && !is_alarm(cause))
+        return;
+    task->incomplete = true;
+    store_relaxed(&task->scope->result.cut_short, cause);
+}
+
+int scope__fail_cancelled(void)
+{
+    scope__result_wait_cut_short();
+    return fail_bare(SCOPE_ECANCELED);
+}
+
+bool scope__result_starts_all(const struct scope *s)
+{
+    return atomic_load(&s->result.starts_all) && !(s->node.parent && cancel_cause(s->node.parent));
+}
+
+void scope__result_stop_starting(struct scope *s)
+{
+    if (unlikely(s->policy == SCOPE_AGGREGATE))
+        atomic_store(&s->result.starts_all, false);
+}
+
+bool scope__result_was_alarmed(const struct scope *s)
+{
+    const struct scope_error *cause = load_relaxed(&s->result.cut_short);
+    return is_alarm(cause) && cause == load_relaxed(&s->node.cause);
+}
+
+/* A task that returns the error of a task that it awaited reports nothing new. */
+static bool is_repeat(const struct result *result, const struct scope_error *error)
+{
+    if (!error || !error_mark_recorded(error))
+        return false;
+    for (size_t i = 1; result->others && i < result->others->count; i++)
+        if (result->others->errors[i] == error)
+            return true;
+    return error == result->first.error;
+}
+
+/* Returns `others` as it is if memory has run out. */
+static struct failures *grow(struct failures *others)
+{
+    size_t capacity = others ? 2 * others->capacity : MAX_FAILURES;
+    struct failures *grown = realloc(others, sizeof *grown + capacity * sizeof(void *));
+    if (!grown)
+        return others;
+    if (!others)
+        *grown = (struct failures){.count = 1};
+    grown->capacity = capacity;
+    return grown;
+}
+
+/* Takes over the reference. Returns one to release. */
+static const struct scope_error *add_other(struct scope *s, const struct scope_error *error)
+{
+    struct result *result = &s->result;
+    struct failures *others = result->others;
+    if (error && (!others || (others->count == others->capacity && s->policy == SCOPE_AGGREGATE)))
+        others = result->others = grow(others);
+    if (!others || !error) {
+        result->dropped++;
+        return error;
+    }
+    bool first_panic = !others->has_panic && scope_error_find(error, SCOPE_EPANIC);
+    others->has_panic |= first_panic;
+    if (others->count < others->capacity) {
+        others->errors[others->count++] = error;
+        return NULL;
+    }
+    result->dropped++;
+    if (!first_panic)
+        return error;
+    const struct scope_error *evicted = others->errors[others->count - 1];
+    others->errors[others->count - 1] = error;
+    return evicted;
+}
+
+static bool is_panic(struct outcome outcome)
+{
+    return outcome.code == SCOPE_EPANIC || scope_error_find(outcome.error, SCOPE_EPANIC);
+}
+
+void scope__result_record(struct scope *s, struct outcome failure, enum failure_source source)
+{
+    struct result *result = &s->result;
+    const struct scope_error *unused = NULL;
+    /* Where failures are expected, a panic comes before them. */
+    bool leads = s->policy == SCOPE_FIRST_SUCCESS && is_panic(failure);
+    spin_lock(&s->lock);
+    if (!is_repeat(result, failure.error)) {
+        struct outcome other = outcome_keep(failure);
+        if (!result->first.code || (leads && !is_panic(result->first))) {
+            other = result->first;
+            result->first = failure;
+        }
+        result->beats_win |= leads || source == FROM_BODY;
+        if (other.code)
+            unused = add_other(s, other.error);
+    }
+    spin_unlock(&s->lock);
+    scope_error_release(unused);
+}
+
+void scope__result_enforce(struct scope *s, struct outcome outcome, enum failure_source source)
+{
+    bool aggregates = s->policy == SCOPE_AGGREGATE;
+    if (outcome.code && (source == FROM_BODY || s->policy == SCOPE_FAIL_FAST || aggregates)) {
+        if (aggregates && !cancel_cause(&s->node))
+            atomic_store(&s->result.starts_all, true);
+        scope__cancel_now(&s->node, outcome.error ? outcome.error : scope__cause_failure);
+    } else if (!outcome.code && s->policy == SCOPE_FIRST_SUCCESS) {
+        store_relaxed(&s->result.won, true);
+        scope__cancel_now(&s->node, scope__cause_won);
+    }
+}
+
+void scope__result_fail(struct scope *s, struct outcome failure, enum failure_source source)
+{
+    scope__result_record(s, failure, source);
+    scope__result_enforce(s, failure, source);
+}
+
+int scope__result_refuse(struct scope *s, int code)
+{
+    struct outcome refusal = scope__last_failure(code);
+    scope__result_fail(s, refusal, FROM_REFUSAL);
+    scope_error_release(refusal.error);
+    return code;
+}
+
+static struct outcome aggregate(struct result *result)
+{
+    if (!result->others && !result->dropped)
+        return outcome_keep(result->first);
+    struct scope_error spare;
+    const struct scope_error *first = scope_error_keep(scope__outcome_show(result->first, &spare));
+    if (!first)
+        return result->first;
+    struct scope_error model = *first;
+    model.cause = NULL;
+    model.errors = &first;
+    model.count = 1;
+    model.dropped = result->dropped;
+    if (result->others) {
+        result->others->errors[0] = first;
+        model.errors = result->others->errors;
+        model.count = result->others->count;
+    }
+    const struct scope_error *all = scope__error_new(&model);
+    if (all)
+        scope_error_release(first);
+    return (struct outcome){result->first.code, all ? all : first};
+}
+
+static struct outcome describe(int code, const struct scope_error *cause, const char *message)
+{
+    return (struct outcome){code, scope__error_format(code, cause, "%s", message)};
+}
+
+static struct outcome decide(struct scope *s)
+{
+    struct result *result = &s->result;
+    if (load_relaxed(&result->won) && !result->beats_win)
+        return (struct outcome){0};
+    if (result->first.code)
+        return aggregate(result);
+    const struct scope_error *cause = load_relaxed(&result->cut_short);
+    if (cause == scope__cause_deadline && scope__result_was_alarmed(s))
+        return describe(SCOPE_ETIMEDOUT, NULL, cause->message);
+    if (cause)
+        return describe(SCOPE_ECANCELED, cause, scope_strerror(SCOPE_ECANCELED));
+    return describe(ENODATA, NULL, "scope: no task succeeded");
+}
+
+struct outcome scope__result_settle(struct scope *s)
+{
+    struct outcome outcome = decide(s);
+    struct failures *others = s->result.others;
+    for (size_t i = 1; others && i < others->count; i++)
+        scope_error_release(others->errors[i]);
+    free(others);
+    scope_error_release(s->result.first.error);
+    return outcome;
+}

@@ -1,0 +1,150 @@
+#include "errors/errors.h"
+
+#include "errors/last_error.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+enum { SHORT_MESSAGE = 256, MAX_ERRNO = 4095 };
+
+const char *scope_strerror(int code)
+{
+    switch (code) {
+    case SCOPE_ECANCELED:
+        return "scope: cancelled";
+    case SCOPE_ETIMEDOUT:
+        return "scope: deadline exceeded";
+    case SCOPE_EPANIC:
+        return "scope: panic recovered";
+    case SCOPE_EFAILED:
+        return "scope: failed";
+    default:
+        return strerror(code < 0 && code >= -MAX_ERRNO ? -code : code);
+    }
+}
+
+static const char *append_string(char **end, const char *string)
+{
+    if (!string)
+        return NULL;
+    char *start = *end;
+    *end = stpcpy(start, string) + 1;
+    return start;
+}
+
+const struct scope_error *scope__error_new(const struct scope_error *model)
+{
+    size_t text_size = strlen(model->message) + strlen(model->task) + strlen(model->site) +
+                       (model->trace ? strlen(model->trace) : 0) + 4;
+    struct counted_error *made = malloc(sizeof *made + model->count * sizeof(void *) + text_size);
+    if (!made)
+        return NULL;
+    const struct scope_error **members = (void *)(made + 1);
+    for (size_t i = 0; i < model->count; i++)
+        members[i] = scope_error_keep(model->errors[i]);
+    char *text = (char *)(members + model->count);
+    made->error = *model;
+    made->error.message = append_string(&text, model->message);
+    made->error.task = append_string(&text, model->task);
+    made->error.site = append_string(&text, model->site);
+    made->error.trace = append_string(&text, model->trace);
+    made->error.cause = scope_error_keep(model->cause);
+    made->error.errors = model->count ? members : NULL;
+    atomic_init(&made->references, 1);
+    atomic_init(&made->recorded, false);
+    return &made->error;
+}
+
+/* A bare code is shown in borrowed storage, and marked by pointing `errors` at this. */
+static const struct scope_error *const borrowed[1];
+
+const struct scope_error *scope__outcome_show(struct outcome outcome, struct scope_error *spare)
+{
+    if (outcome.error || !outcome.code)
+        return outcome.error;
+    const struct error_context *context = current_context();
+    *spare = (struct scope_error){.code = outcome.code,
+                                  .message = scope_strerror(outcome.code),
+                                  .task = context ? origin_name(&context->origin) : "",
+                                  .site = context ? context->origin.site : "",
+                                  .errors = borrowed};
+    return spare;
+}
+
+const struct scope_error *scope_error_keep(const struct scope_error *error)
+{
+    if (!error)
+        return NULL;
+    if (error->errors == borrowed)
+        return scope__error_new(error);
+    struct counted_error *counted = (struct counted_error *)error;
+    if (load_relaxed(&counted->references))
+        atomic_fetch_add_explicit(&counted->references, 1, memory_order_relaxed);
+    return error;
+}
+
+void scope_error_release(const struct scope_error *error)
+{
+    while (error) {
+        struct counted_error *counted = (struct counted_error *)error;
+        if (!load_relaxed(&counted->references))
+            return;
+        announce_release(counted);
+        if (atomic_fetch_sub(&counted->references, 1) != 1)
+            return;
+        announce_acquire(counted);
+        for (size_t i = 0; i < error->count; i++)
+            scope_error_release(error->errors[i]);
+        error = error->cause;
+        free(counted);
+    }
+}
+
+const struct scope_error *scope__error_vformat(int code, const struct scope_error *cause,
+                                               const char *trace, const char *format,
+                                               va_list arguments)
+{
+    struct scope_error model;
+    scope__outcome_show((struct outcome){.code = SCOPE_EPANIC}, &model);
+    model.code = code;
+    model.cause = cause;
+    model.trace = trace;
+
+    char brief[SHORT_MESSAGE];
+    va_list again;
+    va_copy(again, arguments);
+    int length = format ? vsnprintf(brief, sizeof brief, format, arguments) : -1;
+    char *whole = length >= SHORT_MESSAGE ? malloc((size_t)length + 1) : NULL;
+    if (whole)
+        vsnprintf(whole, (size_t)length + 1, format, again);
+    va_end(again);
+
+    model.message = whole ? whole : length < 0 ? scope_strerror(code) : brief;
+    const struct scope_error *error = scope__error_new(&model);
+    free(whole);
+    return error;
+}
+
+const struct scope_error *scope__error_format(int code, const struct scope_error *cause,
+                                              const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const struct scope_error *error = scope__error_vformat(code, cause, NULL, format, arguments);
+    va_end(arguments);
+    return error;
+}
+
+const struct scope_error *scope_error_find(const struct scope_error *error, int code)
+{
+    for (; error; error = error->cause) {
+        for (size_t i = 0; i < error->count; i++) {
+            const struct scope_error *found = scope_error_find(error->errors[i], code);
+            if (found)
+                return found;
+        }
+        if (error->code == code)
+            return error;
+    }
+    return NULL;
+}

@@ -1,0 +1,81 @@
+/* The pool's start, and what fork and unloading do to it. */
+#include "sched/pool.h"
+
+unsigned scope__fork_generation;
+
+/* Records of the parent's threads, which may have been in mid-update: kept, and never used. */
+static struct list orphans;
+
+void scope__pool_init(void)
+{
+    scope__settings_init();
+    scope__pool.cores = scope__pool.target = scope__settings_cores();
+}
+
+void scope__pool_forget_parent(void)
+{
+    struct thread *self = scope__this_thread;
+    for (struct link *link; (link = list_take_first(&scope__pool.threads));)
+        if (CONTAINER(link, struct thread, registry_link) != self)
+            list_append(&orphans, link);
+    for (struct link *link = scope__pool.queues.first; link; link = link->next) {
+        struct queue *queue = &CONTAINER(link, struct thread, queue_link)->queue;
+        store_relaxed(&queue->listed, false);
+        store_relaxed(&queue->ring.count, 0);
+        store_relaxed(&queue->lock.held, false);
+        store_relaxed(&queue->owner_inside, false);
+    }
+    scope__pool_unlock();
+    int cores = scope__pool.cores;
+    scope__pool = (struct pool){.lock = PTHREAD_MUTEX_INITIALIZER, .cores = cores, .target = cores};
+    scope__settings_forget_parent();
+    scope__fork_generation++;
+    if (!self)
+        return;
+
+    scope__thread_adopt(self);
+    self->role = THREAD_USER;
+    store_relaxed(&self->counted, false);
+    store_relaxed(&self->queue.lock.held, false);
+    list_append(&scope__pool.threads, &self->registry_link);
+}
+
+/* Whether a pool thread is on its way out. One that is inside a job may never be. */
+static bool wake_leavers(void)
+{
+    bool found = false;
+    for (struct link *link = scope__pool.threads.first; link; link = link->next) {
+        struct thread *thread = CONTAINER(link, struct thread, registry_link);
+        bool pooled = thread->role == THREAD_WORKER || thread->role == THREAD_WATCHER;
+        if (pooled && thread != scope__this_thread && !load_relaxed(&thread->context) &&
+            !load_relaxed(&thread->in_call)) {
+            scope__unpark(&thread->parker);
+            found = true;
+        }
+    }
+    scope__watcher_wake();
+    return found;
+}
+
+void scope__pool_unload(void)
+{
+    scope__pool_lock();
+    scope__pool_set_stopping(true);
+    while (wake_leavers()) {
+        scope__pool_unlock();
+        scope__nap(MICROSECONDS(50));
+        scope__pool_lock();
+    }
+    bool have_retired = scope__pool.have_retired;
+    pthread_t retired = scope__pool.retired;
+    scope__pool.have_retired = false;
+    scope__pool_unlock();
+    /* Each thread joined the one before it. */
+    if (have_retired && !pthread_equal(retired, pthread_self()))
+        pthread_join(retired, NULL);
+
+    scope__pool_lock();
+    scope__threads_unload();
+    scope__pool_set_stopping(false); /* code that runs later still gets a pool */
+    scope__pool_unlock();
+}

@@ -1,0 +1,63 @@
+#include "sched/queue.h"
+
+#include <sys/param.h>
+
+/* About as many atomic instructions as ten heavy fences cost. */
+enum { PRIVATE_AFTER = 4096 };
+enum { SEARCH_DEPTH = 16 };
+
+void scope__queue_lock_slowly(struct queue *queue)
+{
+    spin_lock(&queue->lock);
+    if (++queue->undisturbed == PRIVATE_AFTER)
+        store_relaxed(&queue->private, true);
+}
+
+void scope__queue_lock_as_thief(struct queue *queue)
+{
+    spin_lock(&queue->lock);
+    queue->undisturbed = 0;
+    if (!load_relaxed(&queue->private))
+        return;
+    store_relaxed(&queue->private, false);
+    scope__heavy_fence();
+    for (unsigned round = 0; load_acquire(&queue->owner_inside);)
+        scope__back_off(&round);
+    announce_acquire(&queue->lock);
+}
+
+bool scope__queue_take_older(struct queue *queue, const struct job_group *only, struct job *job)
+{
+    size_t count = ring_count(&queue->ring);
+    for (size_t age = count - 1; age-- > 0 && count - age <= SEARCH_DEPTH;) {
+        if (job_suits(ring_at(&queue->ring, age), only)) {
+            ring_take(&queue->ring, age, job);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool scope__queue_steal_one(struct queue *queue, struct job *job)
+{
+    scope__queue_lock_as_thief(queue);
+    bool found = ring_count(&queue->ring);
+    if (found)
+        ring_take_oldest(&queue->ring, job);
+    queue_unlock_as_thief(queue);
+    return found;
+}
+
+size_t scope__queue_steal_many(struct queue *own, struct queue *victim, size_t limit)
+{
+    size_t count = 0;
+    bool private = queue_lock(own);
+    if (scope__ring_reserve(&own->ring, limit)) {
+        scope__queue_lock_as_thief(victim);
+        count = MIN(limit, ring_count(&victim->ring) / 2);
+        scope__ring_move_oldest(&own->ring, &victim->ring, count);
+        queue_unlock_as_thief(victim);
+    }
+    queue_unlock(own, private);
+    return count;
+}

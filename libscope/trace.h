@@ -1,8 +1,0 @@
-/* A panic's stack trace. */
-#pragma once
-
-#include <stddef.h>
-#include <stdint.h>
-
-/* Writes a line for each caller of the caller, up to the stack address `bound`; may write none. */
-void trace_write(char *text, size_t size, uintptr_t bound);

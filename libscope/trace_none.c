@@ -1,9 +1,0 @@
-/* Takes the place of trace.c in a build without libunwind. */
-#include "trace.h"
-
-void trace_write(char *text, size_t size, uintptr_t bound)
-{
-    (void)size;
-    (void)bound;
-    *text = '\0';
-}

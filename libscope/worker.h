@@ -1,5 +1,0 @@
-/* The threads that run jobs. */
-#pragma once
-
-/* Takes a struct thread that the pool already counts as searching. */
-void *worker_main(void *thread);
