@@ -4,8 +4,8 @@
  * Everything that a thread is doing is in plain structs behind one thread-local pointer, so that a
  * debugger can read it from a stopped process:
  *
- *   scope__this_thread -> context (a task) -> outer -> ...   the tasks and bodies on this thread's
- * stack task -> scope -> body.outer -> scope ...          the scopes above a task, across threads
+ *   thread -> context (a task) -> outer -> ...   the tasks and bodies on this thread's stack
+ *   task -> scope -> body.outer -> scope ...     the scopes above a task, across threads
  *
  * Tasks and scopes live on the stacks of the threads that run them. scopecheck proves leaks from
  * the fields that debug/ledger.c lists.

@@ -259,8 +259,7 @@ size_t scope__pool_visit_queues(int64_t now)
     return jobs;
 }
 
-/* Only the holder of the pool's lock ever holds two queues' locks, so their order is free.
- */
+/* Only the holder of the pool's lock ever holds two queues' locks, so their order is free. */
 static bool steal_from(struct thread *self, struct thread *victim, struct job *job, int64_t now)
 {
     if (!scope__queue_steal_one(&victim->queue, job))

@@ -1,8 +1,8 @@
 /*
  * What a thread passes on to the code that it runs, and so what could show a job which thread it
- * is on. A job gets its owner's floating-point mode and the global locale. It gets its owner's
+ * is on. A job gets its group's floating-point mode and the global locale. It gets its owner's
  * affinity and nice value on the owner's thread, and the process's on a worker. The process's are
- * those of its main thread, as jobset(1) and renice(1) have it.
+ * those of its main thread, as taskset(1) and renice(1) have it.
  *
  * Finding out what a job has changed costs far more than a small job does. So only the rounding
  * mode is checked after every job. For the rest, a thread *audits* each job for as long as that
@@ -45,7 +45,7 @@ void scope__settings_take_policy(void);
 /* Gives a thread of the pool the process's settings, and sets its `handicap`. Returns the cores. */
 int scope__settings_take_process(struct thread *self);
 
-/* What audits have seen of a job function. Functions whose addresses collide share a habit. */
+/* What audits have seen of a job's function. Functions whose addresses collide share a habit. */
 enum { HABIT_UNKNOWN, HABIT_TIDY, HABIT_UNTIDY };
 enum { HABITS = 4096 };
 extern atomic_uchar scope__audit_habits[HABITS];
@@ -67,8 +67,7 @@ static inline bool audit_is_due(struct audit *audit, const struct job *job)
            scope__audit_is_worthwhile(audit, job);
 }
 
-/* Call as an audited job ends. One that was too quick for a system call leaves the thread clean.
- */
+/* Call as an audited job ends. One too quick for a system call leaves the thread clean. */
 void scope__audit_note_job(struct thread *self, int64_t started_at);
 
 /* Learns from the audited job that a worker has just run. Its next audit undoes any change. */

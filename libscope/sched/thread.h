@@ -13,7 +13,11 @@
 enum thread_role { THREAD_USER, THREAD_WORKER, THREAD_DEDICATED, THREAD_WATCHER };
 
 /* What a thread is waiting for. The client numbers its own reasons from the last of these. */
-enum { WAIT_NONE, WAIT_IDLE /* a worker with nothing to run */, WAIT_FIRST_OF_CLIENT };
+enum {
+    WAIT_NONE,
+    WAIT_IDLE, /* a worker with nothing to run */
+    WAIT_FIRST_OF_CLIENT,
+};
 
 /* Recycled and not freed, so a late scope__unpark() is harmless. */
 struct thread {
