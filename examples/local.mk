@@ -1,4 +1,4 @@
-# tests/libscope/examples.sh runs these.
+# tests/libscope/test_examples.sh runs these.
 LIBSCOPE_EXAMPLES = \
 	examples/dependency_graph \
 	examples/directory_walk \

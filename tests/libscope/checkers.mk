@@ -34,12 +34,12 @@ $(CHECKED)/%/common.o: $(LIBSCOPE_LIBS) checked-afresh
 		$(libscope_libscope_la_CFLAGS) -r -o $(@D)/library.o \
 		$(addprefix $(srcdir)/,$(filter %.c,$(libscope_libscope_la_SOURCES)))
 	@$(CHECKED_COMPILE) $(LIBSCOPE_TEST_CPPFLAGS) -r -o $@ $(addprefix $(srcdir)/, \
-		$(filter %.c,$(tests_libscope_libcommon_la_SOURCES)) tests/support/main.c libscope/sched/quota.c)
+		$(filter tests/%.c,$(tests_libscope_libcommon_la_SOURCES)) tests/support/main.c)
 
 $(foreach name,$(CHECKERS),$(eval $(call checked_results,$(name)): $(CHECKED)/$(name)/common.o))
 $(CHECKED)/%.out:
-	@$(CHECKED_COMPILE) $(LIBSCOPE_TEST_CPPFLAGS) -o $(@:.out=) $(srcdir)/tests/libscope/$(*F).c \
-		$(@D)/*.o $(if $(filter faults,$(*F)),$(FAULT_WRAPS)) $(CHECK_LIBS) -lm
+	@$(CHECKED_COMPILE) $(LIBSCOPE_TEST_CPPFLAGS) -o $(@:.out=) $(srcdir)/$(filter %/$(*F),$(LIBSCOPE_TESTS)).c \
+		$(@D)/*.o $(if $(filter test_faults,$(*F)),$(FAULT_WRAPS)) $(CHECK_LIBS) -lm
 	@if $(checker) $(@:.out=) >$@ 2>&1; then echo "PASS: $*"; else echo "FAIL: $*" >>$@; cat $@; fi
 
 CLEANFILES += $(wildcard $(CHECKED)/*/*)

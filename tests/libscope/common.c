@@ -1,4 +1,4 @@
-#include "common.h"
+#include "libscope/common.h"
 
 #include <glob.h>
 #include <sched.h>

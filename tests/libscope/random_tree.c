@@ -1,4 +1,4 @@
-#include "random_tree.h"
+#include "libscope/random_tree.h"
 
 #include <errno.h>
 #include <scope.h>

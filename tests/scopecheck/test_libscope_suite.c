@@ -12,7 +12,7 @@ START_TEST(it_passes_and_is_clean)
     g_autofree char *program = g_build_filename(TOP_BUILDDIR, programs[_i], NULL);
     struct run *run = RUN(ARGS(program), OPTIONS, .env = ARGS("SCOPE_TREES=500"));
     /* One test there has its process exit while a task is asleep. */
-    bool exits_in_scope = g_str_has_suffix(program, "/process");
+    bool exits_in_scope = g_str_has_suffix(program, "/test_process");
     expect_counts(run, .outlived = exits_in_scope);
     expect_status(run, exits_in_scope ? 23 : 0);
     expect(run, strstr(run->out, "ok 1 ") && !strstr(run->out, "not ok"), "its tests did not pass");
@@ -30,7 +30,7 @@ END_TEST
 /* The one example that does not use libscope is the only one to be reported. */
 START_TEST(the_examples_are_clean)
 {
-    struct run *run = RUN(ARGS(TOP_SRCDIR "/tests/libscope/examples.sh"), OPTIONS,
+    struct run *run = RUN(ARGS(TOP_SRCDIR "/tests/libscope/test_examples.sh"), OPTIONS,
                           .env = ARGS("top_builddir=" TOP_BUILDDIR));
     expect(run, strstr(run->out, "ok 1 ") && !strstr(run->out, "not ok"), "they did not pass");
     expect(run, json_array_size(run->findings), "the leaking handler was not reported");

@@ -1,6 +1,6 @@
 /* SCOPE_TREES sets how many random trees run, and SCOPE_SEED the first one's seed. */
-#include "common.h"
-#include "random_tree.h"
+#include "libscope/common.h"
+#include "libscope/random_tree.h"
 
 static unsigned setting(const char *name, unsigned fallback)
 {

@@ -1,5 +1,5 @@
 /* The core count under control groups, read from a folder that stands in for /sys/fs/cgroup. */
-#include "common.h"
+#include "libscope/common.h"
 #include "sched/quota.h"
 
 #include <ftw.h>

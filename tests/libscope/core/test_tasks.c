@@ -1,5 +1,5 @@
 /* Task options: destructors, daemons, handshakes, restarts and dedicated threads. */
-#include "common.h"
+#include "libscope/common.h"
 
 static int succeed(struct scope *s, void *unused)
 {

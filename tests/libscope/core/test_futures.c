@@ -1,5 +1,5 @@
 /* Handles and futures, and the concurrency limit that they interact with. */
-#include "common.h"
+#include "libscope/common.h"
 
 typedef SCOPE_FUTURE(long) long_future;
 

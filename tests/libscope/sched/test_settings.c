@@ -1,5 +1,5 @@
 /* Which thread runs a task does not show. */
-#include "common.h"
+#include "libscope/common.h"
 
 #include <fenv.h>
 #include <linux/capability.h>

@@ -1,5 +1,5 @@
 /* The ways in which an error could go unseen: an early return, a child scope, a second failure. */
-#include "common.h"
+#include "libscope/common.h"
 
 enum leaving { HIDING, KNOWING, CLEANLY, AFTER_DEADLINE };
 

@@ -1,6 +1,6 @@
 /* Makes the library's allocations and thread creations fail, through the linker's --wrap. */
-#include "common.h"
-#include "random_tree.h"
+#include "libscope/common.h"
+#include "libscope/random_tree.h"
 
 #include <limits.h>
 #include <sys/wait.h>

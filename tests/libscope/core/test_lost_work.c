@@ -1,5 +1,5 @@
 /* A scope whose work was cut short does not succeed, whatever its tasks return. */
-#include "common.h"
+#include "libscope/common.h"
 
 #include <poll.h>
 

@@ -1,4 +1,4 @@
-#include "common.h"
+#include "libscope/common.h"
 
 static SCOPE_CHANNEL(int) numbers;
 static atomic_long sent, received, left_over;

@@ -1,4 +1,4 @@
-/* Each macro that interface.sh defines adds a mistake, which must not go unnoticed. */
+/* Each macro that test_interface.sh defines adds a mistake, which must not go unnoticed. */
 #include <scope.h>
 #include <string>
 

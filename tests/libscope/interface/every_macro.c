@@ -1,4 +1,4 @@
-/* Valid as ISO C11 and as C++. interface.sh also builds it with each of four types made wrong. */
+/* Valid as ISO C11 and as C++. test_interface.sh also builds it with four wrong types. */
 #include <scope.h>
 
 #ifndef RESULT

@@ -1,5 +1,5 @@
 /* Fail-fast, supervisors, first success and deadlines. */
-#include "common.h"
+#include "libscope/common.h"
 
 START_TEST(first_failure_cancels_the_rest_whose_cancellation_is_no_failure)
 {

@@ -1,5 +1,5 @@
 /* No task holds up another, and memory and threads follow the work. */
-#include "common.h"
+#include "libscope/common.h"
 #include "sched/backlog.h"
 
 #include <malloc.h>

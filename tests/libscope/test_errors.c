@@ -1,5 +1,5 @@
 /* What an error holds, and panics. */
-#include "common.h"
+#include "libscope/common.h"
 
 START_TEST(own_codes_are_no_errno)
 {

@@ -25,7 +25,7 @@ build() {
         compiler=${CXX:?} standard=c++20
     fi
     $compiler -std=$standard -Wall -Wextra -Wshadow -pthread -I"${top_srcdir:?}/libscope/include" "${@:2}" \
-        -x "$1" "$top_srcdir/tests/libscope/every_macro.c" -x none "$libs/libscope.a" -o "$work/program"
+        -x "$1" "$top_srcdir/tests/libscope/interface/every_macro.c" -x none "$libs/libscope.a" -o "$work/program"
 }
 
 runs() {
@@ -38,7 +38,7 @@ is_rejected() {
 
 misuse() {
     ${CXX:?} -std=c++20 -Werror -I"$top_srcdir/libscope/include" -c -o "$work/misuse.o" "$@" \
-        "$top_srcdir/tests/libscope/misuse.cc"
+        "$top_srcdir/tests/libscope/interface/misuse.cc"
 }
 
 refuses_to_copy_a_string() {
@@ -52,14 +52,14 @@ is_misuse() {
 
 # runs_with_released_header SOURCE
 runs_with_released_header() {
-    $CC -I"$top_srcdir/tests/libscope/released" "$top_srcdir/tests/libscope/$1" -o "$work/old" \
+    $CC -I"$top_srcdir/tests/libscope/interface/released" "$top_srcdir/tests/libscope/interface/$1" -o "$work/old" \
         -L"$libs" -lscope &&
         needed "$work/old" | grep -Fx libscope.so.0 && LD_LIBRARY_PATH=$libs "$work/old"
 }
 
 runs_in_plugin() {
     $CC -shared -fPIC -Dmain=plugin_main -I"$top_srcdir/libscope/include" -Wl,-z,text -o "$work/plugin.so" \
-        "$top_srcdir/tests/libscope/every_macro.c" "$libs/libscope.a" -pthread &&
+        "$top_srcdir/tests/libscope/interface/every_macro.c" "$libs/libscope.a" -pthread &&
         echo 'int plugin_main(void); int main(void) { return plugin_main(); }' |
         $CC -x c - -x none "$work/plugin.so" -o "$work/host" && "$work/host"
 }

@@ -1,5 +1,5 @@
 /* How cancellation reaches waits, descriptors and callbacks, and how a shield stops it. */
-#include "common.h"
+#include "libscope/common.h"
 
 #include <fcntl.h>
 #include <poll.h>

@@ -1,5 +1,5 @@
 /* Opening and joining, the body's locals, nesting, and what a scope owns. */
-#include "common.h"
+#include "libscope/common.h"
 
 static int spawn_hundred(struct scope *s, void *counter)
 {

@@ -1,5 +1,5 @@
 /* Joining a task that is being cancelled. */
-#include "common.h"
+#include "libscope/common.h"
 
 static atomic_int started;
 

@@ -1,5 +1,5 @@
 /* fork, signal masks and exit. */
-#include "common.h"
+#include "libscope/common.h"
 
 #include <signal.h>
 #include <sys/wait.h>
