@@ -1,5 +1,7 @@
-/* The ledger: what the shim records in the program's memory, for the analyser to read from outside.
- * What libscope tells them both is in scope_ledger.h.
+/* abi/ holds what crosses from one process to another, so both sides are built with it.
+ *
+ * The ledger is what the shim records in the program's memory, for the analyser to read from
+ * outside. What libscope tells them both is in scope_ledger.h.
  *
  * Core dumps keep it, so a change of layout needs a new version and a reader for the old one. The
  * reader may find the program stopped at any instruction: a record counts from the moment that its

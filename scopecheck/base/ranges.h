@@ -1,4 +1,5 @@
-/* Ranges of addresses, from `start` up to but not including `end`. */
+/* base/ has the small types that the whole analyser shares, and knows nothing of processes. These
+ * are ranges of addresses, from `start` up to but not including `end`. */
 #pragma once
 
 #include <glib.h>

@@ -2,7 +2,7 @@ lib_LTLIBRARIES += scopecheck/libscopecheck.la
 pkgconfig_DATA += scopecheck/scopecheck.pc
 
 scopecheck_libscopecheck_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/scopecheck $(ARCH_CPPFLAGS) \
-	$(LIBSCOPE_CPPFLAGS) -include $(srcdir)/scopecheck/shim/sys/prelude.h \
+	$(LIBSCOPE_CPPFLAGS) -include $(srcdir)/scopecheck/shim/prelude.h \
 	-DLIBDIR_TO_BINDIR='"$(LIBDIR_TO_BINDIR)"'
 scopecheck_libscopecheck_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fasynchronous-unwind-tables
 # initfirst puts our exit handler under all others. `now` keeps the lazy binder, which needs
@@ -32,12 +32,18 @@ scopecheck_libscopecheck_la_SOURCES += \
 	scopecheck/shim/ledger/deliberate.h \
 	scopecheck/shim/ledger/handles.c \
 	scopecheck/shim/ledger/handles.h \
+	scopecheck/shim/ledger/ledger.h \
 	scopecheck/shim/ledger/records.c \
 	scopecheck/shim/ledger/records.h \
 	scopecheck/shim/ledger/regions.c \
 	scopecheck/shim/ledger/regions.h \
+	scopecheck/shim/ledger/self.c \
+	scopecheck/shim/ledger/self.h \
 	scopecheck/shim/ledger/slots.c \
 	scopecheck/shim/ledger/slots.h \
+	scopecheck/shim/prelude.h \
+	scopecheck/shim/shim.h \
+	scopecheck/shim/sys/clocks.h \
 	scopecheck/shim/sys/digits.h \
 	scopecheck/shim/sys/kernel.c \
 	scopecheck/shim/sys/kernel.h \
@@ -47,17 +53,17 @@ scopecheck_libscopecheck_la_SOURCES += \
 	scopecheck/shim/sys/modules.c \
 	scopecheck/shim/sys/modules.h \
 	scopecheck/shim/sys/next.c \
-	scopecheck/shim/sys/prelude.h \
+	scopecheck/shim/sys/next.h \
 	scopecheck/shim/sys/proc.c \
 	scopecheck/shim/sys/proc.h \
-	scopecheck/shim/sys/shim.h \
+	scopecheck/shim/sys/sanitizers.c \
+	scopecheck/shim/sys/sanitizers.h \
 	scopecheck/shim/unload/stacks.h \
 	scopecheck/shim/unload/unwind.c \
 	scopecheck/shim/unload/unwind.h \
 	scopecheck/shim/unload/users.c \
 	scopecheck/shim/unload/users.h \
 	scopecheck/shim/wrap/api.c \
-	scopecheck/shim/wrap/api.h \
 	scopecheck/shim/wrap/exec.c \
 	scopecheck/shim/wrap/exec.h \
 	scopecheck/shim/wrap/exit.c \
@@ -67,6 +73,7 @@ scopecheck_libscopecheck_la_SOURCES += \
 	scopecheck/shim/wrap/interrupt.c \
 	scopecheck/shim/wrap/interrupt.h \
 	scopecheck/shim/wrap/kill.c \
+	scopecheck/shim/wrap/libscope.c \
 	scopecheck/shim/wrap/process.c \
 	scopecheck/shim/wrap/process.h \
 	scopecheck/shim/wrap/sandbox.c \

@@ -2,12 +2,14 @@
 
 #include "shim/client/environment.h"
 #include "shim/client/socket.h"
+#include "shim/ledger/ledger.h"
 #include "shim_cpu.h"
 
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/futex.h>
 #include <sched.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "abi/channel.h"
-#include "shim/sys/shim.h"
 
 /* Keeps what the analyser will need, before the program can change its directory. */
 void analyser_init(void);

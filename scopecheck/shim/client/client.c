@@ -3,8 +3,8 @@
 #include "shim/client/analyser.h"
 #include "shim/client/environment.h"
 #include "shim/client/socket.h"
+#include "shim/ledger/ledger.h"
 #include "shim/sys/lock.h"
-#include "shim/wrap/timers.h"
 
 #include <fcntl.h>
 #include <sys/prctl.h>
@@ -52,7 +52,6 @@ void client_init(char **environment)
     has_launcher = launcher;
     wants_modules = launcher && environment_value(environment, CHANNEL_MODULES_VARIABLE "=");
     environment_init(environment);
-    timers_note();
     if (launcher) {
         memcpy(&channel, launcher, sizeof channel);
     } else {
@@ -68,7 +67,6 @@ void client_reset(void)
     has_analyser = has_asked = missed_check = false;
     analyser_lock = asking = LOCK_FREE;
     programs_tracer = 0;
-    timers_reset();
 }
 
 bool client_has_launcher(void)

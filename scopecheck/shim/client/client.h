@@ -1,8 +1,9 @@
-/* The shim's end of the channel. Everything here keeps errno and is async-signal-safe. */
+/* client/ is the shim's end of the channel: it reaches the launcher, or starts an analyser.
+ * Everything here keeps errno and is async-signal-safe. */
 #pragma once
 
 #include "abi/channel.h"
-#include "shim/sys/shim.h"
+#include "shim/shim.h"
 
 void client_init(char **environment);
 

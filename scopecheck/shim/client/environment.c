@@ -1,7 +1,7 @@
 #include "shim/client/environment.h"
 
 #include "abi/channel.h"
-#include "shim/sys/shim.h"
+#include "shim/sys/libc.h"
 
 #include <link.h>
 

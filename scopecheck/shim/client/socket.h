@@ -1,6 +1,6 @@
 #pragma once
 
-#include "shim/sys/shim.h"
+#include "shim/sys/kernel.h"
 
 #include <sys/socket.h>
 

@@ -1,7 +1,7 @@
 /* The shim's memory. It is never given back. */
 #pragma once
 
-#include "shim/sys/shim.h"
+#include "shim/ledger/ledger.h"
 
 #include <sys/mman.h>
 

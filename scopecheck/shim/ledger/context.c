@@ -1,8 +1,7 @@
 #include "shim/ledger/context.h"
 
-#include "scope_ledger.h"
-#include "shim/wrap/api.h"
-#include "shim/wrap/threads.h"
+#include "shim/ledger/ledger.h"
+#include "shim/ledger/self.h"
 
 static THREAD_LOCAL struct region *begun;
 static THREAD_LOCAL bool pooling;
@@ -20,7 +19,7 @@ static struct region *region_around(const void *task, const struct ledger_scope 
         return begun;
     if (scope)
         return scope->enclosing;
-    return own_record() ? (struct region *)own_record()->thread.region : NULL;
+    return self.record ? (struct region *)self.record->thread.region : NULL;
 }
 
 /* Few scopes ever start a raw thread, so each gets its region only then. */
@@ -85,33 +84,15 @@ void context_reset(void)
     regions_reset(begun);
 }
 
-static void scope_opening(struct ledger_scope *scope, const void *opener,
-                          const struct ledger_scope *outer)
+void context_open_scope(struct ledger_scope *scope, const void *opener,
+                        const struct ledger_scope *outer)
 {
     *scope = (struct ledger_scope){.enclosing = region_around(opener, outer)};
 }
 
-static void scope_closed(struct ledger_scope *scope)
-{
-    KEEP_ERRNO;
-    api_check_scope(scope->region);
-    region_close(scope->region);
-}
-
-static void set_pooling(bool value)
+void context_set_pooling(bool value)
 {
     pooling = value;
-}
-
-const struct ledger_hooks *scopecheck_attach(const struct ledger_libscope *libscope)
-{
-    static const struct ledger_hooks hooks = {scope_opening, scope_closed, set_pooling};
-    uint64_t none = 0;
-    bool first =
-        libscope->version == LEDGER_LIBSCOPE_VERSION &&
-        __atomic_compare_exchange_n(&scopecheck_ledger.libscope, &none, (uintptr_t)libscope, false,
-                                    __ATOMIC_RELEASE, __ATOMIC_RELAXED);
-    return first ? &hooks : NULL;
 }
 
 void context_unloading(const void *module)

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "scope_ledger.h"
 #include "shim/ledger/regions.h"
 
 /* The region for a thread that the caller starts now, or NULL. */
@@ -18,6 +19,11 @@ bool context_has_open(const struct region *region);
 
 /* Takes back the innermost region that the caller began. */
 struct region *context_pop(void);
+
+/* Two of libscope's struct ledger_hooks. */
+void context_open_scope(struct ledger_scope *scope, const void *opener,
+                        const struct ledger_scope *outer);
+void context_set_pooling(bool value);
 
 /* Forgets libscope if `module`, which dlclose is about to unmap, holds it. */
 void context_unloading(const void *module);

@@ -1,6 +1,7 @@
 #include "shim/ledger/deliberate.h"
 
 #include "shim/ledger/arenas.h"
+#include "shim/sys/clocks.h"
 #include "shim/sys/proc.h"
 
 static void mark(long tid)

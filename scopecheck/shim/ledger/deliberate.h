@@ -1,7 +1,7 @@
 /* Deliberate threads that have no record, because they bypassed the shim. */
 #pragma once
 
-#include "shim/sys/shim.h"
+#include <pthread.h>
 
 void deliberate_mark_unrecorded(pthread_t thread);
 

@@ -1,6 +1,7 @@
 #include "shim/ledger/records.h"
 
 #include "shim/ledger/handles.h"
+#include "shim/ledger/ledger.h"
 #include "shim/ledger/slots.h"
 #include "shim_cpu.h"
 

@@ -1,7 +1,8 @@
 /* The tree of regions, and how many threads each has yet to see the end of. */
 #pragma once
 
-#include "shim/sys/shim.h"
+#include "shim/ledger/ledger.h"
+#include "shim/shim.h"
 
 struct region {
     struct ledger_region entry;

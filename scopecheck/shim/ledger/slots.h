@@ -2,6 +2,7 @@
 #pragma once
 
 #include "shim/ledger/records.h"
+#include "shim/shim.h"
 
 /* The newest record of a list that is linked through `next`. */
 struct record_stack {

@@ -1,4 +1,5 @@
-#include "shim/sys/shim.h"
+#include "shim/sys/kernel.h"
+
 #include "shim_cpu.h"
 
 #include <linux/seccomp.h>

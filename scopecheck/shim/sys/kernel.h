@@ -1,8 +1,13 @@
-/* The shim's own system calls. */
+/* sys/ is how the shim reaches the kernel, the C library and the loader without disturbing the
+ * program. This file has its system calls. */
 #pragma once
 
+#include "shim/shim.h"
+
 #include <linux/filter.h>
-#include <stdbool.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
 
 enum { KERNEL_ARGUMENTS = 6 };
 
@@ -16,6 +21,32 @@ long kernel_call(long number, const long arguments[KERNEL_ARGUMENTS]);
 
 /* For the few calls that are made through the C library. Their arguments are taken to be zero. */
 bool kernel_allows(long number);
+
+static inline pid_t own_tid(void)
+{
+    return (pid_t)kernel(SYS_gettid);
+}
+
+/* Returns how much it copied: the kernel stops at the end of a mapping, where we would crash. */
+static inline size_t copy_if_mapped(void *to, uintptr_t from, size_t size)
+{
+    struct iovec local = {to, size}, remote = {(void *)from, size};
+    long count = kernel(SYS_process_vm_readv, own_tid(), &local, 1L, &remote, 1L, 0L);
+    return count > 0 ? (size_t)count : 0;
+}
+
+/* Returns the mask to give back to restore_signals. */
+static inline uint64_t block_signals(void)
+{
+    uint64_t all = UINT64_MAX, before = 0;
+    kernel(SYS_rt_sigprocmask, SIG_SETMASK, &all, &before, sizeof all);
+    return before;
+}
+
+static inline void restore_signals(uint64_t mask)
+{
+    kernel(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
+}
 
 /* Around the program's installation of a filter. Room for a copy must be found while that is still
  * allowed, and the filter can be read safely only once the kernel has accepted it. */

@@ -1,5 +1,6 @@
 #include "shim/sys/libc.h"
 
+#include "shim/shim.h"
 #include "shim/sys/digits.h"
 #include "shim/sys/modules.h"
 #include "shim_cpu.h"

@@ -56,6 +56,9 @@ void libc_explain(char cause[LIBC_CAUSE_SIZE]);
 /* The start of the loader's list, which is in the order that symbols are searched for. */
 const struct link_map *first_module(void);
 
+/* Where the shim is loaded. */
+extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+
 /* The shim's own entry in that list, and the name that it was loaded by. */
 const struct link_map *shim_module(void);
 const char *shim_path(void);

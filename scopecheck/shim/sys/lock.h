@@ -4,7 +4,7 @@
  * Otherwise the thread could be carried off with the lock held, or come back for it. */
 #pragma once
 
-#include "shim/sys/shim.h"
+#include "shim/sys/kernel.h"
 
 #include <linux/futex.h>
 

@@ -1,7 +1,7 @@
 /* Where the parts of a loaded module are. */
 #pragma once
 
-#include "shim/sys/shim.h"
+#include "shim/sys/libc.h"
 
 struct extent {
     uintptr_t start, end;

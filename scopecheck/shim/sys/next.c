@@ -1,5 +1,7 @@
-/* Finds the functions that the shim wraps. */
-#include "shim/sys/shim.h"
+#include "shim/sys/next.h"
+
+#include "shim/sys/kernel.h"
+#include "shim/sys/libc.h"
 
 #include <limits.h>
 #include <string.h>

@@ -1,5 +1,6 @@
 #include "shim/sys/proc.h"
 
+#include "shim/sys/clocks.h"
 #include "shim/sys/digits.h"
 
 #include <dirent.h>
@@ -120,8 +121,8 @@ static bool runs_program(pid_t tid, void *unused)
 /* The C library knows nothing of a raw clone, but the process's CPU time includes it. */
 static bool ever_had_other_threads(void)
 {
-    uint64_t process = cpu_time(CLOCK_PROCESS_CPUTIME_ID);
-    uint64_t caller = cpu_time(CLOCK_THREAD_CPUTIME_ID);
+    uint64_t process = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+    uint64_t caller = clock_read(CLOCK_THREAD_CPUTIME_ID);
     return !__libc_single_threaded || (caller && process > caller);
 }
 

@@ -1,7 +1,9 @@
 /* What the shim reads in /proc. Nothing here keeps errno. */
 #pragma once
 
-#include "shim/sys/shim.h"
+#include "shim/shim.h"
+
+#include <sys/types.h>
 
 /* How many threads the process has, the kernel's own included; or 0 if that is unknown. */
 size_t proc_count_threads(void);

@@ -1,5 +1,6 @@
 #include "shim/unload/stacks.h"
 
+#include "shim/sys/kernel.h"
 #include "shim/unload/unwind.h"
 #include "shim_cpu.h"
 

@@ -1,5 +1,6 @@
 #include "shim/unload/unwind.h"
 
+#include "shim/sys/kernel.h"
 #include "shim/sys/modules.h"
 #include "shim_cpu.h"
 

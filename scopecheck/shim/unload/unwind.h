@@ -2,7 +2,7 @@
  * pointers. A real unwinder cannot be loaded into the program; see docs/architecture.md. */
 #pragma once
 
-#include "shim/sys/shim.h"
+#include "shim/shim.h"
 
 /* The caller's stack pointer is `offset` above this frame's stack or frame pointer. */
 struct frame_rule {

@@ -2,9 +2,11 @@
 
 #include "shim/ledger/arenas.h"
 #include "shim/ledger/handles.h"
+#include "shim/ledger/self.h"
+#include "shim/sys/clocks.h"
 #include "shim/sys/digits.h"
+#include "shim/sys/proc.h"
 #include "shim/unload/stacks.h"
-#include "shim/wrap/threads.h"
 
 #include <string.h>
 
@@ -84,7 +86,7 @@ static void consider_record(struct record *record, void *data)
     struct inquiry *inquiry = data;
     const struct ledger_thread *thread = &record->thread;
     bool has_routine = extent_holds(inquiry->code, thread->routine);
-    if (has_routine && thread->state != LEDGER_FINISHED && record != own_record())
+    if (has_routine && thread->state != LEDGER_FINISHED && record != self.record)
         inquiry->use = LIBRARY_MAY_RUN;
     else if (!inquiry->use && (has_routine || was_started_from(record, inquiry->code)))
         inquiry->use = LIBRARY_STARTED_THREAD;
@@ -145,14 +147,14 @@ static bool may_run_code(pid_t tid, uint64_t start, struct extent code)
     if (start && start == memo_of(tid)->cpu_time && covers(memo_of(tid)->clear, code))
         return false;
 
-    for (uint64_t now = start, naps = 0;; naps++, now = cpu_time(clock_of(tid))) {
+    for (uint64_t now = start, naps = 0;; naps++, now = clock_read(clock_of(tid))) {
         struct search search = search_for(code);
         struct stack stack;
         enum sighting sighting = read_registers(tid, &stack);
         bool suspect = sighting == THREAD_BLOCKED ? is_blocked_in_code(&search, tid, stack)
                                                   : !has_never_been_in_code(&search, tid);
         /* If a blocked thread has run since, its stack no longer fits its registers. */
-        bool certain = sighting == THREAD_BLOCKED && cpu_time(clock_of(tid)) == now;
+        bool certain = sighting == THREAD_BLOCKED && clock_read(clock_of(tid)) == now;
         if (!suspect && (certain || sighting != THREAD_BLOCKED)) {
             memo_of(tid)->cpu_time = now;
             memo_of(tid)->clear = search.clear;
@@ -169,7 +171,7 @@ static bool may_run_code(pid_t tid, uint64_t start, struct extent code)
 
 static bool listed_thread_may_run_code(pid_t tid, void *code)
 {
-    return may_run_code(tid, cpu_time(clock_of(tid)), *(struct extent *)code);
+    return may_run_code(tid, clock_read(clock_of(tid)), *(struct extent *)code);
 }
 
 /* Listing the threads is slow, and needless if all of them were there at the last look. */
@@ -180,7 +182,7 @@ static bool any_thread_may_run_code(struct extent code)
     for (struct memo *memo = memos; memo < memos + MEMOS && known < threads; memo++) {
         if (!memo->cpu_time || memo->tid == caller)
             continue;
-        uint64_t now = cpu_time(clock_of(memo->tid));
+        uint64_t now = clock_read(clock_of(memo->tid));
         if (!now)
             memo->cpu_time = 0;
         else if (may_run_code(memo->tid, now, code))

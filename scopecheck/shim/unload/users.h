@@ -1,4 +1,4 @@
-/* Which threads have to do with a library, found without stopping any. */
+/* unload/ finds which threads have to do with a library that is being closed, and stops none. */
 #pragma once
 
 #include "shim/sys/modules.h"

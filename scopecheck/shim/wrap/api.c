@@ -1,18 +1,18 @@
-#include "shim/wrap/api.h"
-
+/* The functions of scopecheck.h. */
 #include "abi/scopecheck.h"
 #include "shim/client/client.h"
 #include "shim/ledger/context.h"
 #include "shim/ledger/deliberate.h"
+#include "shim/ledger/self.h"
+#include "shim/sys/kernel.h"
 #include "shim/wrap/process.h"
-#include "shim/wrap/threads.h"
 #include "shim_cpu.h"
 
 #include <poll.h>
 
 /* How long threads get to end by themselves, in milliseconds. Those that are still runnable then
- * get more from the analyser, so load makes no difference. A scope's caller asked for no wait. */
-enum { REGION_GRACE = 500, SCOPE_GRACE = 20 };
+ * get more from the analyser, so load makes no difference. */
+enum { REGION_GRACE = 500 };
 
 #define NOT_CHECKED "scopecheck: not checked: "
 
@@ -84,18 +84,6 @@ static int check_region(struct region *region, struct scopecheck_findings *findi
     return count_findings(&reply);
 }
 
-void api_check_scope(struct region *region)
-{
-    if (!ledger_is_ours() || region_await(region, SCOPE_GRACE))
-        return;
-    struct reply reply;
-    int text = ask(REQUEST_SCOPE, (uintptr_t)region, &reply);
-    if (text >= 0)
-        kernel(SYS_close, text);
-    else
-        client_note_missed_check();
-}
-
 struct scopecheck_region *scopecheck_begin_at(const char *name, const char *file, int line)
 {
     if (!process_sees_threads())
@@ -151,7 +139,7 @@ void scopecheck_ignore_current(void)
     KEEP_ERRNO;
     process_adopt();
     const struct region *region = context_region();
-    records_mark_all_deliberate(region, own_record());
+    records_mark_all_deliberate(region, self.record);
     if (!region)
         deliberate_mark_all_unrecorded();
 }

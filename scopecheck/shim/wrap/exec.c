@@ -4,6 +4,9 @@
 #include "abi/obstacle.h"
 #include "shim/client/client.h"
 #include "shim/client/environment.h"
+#include "shim/ledger/ledger.h"
+#include "shim/ledger/records.h"
+#include "shim/sys/next.h"
 #include "shim/wrap/threads.h"
 
 #include <alloca.h>

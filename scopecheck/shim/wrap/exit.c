@@ -1,6 +1,9 @@
 #include "shim/wrap/exit.h"
 
 #include "shim/client/client.h"
+#include "shim/ledger/ledger.h"
+#include "shim/ledger/self.h"
+#include "shim/sys/next.h"
 #include "shim/wrap/foreign.h"
 #include "shim/wrap/interrupt.h"
 #include "shim/wrap/process.h"
@@ -81,8 +84,8 @@ static void check_at_exit(int status, bool flush)
     if (left || !ledger_is_ours())
         return;
     interrupt_yield();
-    if (own_record())
-        __atomic_fetch_or(&own_record()->thread.flags, LEDGER_EXITING, __ATOMIC_RELAXED);
+    if (self.record)
+        __atomic_fetch_or(&self.record->thread.flags, LEDGER_EXITING, __ATOMIC_RELAXED);
     if (!records_outstanding() && !client_expects_exit() && !other_threads_remain()) {
         client_notify(NOTICE_LEFT, 0, NULL);
         left = true;

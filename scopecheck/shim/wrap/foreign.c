@@ -1,6 +1,8 @@
 #include "shim/wrap/foreign.h"
 
 #include "shim/client/client.h"
+#include "shim/ledger/ledger.h"
+#include "shim/sys/next.h"
 #include "shim/wrap/exit.h"
 
 /* The process that has started a thread and not yet said so. A fork child is another. */

@@ -1,6 +1,8 @@
 #include "shim/wrap/interrupt.h"
 
 #include "shim/client/client.h"
+#include "shim/ledger/ledger.h"
+#include "shim/sys/next.h"
 #include "shim/sys/proc.h"
 
 /* Those by which terminals, runners and harnesses end a process. */

@@ -1,6 +1,8 @@
 /* Has a process checked before Ctrl-C, SIGTERM or their like ends it. */
 #pragma once
 
+#include "shim/shim.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 

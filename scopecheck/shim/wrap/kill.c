@@ -1,6 +1,8 @@
 /* When kill returns, a process that the signal is fatal to runs no more. The shim's handler lets it
  * live until it has been checked, so the sender waits for that. */
+#include "shim/ledger/ledger.h"
 #include "shim/sys/digits.h"
+#include "shim/sys/next.h"
 #include "shim/sys/proc.h"
 #include "shim/wrap/interrupt.h"
 

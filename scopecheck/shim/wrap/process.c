@@ -2,9 +2,14 @@
 
 #include "shim/client/client.h"
 #include "shim/ledger/context.h"
+#include "shim/ledger/ledger.h"
+#include "shim/ledger/records.h"
+#include "shim/sys/next.h"
+#include "shim/sys/sanitizers.h"
 #include "shim/wrap/exit.h"
 #include "shim/wrap/foreign.h"
 #include "shim/wrap/threads.h"
+#include "shim/wrap/timers.h"
 
 static THREAD_LOCAL pid_t forking_tid;
 
@@ -29,6 +34,7 @@ static void after_fork(pid_t forker)
     threads_reset();
     exit_reset();
     client_reset();
+    timers_reset();
     client_notify(NOTICE_STARTED, 0, NULL);
 }
 
@@ -65,35 +71,13 @@ bool process_sees_threads(void)
     return known > 0;
 }
 
-/* ASan refuses to start behind another library, lest that hide its malloc. Ours does not. */
-EXPORT const char *__asan_default_options(void);
-EXPORT const char *__asan_default_options(void)
-{
-    return "verify_asan_link_order=0";
-}
-
-__attribute__((weak)) void __asan_init(void);
-
-/* The program may define that function too, and hide ours. ASan goes by the name of the first
- * library in the loader's list, so the shim takes ASan's name while it starts. */
-static void start_asan(void)
-{
-    struct link_map *shim = __asan_init ? (struct link_map *)shim_module() : NULL;
-    if (!shim)
-        return;
-    char *name = shim->l_name;
-    shim->l_name = (char *)"libasan.so";
-    __asan_init();
-    shim->l_name = name;
-}
-
 /* Linked with -z initfirst, this runs before the C library has set `environ`. */
 __attribute__((constructor)) static void start(int argc, char **argv, char **environment)
 {
     (void)argc;
     (void)argv;
     KEEP_ERRNO;
-    start_asan(); /* before a function that it intercepts does so */
+    sanitizers_start();
     next();
     process_adopt();
     if (__register_atfork)
@@ -105,6 +89,7 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
         return;
     }
     client_init(environment);
+    timers_note();
     exit_init();
     client_notify(NOTICE_STARTED, 0, NULL);
 }

@@ -1,4 +1,5 @@
-/* The shim's start in a process, after exec or fork. */
+/* wrap/ has every way into the shim: the functions that it wraps or exports, its signal handlers
+ * and, here, its start in a process after exec or fork. */
 #pragma once
 
 #include <stdbool.h>

@@ -3,6 +3,8 @@
  * connection beforehand. Under seccomp a call of the shim's could be the death of the program, so
  * the shim learns the filter and obeys it. */
 #include "shim/client/client.h"
+#include "shim/ledger/ledger.h"
+#include "shim/sys/next.h"
 #include "shim/wrap/exec.h"
 #include "shim/wrap/exit.h"
 #include "shim/wrap/timers.h"

@@ -1,7 +1,8 @@
 /* system and popen start the shell from inside the C library, with the program's own environment.
  * If that has lost our variables, the shell is told to set them and start again. */
 #include "shim/client/environment.h"
-#include "shim/sys/shim.h"
+#include "shim/sys/kernel.h"
+#include "shim/sys/next.h"
 
 #include <string.h>
 

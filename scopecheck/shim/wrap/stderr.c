@@ -2,6 +2,9 @@
  * nowhere to go, so the analyser gets a copy. It drops that again unless the exit follows soon:
  * whoever reads a daemon's stderr is waiting for its end. */
 #include "shim/client/client.h"
+#include "shim/ledger/ledger.h"
+#include "shim/ledger/records.h"
+#include "shim/sys/next.h"
 #include "shim/wrap/threads.h"
 
 static void before_closing_stderr(void)

@@ -2,35 +2,23 @@
 
 #include "shim/client/client.h"
 #include "shim/ledger/context.h"
+#include "shim/ledger/ledger.h"
+#include "shim/ledger/self.h"
+#include "shim/sys/clocks.h"
+#include "shim/sys/next.h"
 #include "shim/wrap/foreign.h"
 #include "shim/wrap/interrupt.h"
 #include "shim/wrap/process.h"
 #include "shim_cpu.h"
 
 enum {
-    /* The kernel leaves at least this gap under the first thread's stack. */
-    MAIN_STACK_KNOWN = 1024 * 1024,
-    MAIN_STACK_USUAL = 8 * 1024 * 1024,
     LINGER_LOOKS = 8,
     LINGER_NANOSECONDS = 20000,
 };
 
-static THREAD_LOCAL struct {
-    struct record *record;
-    struct extent stack; /* if the shim started it */
-    bool stack_has_holes;
-    bool first; /* known to be the process's first thread */
-} self;
-
-static struct extent forker_stack;
 static atomic_bool threaded;
 static pthread_key_t finish_key;
 static atomic_bool have_finish_key;
-
-struct record *own_record(void)
-{
-    return self.record;
-}
 
 /* A detached thread takes a moment to go after its routine has ended. */
 bool other_threads_remain(void)
@@ -44,22 +32,9 @@ bool other_threads_remain(void)
     return false;
 }
 
-struct extent stack_of(const struct record *record)
-{
-    const struct ledger_thread *thread = &record->thread;
-    return (struct extent){thread->handle + CPU_TCB_SLACK - thread->stack_bytes, thread->handle};
-}
-
-struct extent first_stack(void)
-{
-    uintptr_t end = (uintptr_t)__libc_stack_end;
-    return forker_stack.end ? forker_stack : (struct extent){end - MAIN_STACK_USUAL, end};
-}
-
 void threads_reset(void)
 {
-    forker_stack = self.stack;
-    self.record = NULL;
+    self_reset();
     threaded = false;
 }
 
@@ -82,20 +57,11 @@ static void before_first_thread(void)
     restore_signals(blocked);
 }
 
-/* How many bytes of the caller's stack lie above `sp`, or 0 on a stack with unknown bounds. */
-static size_t live_stack_size(uintptr_t sp)
-{
-    uintptr_t main_high = (uintptr_t)__libc_stack_end + sizeof(void *);
-    if (extent_holds(self.stack, sp))
-        return self.stack.end - sp;
-    return sp < main_high && main_high - sp < MAIN_STACK_KNOWN ? main_high - sp : 0;
-}
-
 /* A coroutine's stack may be an array in a frame of the thread's own, with a guard page above. */
 EXPORT int mprotect(void *address, size_t size, int protection)
 {
     if (!(protection & PROT_READ) && !libc_is_foreign() &&
-        (live_stack_size((uintptr_t)address) || live_stack_size((uintptr_t)address + size - 1)))
+        (self_stack_above((uintptr_t)address) || self_stack_above((uintptr_t)address + size - 1)))
         self.stack_has_holes = true;
     return next()->mprotect(address, size, protection);
 }
@@ -146,7 +112,7 @@ record_creation(pthread_t *handle, const pthread_attr_t *attributes, void *routi
 
     struct cpu_saved registers;
     cpu_save(&registers);
-    size_t live = live_stack_size(registers.sp);
+    size_t live = self_stack_above(registers.sp);
     size_t size = live && live < RECORD_MAX_COPY ? live : RECORD_MAX_COPY;
     struct record *record = record_new(size, context_region());
     if (!record)

@@ -1,6 +1,7 @@
 #include "shim/wrap/timers.h"
 
-#include "shim/sys/shim.h"
+#include "shim/ledger/ledger.h"
+#include "shim/sys/next.h"
 
 EXPORT int64_t scopecheck_alarm;
 

@@ -8,6 +8,8 @@
 #include "cpu.h"
 #include "shim/client/client.h"
 #include "shim/ledger/context.h"
+#include "shim/ledger/ledger.h"
+#include "shim/sys/next.h"
 #include "shim/unload/users.h"
 
 static THREAD_LOCAL unsigned closing;

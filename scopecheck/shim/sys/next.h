@@ -1,0 +1,41 @@
+/* The functions that the shim wraps, as the program would have found them without it. */
+#pragma once
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/time.h>
+#include <threads.h>
+#include <unistd.h>
+
+void __cxa_finalize(void *module);
+
+// clang-format off
+#define WRAPPED(X) \
+    X(pthread_create) X(pthread_detach) X(pthread_join) X(pthread_tryjoin_np) \
+    X(pthread_timedjoin_np) X(pthread_clockjoin_np) X(thrd_create) X(thrd_detach) X(thrd_join) \
+    X(_exit) X(quick_exit) X(execve) X(execvpe) X(execveat) X(fexecve) X(posix_spawn) \
+    X(posix_spawnp) X(dlclose) X(__cxa_finalize) X(close) X(fclose) X(sigaction) X(signal) \
+    X(__sysv_signal) X(closefrom) X(close_range) X(prctl) X(syscall) X(unshare) X(setns) \
+    X(chroot) X(daemon) X(mprotect) X(sigset) X(system) X(popen) X(alarm) X(ualarm) X(setitimer) \
+    X(fork) X(kill) X(raise)
+// clang-format on
+
+/* The definitions that ours hide, some of which are deprecated. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+struct next {
+#define DECLARE(name) __typeof__(name) *(name);
+    WRAPPED(DECLARE)
+#undef DECLARE
+};
+#pragma GCC diagnostic pop
+
+/* Safe at any time: a wrapper may run before the shim's constructor. */
+const struct next *next(void);
