@@ -17,8 +17,14 @@ scopecheck_libanalyser_la_SOURCES += \
 	scopecheck/target/elf/symtab.c \
 	scopecheck/target/elf/symtab.h \
 	scopecheck/target/futex.h \
+	scopecheck/target/live/capture.c \
+	scopecheck/target/live/capture.h \
 	scopecheck/target/live/process.c \
 	scopecheck/target/live/process.h \
+	scopecheck/target/live/settle.c \
+	scopecheck/target/live/settle.h \
+	scopecheck/target/live/stop.c \
+	scopecheck/target/live/stop.h \
 	scopecheck/target/live/syscall_restart.c \
 	scopecheck/target/live/syscall_restart.h \
 	scopecheck/target/live/tracer.c \

@@ -4,25 +4,20 @@
 
 #include "base/each.h"
 #include "target/futex.h"
+#include "target/live/syscall_restart.h"
 #include "target/proc/closed_waits.h"
 #include "target/proc/fds.h"
-#include "target/proc/proc_process.h"
 #include "target/proc/procfs.h"
 
 #include <errno.h>
 #include <sched.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/ptrace.h>
 
 /* In microseconds. */
 enum {
-    POLL_INTERVAL = 50,
     BUSY_CPU_TIME = 3000,
-    SETTLE_LIMIT = 2 * G_USEC_PER_SEC,
-    STOP_LIMIT = 10 * G_USEC_PER_SEC,
     UNINTERRUPTIBLE_LIMIT = 200 * 1000,
-    GLANCE_LIMIT = G_USEC_PER_SEC,
 };
 
 struct tracer *tracer_new(pid_t pid, bool final, const struct modules *modules)
@@ -47,7 +42,7 @@ void tracee_release(struct tracee *tracee)
 
 /* The first thread is held for as short a time as can be: while it is traced, the kernel no longer
  * discards the signals that the process ignores, and they interrupt whichever thread is free. */
-static bool is_dormant(const struct tracer *tracer, const struct tracee *tracee)
+bool tracer_is_dormant(const struct tracer *tracer, const struct tracee *tracee)
 {
     return tracee->thread.tid != tracer->pid && in_untimed_futex_wait(&tracee->thread);
 }
@@ -55,7 +50,7 @@ static bool is_dormant(const struct tracer *tracer, const struct tracee *tracee)
 void tracer_free(struct tracer *tracer)
 {
     FOR_EACH (struct tracee, tracee, tracer->tracees)
-        if (!is_dormant(tracer, tracee))
+        if (!tracer_is_dormant(tracer, tracee))
             tracee_release(tracee);
     FOR_EACH (struct tracee, tracee, tracer->tracees)
         tracee_release(tracee);
@@ -66,8 +61,7 @@ void tracer_free(struct tracer *tracer)
     g_free(tracer);
 }
 
-/* Returns whether there were new ones. */
-static bool discover(struct tracer *tracer)
+bool tracer_discover(struct tracer *tracer)
 {
     guint known = tracer->tracees->len;
     g_autoptr(GArray) tids = procfs_list(tracer->pid, "task");
@@ -84,7 +78,7 @@ static bool discover(struct tracer *tracer)
     return tracer->tracees->len > known;
 }
 
-static bool has_ended(const struct tracer *tracer, pid_t tid)
+bool tracer_has_ended(const struct tracer *tracer, pid_t tid)
 {
     struct proc_thread_stat stat = proc_thread_stat(tracer->pid, tid);
     return stat.letter == 'Z' || stat.letter == 'X' || stat.flags & PROC_THREAD_EXITING;
@@ -94,7 +88,7 @@ static bool has_ended(const struct tracer *tracer, pid_t tid)
 bool tracer_note_unread(struct tracer *tracer, pid_t tid, const char *name)
 {
     int cause = errno;
-    bool ended = cause == ESRCH || has_ended(tracer, tid);
+    bool ended = cause == ESRCH || tracer_has_ended(tracer, tid);
     if (!ended && !tracer->blindness)
         procfs_set_error(&tracer->blindness, tracer->pid, name, cause);
     return ended;
@@ -106,7 +100,7 @@ static bool is_kernels_own(const struct tracer *tracer, pid_t tid)
     return proc_thread_flags(tracer->pid, tid) & (PROC_THREAD_IO_WORKER | PROC_THREAD_USER_WORKER);
 }
 
-static enum proc_thread_state peek(struct tracer *tracer, struct tracee *tracee)
+enum proc_thread_state tracer_peek(struct tracer *tracer, struct tracee *tracee)
 {
     pid_t tid = tracee->thread.tid;
     enum proc_thread_state state = proc_thread_peek(tracer->pid, &tracee->thread);
@@ -127,12 +121,12 @@ static bool interrupt(pid_t tid)
     return ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) == 0;
 }
 
-static void begin_stop(struct tracer *tracer, struct tracee *tracee)
+void tracer_begin_stop(struct tracer *tracer, struct tracee *tracee)
 {
     pid_t tid = tracee->thread.tid;
-    if (interrupt(tid) || (!has_ended(tracer, tid) && interrupt(tid))) {
+    if (interrupt(tid) || (!tracer_has_ended(tracer, tid) && interrupt(tid))) {
         tracee->hold = HOLD_STOPPING;
-    } else if (has_ended(tracer, tid)) {
+    } else if (tracer_has_ended(tracer, tid)) {
         tracee->hold = HOLD_GONE;
     } else {
         tracee->hold = HOLD_MISSED;
@@ -140,7 +134,7 @@ static void begin_stop(struct tracer *tracer, struct tracee *tracee)
     }
 }
 
-static bool collect_stop(const struct tracer *tracer, struct tracee *tracee)
+bool tracer_collect_stop(const struct tracer *tracer, struct tracee *tracee)
 {
     pid_t tid = tracee->thread.tid;
     struct cpu_state state;
@@ -157,21 +151,21 @@ static bool collect_stop(const struct tracer *tracer, struct tracee *tracee)
     return true;
 }
 
-static void finish_stops(struct tracer *tracer)
+void tracer_finish_stops(struct tracer *tracer)
 {
     int64_t start = g_get_monotonic_time();
     for (int round = 0;; round++) {
         int64_t waited = g_get_monotonic_time() - start;
         bool waiting = false;
         FOR_EACH (struct tracee, tracee, tracer->tracees) {
-            if (tracee->hold != HOLD_STOPPING || collect_stop(tracer, tracee))
+            if (tracee->hold != HOLD_STOPPING || tracer_collect_stop(tracer, tracee))
                 continue;
             int letter = round % 4 == 3 ? proc_thread_letter(tracer->pid, tracee->thread.tid) : 'R';
             if (letter == 'Z' || letter == 'X') {
                 tracee->hold = HOLD_GONE;
-            } else if (waited > (letter == 'D' ? UNINTERRUPTIBLE_LIMIT : STOP_LIMIT)) {
+            } else if (waited > (letter == 'D' ? UNINTERRUPTIBLE_LIMIT : TRACER_STOP_LIMIT)) {
                 tracee->hold = HOLD_MISSED; /* such as a parent in vfork */
-                peek(tracer, tracee);
+                tracer_peek(tracer, tracee);
             } else {
                 waiting = true;
             }
@@ -179,13 +173,13 @@ static void finish_stops(struct tracer *tracer)
         if (!waiting)
             return;
         if (round)
-            g_usleep(POLL_INTERVAL);
+            g_usleep(TRACER_POLL_INTERVAL);
         else
             sched_yield();
     }
 }
 
-static bool has_run_little(const struct tracer *tracer, struct tracee *tracee)
+bool tracer_has_run_little(const struct tracer *tracer, struct tracee *tracee)
 {
     int64_t now = proc_thread_cpu_time(tracer->pid, tracee->thread.tid) + 1;
     if (!tracee->first_cpu_time)
@@ -193,196 +187,11 @@ static bool has_run_little(const struct tracer *tracer, struct tracee *tracee)
     return now - tracee->first_cpu_time < BUSY_CPU_TIME;
 }
 
-/* Only a thread that is still in its wait shows this. */
-static void note_closed_wait(const struct tracer *tracer, struct tracee *tracee)
+void tracer_note_closed_wait(const struct tracer *tracer, struct tracee *tracee)
 {
     struct thread *thread = &tracee->thread;
     thread->waits_on_closed_fd = tracee->peeked && fds_of_shim(tracer->modules, thread) < 0 &&
                                  wait_is_on_closed_fd(thread, tracer->shim_fds);
-}
-
-static void stop_for_good(struct tracer *tracer, struct tracee *tracee)
-{
-    note_closed_wait(tracer, tracee);
-    begin_stop(tracer, tracee);
-}
-
-/* Returns whether any thread deserves more time. */
-static bool settle_once(struct tracer *tracer, bool *any_busy)
-{
-    bool unsettled = false;
-    discover(tracer);
-    FOR_EACH (struct tracee, tracee, tracer->tracees) {
-        if (tracee->hold != HOLD_NONE)
-            continue;
-        enum proc_thread_state state = peek(tracer, tracee);
-        if (tracee->hold != HOLD_NONE)
-            continue;
-        bool runnable = state == PROC_THREAD_RUNNING ||
-                        (proc_thread_is_passing_through(&tracee->thread) &&
-                         strchr("RD", proc_thread_letter(tracer->pid, tracee->thread.tid)));
-        if (runnable && has_run_little(tracer, tracee))
-            unsettled = true;
-        /* An exiting process would not have lived to see a timer or a descriptor wake a thread. */
-        else if (tracer->final && !in_untimed_futex_wait(&tracee->thread))
-            stop_for_good(tracer, tracee);
-        else
-            *any_busy |= runnable;
-    }
-    finish_stops(tracer);
-    return unsettled;
-}
-
-void tracer_settle(struct tracer *tracer)
-{
-    int64_t deadline = g_get_monotonic_time() + SETTLE_LIMIT;
-    /* One thread may wake another that the pass has already seen, so a quiet pass counts only if no
-     * CPU time was used meanwhile. A process that goes on living may never stop using some. */
-    for (int quiet_passes = 0; quiet_passes < 3 && g_get_monotonic_time() < deadline;) {
-        int64_t cpu_time = proc_process_cpu_time(tracer->pid);
-        bool any_busy = false;
-        if (settle_once(tracer, &any_busy)) {
-            quiet_passes = 0;
-            g_usleep(POLL_INTERVAL);
-        } else if (any_busy || proc_process_cpu_time(tracer->pid) == cpu_time) {
-            return;
-        } else {
-            quiet_passes++;
-        }
-    }
-}
-
-/* A thread that seems to run may be between two waits of one long transfer, which a stop would cut
- * short. It soon shows itself by blocking. Returns whether to go on watching for that. */
-static bool observe(struct tracer *tracer, struct tracee *tracee, int64_t deadline)
-{
-    if (peek(tracer, tracee) != PROC_THREAD_RUNNING || tracer->final) {
-        tracee->first_cpu_time = 0;
-        return false;
-    }
-    if (!tracee->first_cpu_time)
-        tracee->first_sleeps = proc_thread_sleeps(tracer->pid, tracee->thread.tid);
-    return has_run_little(tracer, tracee) && g_get_monotonic_time() < deadline;
-}
-
-static enum harm harm_of_stop(const struct tracer *tracer, const struct tracee *tracee)
-{
-    if (tracee->peeked)
-        return syscall_restart_harm(tracer->pid, tracer->modules, &tracee->thread);
-    int64_t sleeps = proc_thread_sleeps(tracer->pid, tracee->thread.tid);
-    return syscall_restart_harm_if_running(&tracee->stat,
-                                           sleeps < 0 || sleeps != tracee->first_sleeps);
-}
-
-/* Learns all that it can while nothing is held. */
-static void glance(struct tracer *tracer)
-{
-    g_autoptr(GPtrArray) running = g_ptr_array_new();
-    FOR_EACH (struct tracee, tracee, tracer->tracees) {
-        tracee->first_cpu_time = 0;
-        tracee->stat = proc_thread_stat(tracer->pid, tracee->thread.tid);
-        if (tracee->hold == HOLD_NONE && tracee->stat.letter == 'R')
-            g_ptr_array_add(running, tracee);
-    }
-    int64_t deadline = g_get_monotonic_time() + GLANCE_LIMIT;
-    while (running->len) {
-        for (guint i = running->len; i--;) {
-            struct tracee *tracee = running->pdata[i];
-            if (observe(tracer, tracee, deadline))
-                continue;
-            /* A transfer that was seen once is left alone: it may well be under way again. */
-            if (tracee->peeked && harm_of_stop(tracer, tracee) == HARM_TRANSFER)
-                tracee->hold = HOLD_SPARED;
-            g_ptr_array_remove_index_fast(running, i);
-        }
-        if (running->len)
-            g_usleep(POLL_INTERVAL);
-    }
-}
-
-/* For a thread that has just been peeked at. Returns whether it set about stopping it. */
-static bool stop_unless_harmful(struct tracer *tracer, struct tracee *tracee)
-{
-    if (tracee->hold == HOLD_GONE || tracee->hold == HOLD_MISSED)
-        return false;
-    note_closed_wait(tracer, tracee);
-    enum harm risk =
-        tracer->final && !in_futex_wait(&tracee->thread) ? HARM_NONE : harm_of_stop(tracer, tracee);
-    tracee->thread.sleeps_on_changed_word = risk == HARM_FUTEX;
-    if (risk == HARM_NONE)
-        begin_stop(tracer, tracee);
-    else
-        tracee->hold = HOLD_SPARED;
-    return risk == HARM_NONE;
-}
-
-/* These have nothing to do, so they go first, and the threads that work are held for less time. */
-static void stop_dormant(struct tracer *tracer)
-{
-    FOR_EACH (struct tracee, tracee, tracer->tracees) {
-        if (tracee->hold != HOLD_NONE)
-            continue;
-        if (!tracer->final || !tracee->peeked)
-            peek(tracer, tracee);
-        if (is_dormant(tracer, tracee))
-            stop_unless_harmful(tracer, tracee);
-    }
-    finish_stops(tracer);
-}
-
-static void stop_active(struct tracer *tracer)
-{
-    int64_t deadline = g_get_monotonic_time() + GLANCE_LIMIT;
-    for (bool watching = true; watching;) {
-        watching = false;
-        for (guint i = tracer->tracees->len; i--;) { /* the first thread last */
-            struct tracee *tracee = tracer->tracees->pdata[i];
-            /* Until its registers are mended, our death would leave a thread with EINTR. */
-            if (tracee->hold == HOLD_STOPPING)
-                collect_stop(tracer, tracee);
-            else if (tracee->hold != HOLD_NONE)
-                continue;
-            else if (observe(tracer, tracee, deadline))
-                watching = true;
-            else
-                stop_unless_harmful(tracer, tracee);
-        }
-        if (watching)
-            g_usleep(POLL_INTERVAL);
-    }
-    finish_stops(tracer);
-}
-
-/* With all others stopped, no wake-up can be on its way to a thread that is seen asleep. */
-static bool recheck_sleepers(struct tracer *tracer)
-{
-    bool stopped_any = false;
-    FOR_EACH (struct tracee, tracee, tracer->tracees) {
-        if (tracee->hold != HOLD_SPARED || !tracee->thread.sleeps_on_changed_word)
-            continue;
-        peek(tracer, tracee);
-        stopped_any |= stop_unless_harmful(tracer, tracee);
-    }
-    return stopped_any;
-}
-
-/* A thread that calls exec takes over the id of the first thread, which we may have seen dead. */
-static bool revive_first(struct tracer *tracer)
-{
-    struct tracee *first = tracer->tracees->len ? tracer->tracees->pdata[0] : NULL;
-    if (!first || first->hold != HOLD_GONE || has_ended(tracer, first->thread.tid))
-        return false;
-    first->hold = HOLD_NONE;
-    return true;
-}
-
-/* Quicker than listing them again. */
-static bool holds_every_thread(const struct tracer *tracer)
-{
-    long held = 0;
-    FOR_EACH (const struct tracee, tracee, tracer->tracees)
-        held += tracee->hold == HOLD_STOPPED;
-    return held == proc_thread_stat(tracer->pid, tracer->pid).threads;
 }
 
 void tracer_find_shim_fds(struct tracer *tracer, const struct modules *modules)
@@ -393,34 +202,6 @@ void tracer_find_shim_fds(struct tracer *tracer, const struct modules *modules)
         if (fd >= 0)
             g_hash_table_add(tracer->shim_fds, GINT_TO_POINTER(fd));
     }
-}
-
-void tracer_stop_all(struct tracer *tracer)
-{
-    int64_t deadline = g_get_monotonic_time() + STOP_LIMIT;
-    discover(tracer);
-    if (!tracer->final)
-        glance(tracer);
-    stop_dormant(tracer);
-    tracer_find_shim_fds(tracer, tracer->modules);
-
-    bool changed;
-    do {
-        stop_active(tracer);
-        changed = recheck_sleepers(tracer);
-        /* Threads that we cannot stop may go on starting others for ever. */
-        changed |= !tracer->refused && !tracer->blindness && !holds_every_thread(tracer) &&
-                   discover(tracer);
-        changed |= revive_first(tracer);
-    } while (changed && g_get_monotonic_time() < deadline);
-
-    FOR_EACH (struct tracee, tracee, tracer->tracees) {
-        if (tracee->hold == HOLD_SPARED && tracer->final)
-            begin_stop(tracer, tracee);
-        else if (tracee->hold == HOLD_NONE && peek(tracer, tracee) != PROC_THREAD_GONE)
-            tracee->hold = HOLD_MISSED;
-    }
-    finish_stops(tracer);
 }
 
 /* A thread that is being killed no longer counts as stopped. */
@@ -436,16 +217,16 @@ bool tracer_still_holds(const struct tracer *tracer)
         if (tracee->hold == HOLD_STOPPED)
             return is_stopped(tracee);
     FOR_EACH (const struct tracee, tracee, tracer->tracees)
-        if (!has_ended(tracer, tracee->thread.tid))
+        if (!tracer_has_ended(tracer, tracee->thread.tid))
             return true;
     return false;
 }
 
 void tracer_await_exit(struct tracer *tracer)
 {
-    int64_t deadline = g_get_monotonic_time() + STOP_LIMIT;
+    int64_t deadline = g_get_monotonic_time() + TRACER_STOP_LIMIT;
     FOR_EACH (const struct tracee, tracee, tracer->tracees)
         while (tracee->hold == HOLD_STOPPED && is_stopped(tracee) &&
                g_get_monotonic_time() < deadline)
-            g_usleep(POLL_INTERVAL);
+            g_usleep(TRACER_POLL_INTERVAL);
 }

@@ -1,7 +1,11 @@
-/* Stops and releases a process's threads. All calls for one tracer come from one thread. */
+/* Stops and releases a process's threads; settle.h and stop.h choose which, and when. All calls for
+ * one tracer come from one thread. */
 #pragma once
 
-#include "target/live/syscall_restart.h"
+#include "target/proc/proc_thread.h"
+
+/* In microseconds. */
+enum { TRACER_POLL_INTERVAL = 50, TRACER_STOP_LIMIT = 10 * G_USEC_PER_SEC };
 
 enum hold {
     HOLD_NONE,   /* not dealt with yet */
@@ -38,12 +42,28 @@ struct tracer *tracer_new(pid_t pid, bool final, const struct modules *modules);
 /* Releases whatever is still held. */
 void tracer_free(struct tracer *tracer);
 
-/* Lets threads that are runnable go on until they block, end or prove to be busy: a thread that is
- * just finishing is no leak, and one that is just starting has yet to reach its wait. */
-void tracer_settle(struct tracer *tracer);
+/* Adds the threads that are new. Returns whether there were any. */
+bool tracer_discover(struct tracer *tracer);
 
-/* Stops every thread that can be stopped unnoticed, and all of them if the tracer is final. */
-void tracer_stop_all(struct tracer *tracer);
+/* Looks at a thread without stopping it, and notes if it is gone or hidden. */
+enum proc_thread_state tracer_peek(struct tracer *tracer, struct tracee *tracee);
+
+bool tracer_has_ended(const struct tracer *tracer, pid_t tid);
+
+/* Whether it has used hardly any CPU time since it was first seen running. */
+bool tracer_has_run_little(const struct tracer *tracer, struct tracee *tracee);
+
+/* Whether it has nothing to do, and so may be stopped first and released last. */
+bool tracer_is_dormant(const struct tracer *tracer, const struct tracee *tracee);
+
+/* Fills in `waits_on_closed_fd`. Only a thread that is still in its wait shows that. */
+void tracer_note_closed_wait(const struct tracer *tracer, struct tracee *tracee);
+
+/* A stop is begun, and then collected: for one thread if it has stopped by now, which the result
+ * tells, or by waiting for all. */
+void tracer_begin_stop(struct tracer *tracer, struct tracee *tracee);
+bool tracer_collect_stop(const struct tracer *tracer, struct tracee *tracee);
+void tracer_finish_stops(struct tracer *tracer);
 
 /* Fills in `shim_fds` from what the threads were last seen doing. `modules` may be NULL. */
 void tracer_find_shim_fds(struct tracer *tracer, const struct modules *modules);
