@@ -26,7 +26,13 @@ static void start_asan(void)
     shim->l_name = name;
 }
 
+/* gcc's TSan starts when one of its functions is called, but clang's leaves that to the program's
+ * .preinit_array, and until then calls through null pointers. */
+__attribute__((weak)) void __tsan_init(void);
+
 void sanitizers_start(void)
 {
     start_asan();
+    if (__tsan_init)
+        __tsan_init();
 }
