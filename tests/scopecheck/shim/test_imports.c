@@ -1,4 +1,4 @@
-/* The shim asks nothing of the loader that musl or an old glibc would refuse; see shim/libc.h. */
+/* The shim asks nothing of the loader that musl or an old glibc would refuse; see shim/sys/libc.h. */
 #include "support/run.h"
 
 /* Each of these is in musl, and in the libc.so.6 of glibc 2.17. An import without a version binds
@@ -30,7 +30,7 @@ START_TEST(each_import_is_weak_or_in_every_c_library)
     for (char **line = lines; *line; line++) {
         const char *kind = g_strchug(*line), *name = kind + strlen("U ");
         expect(run, *kind == 'w' || *kind == 'v' || g_strv_contains(everywhere, name),
-               "a C library may lack %s: make it weak in shim/libc.h", name);
+               "a C library may lack %s: make it weak in shim/sys/libc.h", name);
     }
 }
 END_TEST
