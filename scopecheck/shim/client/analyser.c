@@ -13,9 +13,6 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-/* The C library's own name for clone, which TSan does not intercept. */
-int __clone(int (*function)(void *), void *stack, int flags, void *argument, ...);
-
 enum { CLONE_STACK = 16384 };
 
 static const char *const passed_on[] = {"LD_LIBRARY_PATH=", "NO_COLOR=", "TERM="};

@@ -24,6 +24,9 @@ int __cxa_at_quick_exit(void (*handler)(void), void *module);
  * program's threads ran on. */
 int __sigaction(int number, const struct sigaction *action, struct sigaction *before);
 
+/* The C library's own name for clone, which TSan does not intercept. */
+int __clone(int (*function)(void *), void *stack, int flags, void *argument, ...);
+
 extern void *__libc_stack_end;
 
 #pragma weak __clone
