@@ -1,4 +1,4 @@
-/* The shim asks nothing of the loader that musl or an old glibc would refuse; see shim/sys/libc.h. */
+/* The shim asks nothing of the loader that musl or an old glibc would refuse; see sys/libc.h. */
 #include "support/run.h"
 
 /* Each of these is in musl, and in the libc.so.6 of glibc 2.17. An import without a version binds
