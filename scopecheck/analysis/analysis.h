@@ -1,31 +1,12 @@
-/* Snapshot in, findings out. */
+/* Snapshot in, findings out.
+ *
+ * Four stages each learn one thing about every thread, and only read what those before them found:
+ * threads/, waits/, proof/ and findings/. They draw on reach/, which marks memory, on glibc/, which
+ * knows the C library, and on runtimes/. Nothing here opens a file or knows the CPU. */
 #pragma once
 
-#include "analysis/findings/findings.h"
+#include "analysis/findings/question.h"
 #include "target/snapshot.h"
-
-/* What has ended, so that the threads which it leaves behind are findings. */
-enum ending {
-    ENDING_NOTHING,
-    ENDING_PROCESS,
-    ENDING_LIBRARIES, /* the one at `library`, if that is not 0, and any that have been unloaded */
-    ENDING_REGION,    /* the one at `region` */
-    ENDING_SCOPE,     /* the same for libscope. The program is kept waiting, so nothing is proven */
-};
-
-struct question {
-    enum occasion occasion;
-    enum ending ending;
-    uint64_t library;
-    pid_t caller; /* the thread that asked, by the id that the program knows; or 0 */
-    uint64_t region;
-    const GPtrArray *functions; /* the names of those whose calls are scopes; or NULL */
-};
-
-static inline bool question_covers_all_threads(const struct question *question)
-{
-    return question->ending == ENDING_NOTHING || question->ending == ENDING_PROCESS;
-}
 
 struct analysis;
 

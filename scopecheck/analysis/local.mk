@@ -1,18 +1,34 @@
 scopecheck_libanalyser_la_SOURCES += \
 	scopecheck/analysis/analysis.c \
 	scopecheck/analysis/analysis.h \
-	scopecheck/analysis/findings/calls.c \
-	scopecheck/analysis/findings/calls.h \
+	scopecheck/analysis/findings/draft.c \
+	scopecheck/analysis/findings/draft.h \
+	scopecheck/analysis/findings/evidence.h \
 	scopecheck/analysis/findings/explain.c \
 	scopecheck/analysis/findings/explain.h \
 	scopecheck/analysis/findings/findings.c \
 	scopecheck/analysis/findings/findings.h \
 	scopecheck/analysis/findings/frames.c \
 	scopecheck/analysis/findings/frames.h \
+	scopecheck/analysis/findings/function_scopes.c \
+	scopecheck/analysis/findings/function_scopes.h \
+	scopecheck/analysis/findings/judge.c \
+	scopecheck/analysis/findings/judge.h \
 	scopecheck/analysis/findings/pattern.c \
 	scopecheck/analysis/findings/pattern.h \
+	scopecheck/analysis/findings/question.h \
+	scopecheck/analysis/findings/regions.c \
+	scopecheck/analysis/findings/regions.h \
 	scopecheck/analysis/findings/suppressions.c \
 	scopecheck/analysis/findings/suppressions.h \
+	scopecheck/analysis/glibc/address_space.c \
+	scopecheck/analysis/glibc/address_space.h \
+	scopecheck/analysis/glibc/cancellation.c \
+	scopecheck/analysis/glibc/cancellation.h \
+	scopecheck/analysis/glibc/chunks.c \
+	scopecheck/analysis/glibc/chunks.h \
+	scopecheck/analysis/glibc/entry_points.c \
+	scopecheck/analysis/glibc/entry_points.h \
 	scopecheck/analysis/glibc/glibc.c \
 	scopecheck/analysis/glibc/glibc.h \
 	scopecheck/analysis/glibc/heap.c \
@@ -21,12 +37,24 @@ scopecheck_libanalyser_la_SOURCES += \
 	scopecheck/analysis/glibc/jumps.h \
 	scopecheck/analysis/glibc/layouts.c \
 	scopecheck/analysis/glibc/layouts.h \
-	scopecheck/analysis/glibc/owners.c \
-	scopecheck/analysis/glibc/owners.h \
+	scopecheck/analysis/glibc/locks.c \
+	scopecheck/analysis/glibc/locks.h \
+	scopecheck/analysis/glibc/stacks.c \
+	scopecheck/analysis/glibc/stacks.h \
 	scopecheck/analysis/proof/causes.c \
 	scopecheck/analysis/proof/causes.h \
+	scopecheck/analysis/proof/conclusions.h \
+	scopecheck/analysis/proof/marking.c \
+	scopecheck/analysis/proof/marking.h \
 	scopecheck/analysis/proof/proof.c \
 	scopecheck/analysis/proof/proof.h \
+	scopecheck/analysis/proof/reason.h \
+	scopecheck/analysis/proof/roots.c \
+	scopecheck/analysis/proof/roots.h \
+	scopecheck/analysis/proof/solver.c \
+	scopecheck/analysis/proof/solver.h \
+	scopecheck/analysis/proof/wait_graph.c \
+	scopecheck/analysis/proof/wait_graph.h \
 	scopecheck/analysis/reach/areas.c \
 	scopecheck/analysis/reach/areas.h \
 	scopecheck/analysis/reach/backward_search.c \
@@ -43,20 +71,33 @@ scopecheck_libanalyser_la_SOURCES += \
 	scopecheck/analysis/reach/pointer_cache.h \
 	scopecheck/analysis/reach/reach.c \
 	scopecheck/analysis/reach/reach.h \
-	scopecheck/analysis/reach/stacks.c \
-	scopecheck/analysis/reach/stacks.h \
-	scopecheck/analysis/runtimes/libscope/task_waits.c \
-	scopecheck/analysis/runtimes/libscope/task_waits.h \
+	scopecheck/analysis/runtimes/libscope/libscope.c \
+	scopecheck/analysis/runtimes/libscope/libscope.h \
+	scopecheck/analysis/runtimes/libscope/task_names.c \
+	scopecheck/analysis/runtimes/libscope/task_names.h \
 	scopecheck/analysis/runtimes/libscope/tasks.c \
 	scopecheck/analysis/runtimes/libscope/tasks.h \
+	scopecheck/analysis/runtimes/runtime.h \
+	scopecheck/analysis/runtimes/runtimes.c \
+	scopecheck/analysis/runtimes/runtimes.h \
+	scopecheck/analysis/threads/imports.c \
+	scopecheck/analysis/threads/imports.h \
 	scopecheck/analysis/threads/ledger_reader.c \
 	scopecheck/analysis/threads/ledger_reader.h \
-	scopecheck/analysis/threads/regions.c \
-	scopecheck/analysis/threads/regions.h \
+	scopecheck/analysis/threads/site.c \
+	scopecheck/analysis/threads/site.h \
+	scopecheck/analysis/threads/tcb_list.c \
+	scopecheck/analysis/threads/tcb_list.h \
 	scopecheck/analysis/threads/thread_table.c \
 	scopecheck/analysis/threads/thread_table.h \
 	scopecheck/analysis/waits/futex.c \
-	scopecheck/analysis/waits/futex.h
+	scopecheck/analysis/waits/futex.h \
+	scopecheck/analysis/waits/interruptions.c \
+	scopecheck/analysis/waits/interruptions.h \
+	scopecheck/analysis/waits/wait.c \
+	scopecheck/analysis/waits/wait.h \
+	scopecheck/analysis/waits/waits.c \
+	scopecheck/analysis/waits/waits.h
 
 scopecheck/analysis/findings/background.inc: scopecheck/analysis/findings/background.supp
 	$(EMBED)

@@ -7,7 +7,8 @@ scopecheck_libanalyser_la_SOURCES += \
 if ARCH_X86_64
 scopecheck_libanalyser_la_SOURCES += \
 	scopecheck/arch/x86_64/cpu.c \
-	scopecheck/arch/x86_64/cpu.h
+	scopecheck/arch/x86_64/cpu.h \
+	scopecheck/arch/x86_64/glibc_cpu.h
 scopecheck_libscopecheck_la_SOURCES += scopecheck/arch/x86_64/shim_cpu.h
 endif
 

@@ -1,5 +1,6 @@
 /* The heap walk and the whole proof: malloc's state, chunks, locks, stacks and registers. */
 #include "analysis/glibc/heap.h"
+#include "analysis/glibc/chunks.h"
 #include "fuzz/capture.h"
 #include "fuzz/fuzzer.h"
 
@@ -8,18 +9,22 @@ static struct capture *capture;
 /* Each piece that malloc keeps is a group, so that its few headers are patched often. */
 static void expose_malloc(void)
 {
-    struct process process;
+    struct glibc glibc;
     struct heap heap;
     g_autoptr(GArray) areas = areas_new();
-    process_read(&process, &capture->snapshot, 0);
-    heap_add_areas(&heap, &process, areas);
+    g_autoptr(GPtrArray) limits = g_ptr_array_new();
+    glibc_read(&glibc, &capture->snapshot);
+    struct thread_table *threads =
+        thread_table_new(&capture->snapshot, glibc.libc, &glibc.tcbs, (struct caller){0});
+    heap_init(&heap, threads, &glibc, areas, limits);
     g_assert_cmpuint(heap.arenas->len, >, 1);
     FOR_EACH_ELEMENT (const struct area, area, areas) {
         patches_begin_group(capture->patches);
         capture_expose(capture, area->range);
     }
     heap_clear(&heap);
-    process_clear(&process);
+    thread_table_free(threads);
+    glibc_clear(&glibc);
 }
 
 static void expose_the_rest(void)

@@ -1,5 +1,6 @@
 /* The shim's ledger with its regions, libscope's tasks, and glibc's lists of threads. */
-#include "analysis/threads/thread_table.h"
+#include "analysis/glibc/glibc.h"
+#include "analysis/runtimes/libscope/tasks.h"
 #include "fuzz/capture.h"
 #include "fuzz/fuzzer.h"
 
@@ -10,35 +11,34 @@ static void expose(uint64_t address, size_t size)
     capture_expose(capture, (struct range){address, address + size});
 }
 
-static void expose_ledger(const struct records *records)
+static void expose_ledger(const struct ledger_reader *ledger)
 {
-    g_assert_cmpuint(records->threads->len, >, 0);
+    g_assert_cmpuint(ledger->records->len, >, 0);
     patches_begin_group(capture->patches);
-    expose(module_lookup(records->shim, LEDGER_SYMBOL), sizeof records->ledger);
-    FOR_EACH_ELEMENT (const struct range, arena, records->arenas)
+    expose(module_lookup(ledger->shim, LEDGER_SYMBOL), sizeof ledger->header);
+    FOR_EACH_ELEMENT (const struct range, arena, ledger->arenas)
         expose(arena->start, sizeof(struct ledger_arena));
 
     patches_begin_group(capture->patches);
-    FOR_EACH_ELEMENT (const struct record, record, records->threads)
+    FOR_EACH_ELEMENT (const struct record, record, ledger->records)
         expose(record->address, sizeof record->thread);
 
     patches_begin_group(capture->patches); /* with the copies of stacks */
-    FOR_EACH_ELEMENT (const struct range, arena, records->arenas)
+    FOR_EACH_ELEMENT (const struct range, arena, ledger->arenas)
         capture_expose(capture, *arena);
 }
 
-static void expose_scopes(const struct process *process)
+static void expose_scopes(const struct thread_table *threads, const struct tasks *tasks)
 {
     enum { LARGEST_OBJECT = 256 };
-    const struct tasks *tasks = &process->tasks;
     patches_begin_group(capture->patches);
-    FOR_EACH_ELEMENT (const struct record, record, process->records.threads)
+    FOR_EACH_ELEMENT (const struct record, record, threads->ledger.records)
         expose(record->thread.region, sizeof(struct ledger_region));
 
-    if (!tasks->by_address)
+    if (!tasks || !tasks->by_address)
         return;
     patches_begin_group(capture->patches);
-    expose(process->records.ledger.libscope, sizeof tasks->layout);
+    expose(threads->ledger.header.libscope, sizeof tasks->layout);
 
     patches_begin_group(capture->patches);
     FOR_EACH_ELEMENT (const uint64_t, record, tasks->thread_records)
@@ -56,10 +56,10 @@ static void expose_scopes(const struct process *process)
 
 static void expose_glibc(const struct glibc *glibc)
 {
-    g_assert_true(glibc->known);
+    g_assert_true(glibc->tcbs.known);
     patches_begin_group(capture->patches);
-    FOR_EACH_ELEMENT (const struct descriptor, descriptor, glibc->descriptors)
-        expose(descriptor->address, glibc->descriptor_size);
+    FOR_EACH_ELEMENT (const struct tcb, tcb, glibc->tcbs.all)
+        expose(tcb->address, glibc->tcb_size);
 
     /* The lists' heads are among the loader's variables. */
     struct memory *memory = capture->snapshot.memory;
@@ -78,12 +78,17 @@ static void expose_glibc(const struct glibc *glibc)
 int LLVMFuzzerInitialize(int *argc G_GNUC_UNUSED, char ***argv G_GNUC_UNUSED)
 {
     capture = capture_take();
-    struct process process;
-    process_read(&process, &capture->snapshot, 0);
-    expose_ledger(&process.records);
-    expose_scopes(&process);
-    expose_glibc(&process.glibc);
-    process_clear(&process);
+    struct glibc glibc;
+    glibc_read(&glibc, &capture->snapshot);
+    struct thread_table *threads =
+        thread_table_new(&capture->snapshot, glibc.libc, &glibc.tcbs, (struct caller){0});
+    struct tasks *tasks = tasks_read(threads);
+    expose_ledger(&threads->ledger);
+    expose_scopes(threads, tasks);
+    expose_glibc(&glibc);
+    tasks_free(tasks);
+    thread_table_free(threads);
+    glibc_clear(&glibc);
     return 0;
 }
 

@@ -6,187 +6,147 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { TASKS_SHOWN = 8 };
-
-uint64_t subject_number(const struct subject *subject)
+static const char *thread_name(struct texts *texts, const struct thread_entry *thread)
 {
-    return subject->record ? subject->record->thread.number : subject->first;
+    uint64_t number = thread_entry_number(thread);
+    return number ? texts_printf(texts, "thread %" PRIu64, number)
+                  : texts_printf(texts, "tid %d", thread->kernel.tid);
 }
 
-static const char *thread_name(const struct process *process, const struct subject *subject)
+const char *explain_object(const struct dossier *dossier)
 {
-    uint64_t number = subject_number(subject);
-    return number ? texts_printf(process->texts, "thread %" PRIu64, number)
-                  : texts_printf(process->texts, "tid %d", subject->thread.tid);
-}
-
-static const char *task_name(const struct process *process, const struct task *task)
-{
-    const struct site *site = &task->site;
-    const char *name = site->name ?: "unnamed";
-    return site->file
-               ? texts_printf(process->texts, "%s (%s:%d)", name, basename(site->file), site->line)
-               : name;
-}
-
-/* "task fetch (a.c:3)", or "tasks fetch (a.c:3) x2, parse (a.c:4)". */
-static const char *task_names(const struct process *process, const GPtrArray *tasks)
-{
-    g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
-    FOR_EACH (const struct task, task, tasks) {
-        char *name = (char *)task_name(process, task);
-        size_t count = GPOINTER_TO_SIZE(g_hash_table_lookup(counts, name));
-        g_hash_table_insert(counts, name, GSIZE_TO_POINTER(count + 1));
-    }
-    g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(counts), (GCompareFunc)strcmp);
-    g_autoptr(GString) text = g_string_new(tasks->len == 1 ? "task" : "tasks");
-    size_t left = tasks->len, shown = 0;
-    for (const GList *name = names; name && shown < TASKS_SHOWN; name = name->next) {
-        size_t count = GPOINTER_TO_SIZE(g_hash_table_lookup(counts, name->data));
-        g_string_append_printf(text, "%s %s", shown++ ? "," : "", (const char *)name->data);
-        if (count > 1)
-            g_string_append_printf(text, " x%zu", count);
-        left -= count;
-    }
-    if (left)
-        g_string_append_printf(text, " and %zu more", left);
-    return texts_add(process->texts, text->str);
-}
-
-const char *explain_object(const struct process *process, const struct subject *subject)
-{
-    if (subject->wait.tasks)
-        return task_names(process, subject->wait.tasks);
-    if (!in_futex_wait(&subject->thread) || subject->wait.kind == WAIT_JOIN)
+    struct texts *texts = dossier->threads->texts;
+    const struct wait *wait = dossier->wait;
+    if (dossier->runtime.wait_on)
+        return dossier->runtime.wait_on;
+    if (!in_futex_wait(&dossier->thread->kernel) || wait->lock.kind == LOCK_JOIN)
         return NULL;
-    g_autofree char *name = symbols_variable(process->modules, subject->wait.object);
+    g_autofree char *name = symbols_variable(dossier->threads->modules, wait->lock.address);
     const char *plus = name ? strrchr(name, '+') : NULL;
     /* A condition or barrier has its futex word somewhere inside, which is of no interest. */
-    if (plus && subject->wait.kind == WAIT_PLAIN)
-        return texts_printf(process->texts, "%.*s", (int)(plus - name), name);
-    return texts_add(process->texts, name);
+    if (plus && wait_is_plain(wait))
+        return texts_printf(texts, "%.*s", (int)(plus - name), name);
+    return texts_add(texts, name);
 }
 
-static const char *lock_name(const struct process *process, const struct subject *subject)
+static const char *lock_name(const struct dossier *dossier)
 {
-    const char *kind = subject->wait.kind == WAIT_MUTEX    ? "mutex"
-                       : subject->wait.kind == WAIT_RWLOCK ? "write lock"
-                                                           : "once";
-    const char *name = explain_object(process, subject);
+    struct texts *texts = dossier->threads->texts;
+    const struct lock *lock = &dossier->wait->lock;
+    const char *kind = lock->kind == LOCK_MUTEX    ? "mutex"
+                       : lock->kind == LOCK_RWLOCK ? "write lock"
+                                                   : "once";
+    const char *name = explain_object(dossier);
     if (g_strcmp0(name, kind) == 0)
-        return texts_printf(process->texts, "the global %s", name);
-    return name ? texts_printf(process->texts, "%s %s", kind, name)
-                : texts_printf(process->texts, "the %s at 0x%" PRIx64, kind, subject->wait.object);
+        return texts_printf(texts, "the global %s", name);
+    return name ? texts_printf(texts, "%s %s", kind, name)
+                : texts_printf(texts, "the %s at 0x%" PRIx64, kind, lock->address);
 }
 
 /* "joins thread 3", or "waits for mutex a, held by thread 3". */
-static const char *dependency(const struct process *process, const struct subject *subject)
+static const char *dependency(const struct dossier *dossier)
 {
-    const struct subject *owner = subject->wait.owner;
-    for (guint i = 0; subject->wait.tasks && i < subject->wait.tasks->len; i++) {
-        const struct task *task = subject->wait.tasks->pdata[i];
-        if (task->thread == owner)
-            return texts_printf(process->texts, "joins task %s on %s", task_name(process, task),
-                                thread_name(process, owner));
-    }
-    if (subject->wait.kind == WAIT_JOIN)
-        return texts_printf(process->texts, "joins %s", thread_name(process, owner));
-    return texts_printf(process->texts, "waits for %s, held by %s", lock_name(process, subject),
-                        owner == subject ? "itself" : thread_name(process, owner));
+    struct texts *texts = dossier->threads->texts;
+    const struct thread_entry *owner = dossier->conclusion->waits_for;
+    if (dossier->runtime.blamed)
+        return texts_printf(texts, "joins %s on %s", dossier->runtime.blamed,
+                            thread_name(texts, owner));
+    if (dossier->wait->lock.kind == LOCK_JOIN)
+        return texts_printf(texts, "joins %s", thread_name(texts, owner));
+    return texts_printf(texts, "waits for %s, held by %s", lock_name(dossier),
+                        owner == dossier->thread ? "itself" : thread_name(texts, owner));
 }
 
-static const char *explain_unreachable(const struct process *process, const struct subject *subject)
+static const char *explain_unreachable(const struct dossier *dossier)
 {
-    const struct subject *thread = subject->place.thread;
-    const char *object = explain_object(process, subject);
-    if (subject->wait.kind == WAIT_PARKED)
-        return subject->libscope.waiting == LEDGER_WAIT_CANCELLABLE
-                   ? "nothing that can still run can complete this wait or cancel its scope"
-                   : "nothing that can still run can complete this wait";
-    switch (subject->place.kind) {
+    struct texts *texts = dossier->threads->texts;
+    const struct conclusion *conclusion = dossier->conclusion;
+    const struct thread_entry *holder = conclusion->place.thread;
+    if (dossier->runtime.unreachable && dossier->wait->lock.kind == LOCK_NONE)
+        return dossier->runtime.unreachable;
+    switch (conclusion->place.kind) {
     case PLACE_HEAP:
         return texts_printf(
-            process->texts,
-            "nothing that can still run refers to the %zu-byte heap block of this wait",
-            subject->place.size);
+            texts, "nothing that can still run refers to the %zu-byte heap block of this wait",
+            conclusion->place.size);
     case PLACE_STACK:
     case PLACE_TLS:
         return texts_printf(
-            process->texts, "the wait is in %s %s, which nothing that can still run refers to",
-            thread == subject ? "the thread's own"
-                              : texts_printf(process->texts, "%s's", thread_name(process, thread)),
-            subject->place.kind == PLACE_TLS ? "thread-local storage" : "stack");
+            texts, "the wait is in %s %s, which nothing that can still run refers to",
+            holder == dossier->thread ? "the thread's own"
+                                      : texts_printf(texts, "%s's", thread_name(texts, holder)),
+            conclusion->place.kind == PLACE_TLS ? "thread-local storage" : "stack");
     default:
-        return texts_printf(process->texts, "no thread that could signal %s can run",
-                            object ? object : "this wait");
+        return texts_printf(texts, "no thread that could signal %s can run",
+                            explain_object(dossier) ?: "this wait");
     }
 }
 
-static const char *explain_lost_owner(const struct process *process, const struct subject *subject)
+static const char *explain_lost_owner(const struct dossier *dossier)
 {
-    const struct record *record = subject->lost_owner;
-    const char *owner = record
-                            ? texts_printf(process->texts, "thread %" PRIu64, record->thread.number)
-                            : texts_printf(process->texts, "tid %d", subject->wait.lost_owner);
-    const char *lock = lock_name(process, subject);
-    if (subject->reason == REASON_FORK)
+    struct texts *texts = dossier->threads->texts;
+    const struct record *record = dossier->conclusion->lost_owner;
+    const char *owner = record ? texts_printf(texts, "thread %" PRIu64, record->thread.number)
+                               : texts_printf(texts, "tid %d", dossier->wait->lock.lost_owner);
+    const char *lock = lock_name(dossier);
+    if (dossier->conclusion->reason == REASON_FORK)
         return texts_printf(
-            process->texts,
-            "%s was held at fork by the parent's %s, which does not exist in the child", lock,
-            owner);
-    return texts_printf(process->texts, "%s is held by %s, which has exited", lock, owner);
+            texts, "%s was held at fork by the parent's %s, which does not exist in the child",
+            lock, owner);
+    return texts_printf(texts, "%s is held by %s, which has exited", lock, owner);
 }
 
-const char *explain_leak(const struct process *process, const struct subject *subject)
+const char *explain_leak(const struct dossier *dossier)
 {
-    const struct subject *thread = subject->place.thread;
-    switch (subject->reason) {
+    struct texts *texts = dossier->threads->texts;
+    const struct thread_entry *holder = dossier->conclusion->place.thread;
+    switch (dossier->conclusion->reason) {
     case REASON_CYCLE:
-        return texts_printf(process->texts, "deadlock: %s %s", thread_name(process, subject),
-                            dependency(process, subject));
+        return texts_printf(texts, "deadlock: %s %s", thread_name(texts, dossier->thread),
+                            dependency(dossier));
     case REASON_BEHIND:
-        return texts_printf(process->texts, "%s, which is leaked", dependency(process, subject));
+        return texts_printf(texts, "%s, which is leaked", dependency(dossier));
     case REASON_DEAD_OWNER:
     case REASON_FORK:
-        return explain_lost_owner(process, subject);
+        return explain_lost_owner(dossier);
     case REASON_FREED:
         return "the wait is in memory that has been freed";
     case REASON_DEAD_FRAME:
-        return texts_printf(process->texts, "the wait is in a stack frame of %s that has returned",
-                            thread ? thread_name(process, thread) : "an ended thread");
+        return texts_printf(texts, "the wait is in a stack frame of %s that has returned",
+                            holder ? thread_name(texts, holder) : "an ended thread");
     default:
-        return explain_unreachable(process, subject);
+        return explain_unreachable(dossier);
     }
 }
 
-static const char *root_name(const struct process *process, const struct waker *waker)
+static const char *root_name(const struct thread_table *threads, const struct root *root)
 {
-    if (waker->kind == WAKER_THREAD)
-        return thread_name(process, waker->thread);
-    if (waker->kind == WAKER_KERNEL)
-        return waker->text;
-    g_autofree char *variable = symbols_variable(process->modules, waker->address);
-    const struct module *module = modules_at(process->modules, waker->address);
+    if (root->kind == ROOT_THREAD)
+        return thread_name(threads->texts, root->thread);
+    if (root->kind == ROOT_OTHER)
+        return root->text;
+    g_autofree char *variable = symbols_variable(threads->modules, root->address);
+    const struct module *module = modules_at(threads->modules, root->address);
     if (variable)
-        return texts_printf(process->texts, "the global %s", variable);
+        return texts_printf(threads->texts, "the global %s", variable);
     if (module)
-        return texts_printf(process->texts, "a global at %s+0x%" PRIx64, module->soname,
-                            waker->address - module->bias);
-    return texts_printf(process->texts, "mapped memory at 0x%" PRIx64, waker->address);
+        return texts_printf(threads->texts, "a global at %s+0x%" PRIx64, module->soname,
+                            root->address - module->bias);
+    return texts_printf(threads->texts, "mapped memory at 0x%" PRIx64, root->address);
 }
 
-const char *explain_waker(const struct process *process, const struct subject *subject)
+const char *explain_waker(const struct dossier *dossier)
 {
-    const struct waker *waker = &subject->waker;
-    if (waker->kind == WAKER_NONE)
-        return in_futex_wait(&subject->thread) && !in_untimed_futex_wait(&subject->thread)
-                   ? "its wait has a timeout"
-                   : NULL;
-    if (waker->kind == WAKER_SAID)
-        return waker->text;
-    return texts_printf(process->texts,
+    const struct waker *waker = &dossier->conclusion->waker;
+    const struct thread *kernel = &dossier->thread->kernel;
+    if (waker->says)
+        return waker->says;
+    if (waker->root.kind == ROOT_NONE)
+        return in_futex_wait(kernel) && !in_untimed_futex_wait(kernel) ? "its wait has a timeout"
+                                                                       : NULL;
+    return texts_printf(dossier->threads->texts,
                         waker->by_handle
                             ? "it could be cancelled or signalled: %s leads to its pthread_t"
                             : "%s leads to what it waits on",
-                        root_name(process, waker));
+                        root_name(dossier->threads, &waker->root));
 }

@@ -1,15 +1,21 @@
-/* Puts a proof, or its absence, into words, which last as long as the process's texts. */
+/* Puts a proof, or its absence, into words, which last as long as the thread table's texts. */
 #pragma once
 
-#include "analysis/threads/thread_table.h"
+#include "analysis/findings/evidence.h"
 
-/* 1 for the first thread, then in order of creation; 0 if unknown. */
-uint64_t subject_number(const struct subject *subject);
+/* All that is known of one thread. */
+struct dossier {
+    const struct thread_table *threads;
+    const struct thread_entry *thread;
+    const struct wait *wait;
+    const struct conclusion *conclusion;
+    struct runtime_description runtime;
+};
 
-/* The name of the global variable that a thread waits on, or NULL. */
-const char *explain_object(const struct process *process, const struct subject *subject);
+/* What the thread waits on, such as the name of a global variable; or NULL. */
+const char *explain_object(const struct dossier *dossier);
 
-const char *explain_leak(const struct process *process, const struct subject *subject);
+const char *explain_leak(const struct dossier *dossier);
 
 /* What could still wake a blocked thread, or NULL if that goes without saying. */
-const char *explain_waker(const struct process *process, const struct subject *subject);
+const char *explain_waker(const struct dossier *dossier);

@@ -1,8 +1,12 @@
-/* What the analysis found: the only input of the writers. A string lasts as long as the
+/* The last stage of an analysis: this folder judges each thread and explains the verdict.
+ *
+ * Here is what it finds, which is the only input of the writers. A string lasts as long as the
  * finding or report that has it, may be NULL unless noted, and may hold any bytes that the program
  * chose. */
 #pragma once
 
+#include "analysis/proof/reason.h"
+#include "analysis/threads/site.h"
 #include "base/stack.h"
 
 #include <glib.h>
@@ -18,25 +22,6 @@ enum verdict {
     VERDICTS
 };
 
-/* Why a thread is leaked. */
-enum reason {
-    REASON_NONE,
-    REASON_UNREACHABLE,
-    REASON_CYCLE,
-    REASON_DEAD_OWNER,
-    REASON_FORK,
-    REASON_FREED,
-    REASON_DEAD_FRAME,
-    REASON_BEHIND, /* another leaked thread */
-    REASONS
-};
-
-/* To be parked for good may be what the program meant; to be stuck on a lock is not. */
-static inline bool reason_is_deadlock(enum reason reason)
-{
-    return reason == REASON_CYCLE || reason == REASON_DEAD_OWNER || reason == REASON_FORK;
-}
-
 enum scope_kind {
     SCOPE_KIND_PROCESS,
     SCOPE_KIND_LIBRARY,
@@ -44,13 +29,6 @@ enum scope_kind {
     SCOPE_KIND_REGION,
     SCOPE_KIND_FUNCTION,
     SCOPE_KINDS
-};
-
-/* Something that the program named, and the line that opened or spawned it. */
-struct site {
-    const char *name;
-    const char *file;
-    int line;
 };
 
 /* One thread. */

@@ -7,39 +7,42 @@ static bool is_in(const struct module *module, uint64_t pc)
     return module && range_contains(module->range, pc);
 }
 
-static const struct stack *name_calls(const struct process *process, const struct trace *trace)
+static const struct stack *name_calls(const struct evidence *evidence, const struct trace *trace)
 {
-    const struct module *shim = process->records.shim, *libscope = process->tasks.library;
+    const struct thread_table *threads = evidence->threads;
     size_t first = 0, end = trace->count - trace->complete; /* without _start or clone */
-    while (first < end && is_runtime_code(process, trace->calls[first].pc))
+    while (first < end && thread_table_is_system_code(threads, trace->calls[first].pc))
         first++;
-    while (end > first && is_runtime_code(process, trace->calls[end - 1].pc))
+    while (end > first && thread_table_is_system_code(threads, trace->calls[end - 1].pc))
         end--;
 
     g_autofree struct call *calls = g_new(struct call, end - first);
     size_t count = 0;
     for (size_t i = first; i < end; i++)
-        if (!is_in(shim, trace->calls[i].pc) && !is_in(libscope, trace->calls[i].pc))
+        if (!is_in(threads->ledger.shim, trace->calls[i].pc) &&
+            !runtimes_hide_frame(evidence->runtimes, trace->calls[i].pc))
             calls[count++] = trace->calls[i];
     /* A copy of a stack ends in the C library's code that started the thread. */
     bool cut = trace->count && !trace->complete && end == trace->count && first < end;
-    return symbols_stack(process->modules, calls, count, cut);
+    return symbols_stack(threads->modules, calls, count, cut);
 }
 
-const struct stack *frames_of_creation(const struct process *process, const struct trace *trace)
+const struct stack *frames_of_creation(const struct evidence *evidence, const struct trace *trace)
 {
-    return stack_ref(name_calls(process, trace));
+    return stack_ref(name_calls(evidence, trace));
 }
 
-const struct stack *frames_of_thread(const struct process *process, const struct subject *subject)
+const struct stack *frames_of_thread(const struct evidence *evidence,
+                                     const struct thread_entry *thread)
 {
-    const struct stack *stack = name_calls(process, &subject->trace);
-    if (!subject->routine || subject->routine_on_stack || subject->libscope.pooled ||
-        (stack->count && is_runtime_code(process, subject->routine)))
+    const struct thread_table *threads = evidence->threads;
+    const struct stack *stack = name_calls(evidence, &thread->trace);
+    if (!thread->routine || thread->routine_on_stack || evidence_is_pooled(evidence, thread) ||
+        (stack->count && thread_table_is_system_code(threads, thread->routine)))
         return stack_ref(stack);
 
     const struct stack *entry =
-        symbols_stack(process->modules, &(struct call){.pc = subject->routine}, 1, false);
+        symbols_stack(threads->modules, &(struct call){.pc = thread->routine}, 1, false);
     const struct frame *routine = &entry->frames[entry->count - 1];
     /* The compiler may have moved part of the routine elsewhere under the same name, and a
      * sanitizer calls it from a function of its own. */

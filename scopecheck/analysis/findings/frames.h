@@ -1,10 +1,12 @@
 /* Turns traces into the stacks that people want to read. Each is a new reference. */
 #pragma once
 
-#include "analysis/threads/thread_table.h"
+#include "analysis/findings/evidence.h"
+#include "base/stack.h"
 
 /* From the program's own innermost call out to the thread's start routine. */
-const struct stack *frames_of_thread(const struct process *process, const struct subject *subject);
+const struct stack *frames_of_thread(const struct evidence *evidence,
+                                     const struct thread_entry *thread);
 
 /* From the call of pthread_create outwards. */
-const struct stack *frames_of_creation(const struct process *process, const struct trace *trace);
+const struct stack *frames_of_creation(const struct evidence *evidence, const struct trace *trace);

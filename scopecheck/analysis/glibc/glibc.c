@@ -1,6 +1,7 @@
 #include "analysis/glibc/glibc.h"
 
 #include "base/each.h"
+#include "glibc_cpu.h"
 #include "target/elf/module_bytes.h"
 
 #include <link.h>
@@ -10,7 +11,7 @@
 enum {
     MAX_THREADS = 1 << 22,
     MAX_MODULES = 1 << 16,
-    MAX_DESCRIPTOR = 8192,
+    MAX_TCB = 8192,
     MAX_STATIC_TLS = 1 << 30,
     LIST_HEAD_SIZE = 2 * sizeof(uint64_t),
     CANCEL_DISABLED = 1,
@@ -18,21 +19,19 @@ enum {
     CANCEL_EXITING = 0x10,
     STATE_EXITING = 1, /* values of `joinstate` */
     STATE_JOINABLE = 2,
-    POINTER_GUARD = 0x30,                   /* its offset from a thread pointer */
-    FRAME_BEFORE_SP = 5 * sizeof(uint64_t), /* in a jmp_buf */
 };
 
 struct reader {
     struct glibc *glibc;
     struct memory *memory;
-    size_t list, routine, cancel; /* offsets in a descriptor */
+    size_t list, routine, cancel; /* offsets in a tcb */
 };
 
 /* Each field is described by three words: its size in bits, a count, and its offset. */
 static size_t field_offset(struct reader *reader, const char *symbol)
 {
     uint64_t address = module_lookup(reader->glibc->libc, symbol);
-    reader->glibc->known &= address != 0;
+    reader->glibc->tcbs.known &= address != 0;
     return memory_u32(reader->memory, address + 2 * sizeof(uint32_t));
 }
 
@@ -47,37 +46,35 @@ static struct range find_stack(const uint64_t *words, size_t from, size_t count,
     return (struct range){0};
 }
 
-static bool add_descriptor(struct reader *reader, struct descriptor descriptor)
+static bool add_tcb(struct reader *reader, struct tcb tcb)
 {
     const struct glibc *glibc = reader->glibc;
-    uint64_t words[MAX_DESCRIPTOR / sizeof(uint64_t)];
+    uint64_t words[MAX_TCB / sizeof(uint64_t)];
     uint32_t cancel;
-    if (!memory_peek(reader->memory, descriptor.address, words, glibc->descriptor_size) ||
-        words[0] != descriptor.address) /* the ABI makes a thread pointer point to itself */
+    if (!memory_peek(reader->memory, tcb.address, words, glibc->tcb_size) ||
+        !cpu_points_to_tcb(tcb.address, words[0]))
         return false;
-    memcpy(&descriptor.tid, (char *)words + glibc->tid_offset, sizeof descriptor.tid);
+    memcpy(&tcb.tid, (char *)words + glibc->tid_offset, sizeof tcb.tid);
     memcpy(&cancel, (char *)words + reader->cancel, sizeof cancel);
-    descriptor.cancel_disabled = glibc->layout && cancel & CANCEL_DISABLED;
-    descriptor.cancel_asynchronous = !glibc->layout || cancel & CANCEL_ASYNCHRONOUS;
-    descriptor.exiting = cancel & CANCEL_EXITING;
+    tcb.cancel_disabled = glibc->layout && cancel & CANCEL_DISABLED;
+    tcb.cancel_asynchronous = !glibc->layout || cancel & CANCEL_ASYNCHRONOUS;
+    tcb.exiting = cancel & CANCEL_EXITING;
     size_t routine = reader->routine / sizeof *words;
-    descriptor.routine = words[routine];
-    descriptor.stack =
-        find_stack(words, routine + 2, glibc->descriptor_size / sizeof *words, descriptor.address);
-    descriptor.own_stack &= descriptor.stack.start != 0;
-    g_array_append_val(glibc->descriptors, descriptor);
+    tcb.routine = words[routine];
+    tcb.stack = find_stack(words, routine + 2, glibc->tcb_size / sizeof *words, tcb.address);
+    tcb.own_stack &= tcb.stack.start != 0;
+    g_array_append_val(glibc->tcbs.all, tcb);
     return true;
 }
 
 /* A thread may have been stopped halfway through changing the list: it must close properly. */
-static bool read_list(struct reader *reader, uint64_t head, struct descriptor kind)
+static bool read_list(struct reader *reader, uint64_t head, struct tcb kind)
 {
     uint64_t previous = head;
     for (uint64_t link; (link = memory_u64(reader->memory, previous)) != head; previous = link) {
         kind.address = link - reader->list;
-        if (reader->glibc->descriptors->len == MAX_THREADS ||
-            memory_u64(reader->memory, link + sizeof link) != previous ||
-            !add_descriptor(reader, kind))
+        if (reader->glibc->tcbs.all->len == MAX_THREADS ||
+            memory_u64(reader->memory, link + sizeof link) != previous || !add_tcb(reader, kind))
             return false;
     }
     return true;
@@ -101,18 +98,12 @@ static void read_tls_layout(struct reader *reader, uint64_t first_module)
     }
 }
 
-static int compare_addresses(const void *left, const void *right)
-{
-    const uint64_t *a = left, *b = right;
-    return (*a > *b) - (*a < *b);
-}
-
 static const struct module *find_libc(const struct modules *modules)
 {
     /* dlmopen loads further copies, at lower addresses. */
     for (size_t i = modules_count(modules); i--;) {
         const struct module *module = modules_nth(modules, i);
-        if (!module->unloaded && strcmp(module->soname, "libc.so.6") == 0)
+        if (!module->unloaded && module_is_libc_so(module))
             return module;
     }
     return NULL;
@@ -149,10 +140,11 @@ const struct glibc_layout *glibc_layout_of(const char *version)
 
 void glibc_read(struct glibc *glibc, const struct snapshot *snapshot)
 {
-    *glibc = (struct glibc){.libc = find_libc(snapshot->modules), .known = true};
-    glibc->descriptors = g_array_new(FALSE, FALSE, sizeof(struct descriptor));
+    *glibc = (struct glibc){.libc = find_libc(snapshot->modules),
+                            .tcbs = {.known = true, .offset = GLIBC_CPU_TCB_OFFSET}};
+    glibc->tcbs.all = g_array_new(FALSE, FALSE, sizeof(struct tcb));
     if (!glibc->libc) {
-        glibc->known = false;
+        glibc->tcbs.known = false;
         return;
     }
 
@@ -161,7 +153,8 @@ void glibc_read(struct glibc *glibc, const struct snapshot *snapshot)
     glibc->layout = glibc_layout_of(glibc->version);
     FOR_EACH_ELEMENT (const struct thread, thread, snapshot->threads)
         if (thread->thread_pointer && !glibc->pointer_guard)
-            glibc->pointer_guard = memory_u64(memory, thread->thread_pointer + POINTER_GUARD);
+            glibc->pointer_guard =
+                memory_u64(memory, thread->thread_pointer + GLIBC_CPU_POINTER_GUARD);
 
     struct reader reader = {.glibc = glibc, .memory = memory};
     reader.list = field_offset(&reader, "_thread_db_pthread_list");
@@ -170,47 +163,50 @@ void glibc_read(struct glibc *glibc, const struct snapshot *snapshot)
     glibc->tid_offset = field_offset(&reader, "_thread_db_pthread_tid");
     glibc->result_offset = /* the member before the scheduling parameters */
         field_offset(&reader, "_thread_db_pthread_schedparam_sched_priority") - sizeof(uint64_t);
-    glibc->descriptor_size =
-        memory_u32(memory, module_lookup(glibc->libc, "_thread_db_sizeof_pthread"));
+    glibc->tcb_size = memory_u32(memory, module_lookup(glibc->libc, "_thread_db_sizeof_pthread"));
     uint64_t loader = memory_u64(memory, module_lookup(glibc->libc, "__nptl_rtld_global"));
     uint64_t used = loader + field_offset(&reader, "_thread_db_rtld_global__dl_stack_used");
     uint64_t supplied = loader + field_offset(&reader, "_thread_db_rtld_global__dl_stack_user");
     read_tls_layout(&reader, memory_u64(memory, loader));
 
     size_t furthest = MAX(MAX(reader.routine, reader.cancel), glibc->tid_offset);
-    glibc->known = glibc->known && glibc->descriptor_size <= MAX_DESCRIPTOR &&
-                   furthest + sizeof(uint64_t) <= glibc->descriptor_size &&
-                   read_list(&reader, used, (struct descriptor){.own_stack = true}) &&
-                   read_list(&reader, supplied, (struct descriptor){0}) &&
-                   /* The cache's head is the next member. */
-                   read_list(&reader, supplied + LIST_HEAD_SIZE,
-                             (struct descriptor){.own_stack = true, .cached = true});
-    if (!glibc->known)
-        g_array_set_size(glibc->descriptors, 0);
-    g_array_sort(glibc->descriptors, compare_addresses);
+    glibc->tcbs.known = glibc->tcbs.known && glibc->tcb_size <= MAX_TCB &&
+                        furthest + sizeof(uint64_t) <= glibc->tcb_size &&
+                        read_list(&reader, used, (struct tcb){.own_stack = true}) &&
+                        read_list(&reader, supplied, (struct tcb){0}) &&
+                        /* The cache's head is the next member. */
+                        read_list(&reader, supplied + LIST_HEAD_SIZE,
+                                  (struct tcb){.own_stack = true, .cached = true});
+    if (!glibc->tcbs.known)
+        g_array_set_size(glibc->tcbs.all, 0);
+    tcb_list_sort(&glibc->tcbs);
 }
 
 void glibc_clear(struct glibc *glibc)
 {
-    g_clear_pointer(&glibc->descriptors, g_array_unref);
+    g_clear_pointer(&glibc->tcbs.all, g_array_unref);
 }
 
-const struct descriptor *glibc_descriptor(const struct glibc *glibc, uint64_t address)
+const char *glibc_why_layout_is_unknown(const struct glibc *glibc, struct texts *texts)
 {
-    if (!glibc->descriptors->len)
-        return NULL;
-    return bsearch(&address, glibc->descriptors->data, glibc->descriptors->len,
-                   sizeof(struct descriptor), compare_addresses);
+    if (!glibc->libc)
+        return "it has not loaded glibc's libc.so.6";
+    if (!glibc->version[0])
+        return "the version of its glibc cannot be read";
+    return texts_printf(
+        texts,
+        "the locks and heap of glibc %s are unknown to this scopecheck, which knows "
+        "the releases from 2.%u to 2.%u",
+        glibc->version, glibc_layouts[0].first, glibc_layouts[glibc_layout_count - 1].last);
 }
 
-struct range glibc_own_tls(const struct glibc *glibc, const struct descriptor *descriptor)
+struct range glibc_own_tls(const struct glibc *glibc, const struct tcb *tcb)
 {
-    uint64_t start = descriptor->address - glibc->libc_tls_offset;
+    uint64_t start = glibc_cpu_tls_start(tcb->address, glibc->libc_tls_offset);
     return (struct range){start, start + glibc->libc_tls_size};
 }
 
-const struct descriptor *glibc_joined(const struct glibc *glibc, uint64_t address,
-                                      uint32_t expected)
+const struct tcb *glibc_joined(const struct glibc *glibc, uint64_t address, uint32_t expected)
 {
     if (!glibc->layout)
         return NULL;
@@ -218,19 +214,8 @@ const struct descriptor *glibc_joined(const struct glibc *glibc, uint64_t addres
      */
     if (glibc->layout->joins_on_state)
         return expected == STATE_JOINABLE || expected == STATE_EXITING
-                   ? glibc_descriptor(glibc, address + sizeof(uint64_t) - glibc->result_offset)
+                   ? tcb_list_find(&glibc->tcbs, address + sizeof(uint64_t) - glibc->result_offset)
                    : NULL;
-    const struct descriptor *descriptor = glibc_descriptor(glibc, address - glibc->tid_offset);
-    return descriptor && (!descriptor->tid || expected == (uint32_t)descriptor->tid) ? descriptor
-                                                                                     : NULL;
-}
-
-struct saved_context glibc_context_with_sp_at(const struct glibc *glibc, struct memory *memory,
-                                              uint64_t address)
-{
-    return (struct saved_context){
-        glibc_unscramble(memory_u64(memory, address - FRAME_BEFORE_SP), glibc->pointer_guard),
-        glibc_unscramble(memory_u64(memory, address), glibc->pointer_guard),
-        glibc_unscramble(memory_u64(memory, address + sizeof address), glibc->pointer_guard),
-    };
+    const struct tcb *tcb = tcb_list_find(&glibc->tcbs, address - glibc->tid_offset);
+    return tcb && (!tcb->tid || expected == (uint32_t)tcb->tid) ? tcb : NULL;
 }

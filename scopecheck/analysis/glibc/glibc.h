@@ -1,20 +1,17 @@
-/* glibc's version, and its threads, read through the offsets that it exports for debuggers. */
+/* All that the analyser knows of glibc's internals is in this folder: its threads, locks, malloc,
+ * thread-local storage, cancellation and jmp_buf. docs/glibc.md says how to check a new version.
+ *
+ * This file finds its version and its threads, through the offsets that it exports for debuggers.
+ */
 #pragma once
 
 #include "analysis/glibc/layouts.h"
+#include "analysis/threads/tcb_list.h"
 #include "target/snapshot.h"
 
-/* A struct pthread. Its address is the thread's pthread_t and its thread pointer. */
-struct descriptor {
-    uint64_t address;
-    int32_t tid; /* as the program sees it; 0 once the thread has ended */
-    uint64_t routine;
-    bool cancel_disabled, cancel_asynchronous;
-    bool exiting;       /* through pthread_exit or cancellation */
-    struct range stack; /* with its guard and the descriptor; empty for the first thread */
-    bool own_stack;     /* mapped by glibc rather than supplied by the program */
-    bool cached;        /* its thread is over, and the stack awaits another */
-};
+/* glibc keeps these two for itself. */
+enum { GLIBC_SIGNAL_CANCEL = 32, GLIBC_SIGNAL_SETXID = 33 };
+#define GLIBC_OWN_SIGNALS (SIGNAL_BIT(GLIBC_SIGNAL_CANCEL) | SIGNAL_BIT(GLIBC_SIGNAL_SETXID))
 
 struct glibc {
     const struct module *libc; /* or NULL */
@@ -22,12 +19,10 @@ struct glibc {
     const struct glibc_layout *layout; /* NULL if the table does not describe that version */
     uint64_t pointer_guard;            /* the secret that setjmp scrambles with */
 
-    bool known;          /* what follows could be read whole */
-    GArray *descriptors; /* struct descriptor, in address order */
-    size_t descriptor_size, tid_offset, result_offset;
+    struct tcb_list tcbs; /* a tcb is glibc's struct pthread */
+    size_t tcb_size, tid_offset, result_offset;
 
-    /* Thread-local storage lies just below a descriptor. These are distances from that. */
-    size_t static_tls;
+    size_t static_tls; /* the size of the thread-local storage beside each tcb */
     size_t libc_tls_offset, libc_tls_size;
 };
 
@@ -37,23 +32,11 @@ void glibc_clear(struct glibc *glibc);
 /* The row for a version such as "2.41", or NULL. */
 const struct glibc_layout *glibc_layout_of(const char *version);
 
-const struct descriptor *glibc_descriptor(const struct glibc *glibc, uint64_t address);
+/* A sentence for a process whose `layout` is NULL. */
+const char *glibc_why_layout_is_unknown(const struct glibc *glibc, struct texts *texts);
 
 /* The C library's own thread-local variables for a thread. */
-struct range glibc_own_tls(const struct glibc *glibc, const struct descriptor *descriptor);
+struct range glibc_own_tls(const struct glibc *glibc, const struct tcb *tcb);
 
 /* The thread whose end a futex wait for `expected` at `address` awaits; or NULL. */
-const struct descriptor *glibc_joined(const struct glibc *glibc, uint64_t address,
-                                      uint32_t expected);
-
-/* The scrambled registers of a jmp_buf. */
-struct saved_context {
-    uint64_t frame_pointer, sp, pc;
-};
-struct saved_context glibc_context_with_sp_at(const struct glibc *glibc, struct memory *memory,
-                                              uint64_t address);
-
-static inline uint64_t glibc_unscramble(uint64_t word, uint64_t pointer_guard)
-{
-    return (word >> 17 | word << 47) ^ pointer_guard;
-}
+const struct tcb *glibc_joined(const struct glibc *glibc, uint64_t address, uint32_t expected);

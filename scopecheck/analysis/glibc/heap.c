@@ -1,20 +1,19 @@
 #include "analysis/glibc/heap.h"
 
+#include "analysis/glibc/chunks.h"
+
 #include <string.h>
 
 /* As in glibc's malloc.c and arena.c, in every version that glibc_layouts has. */
 enum {
-    PREVIOUS_IN_USE = 1,
-    HAS_OWN_MAPPING = 2,
-    IN_OTHER_ARENA = 4,
-    SIZE_FLAGS = 7,
-    MIN_CHUNK = 32,
     FAST_BINS_OFFSET = 16, /* in an arena that has any */
     BINS = 127,
     EXACT_CACHE_BINS = 64, /* any others hold a range of sizes, and are unused by default */
     MAX_CACHE_BINS = 128,
     USUAL_HEAP_SIZE = 64 << 20,
     ARENA_NOT_CONTIGUOUS = 2,
+    SAFE_LINKING_SHIFT = 12,
+    LEAST_MAPPING = 4096, /* every mapping is aligned to this, whatever the size of a page */
 };
 
 /* An arena starts with this, and ends with struct arena. Its fast bins lie between. */
@@ -32,7 +31,7 @@ struct heap_header {
     uint64_t arena, previous, size;
 };
 
-enum { MAX_HEAPS = 1 << 14, MAX_LIBC_DATA = 1 << 20, MAX_LIBC_TLS = 4096, WALK_FAILED = 0 };
+enum { MAX_HEAPS = 1 << 14, MAX_LIBC_DATA = 1 << 20, MAX_LIBC_TLS = 4096 };
 #define MAX_HEAP_SIZE (UINT64_C(1) << 40)
 
 static const char corrupt[] = "part of the heap is corrupt or not laid out as usual";
@@ -55,12 +54,12 @@ static uint64_t align_chunk(uint64_t address)
 }
 
 /* malloc's variables have no exported names, so they are recognised among libc's data. */
-static uint64_t search_libc_data(const struct process *process,
+static uint64_t search_libc_data(const struct heap *heap,
                                  bool (*matches)(struct memory *, uint64_t, const void *),
                                  const void *data)
 {
-    struct memory *memory = process->snapshot->memory;
-    struct range libc = process->glibc.libc->range;
+    struct memory *memory = heap->threads->snapshot->memory;
+    struct range libc = heap->glibc->libc->range;
     size_t left = MAX_LIBC_DATA / sizeof(uint64_t);
     FOR_EACH_ELEMENT (const struct mapping, mapping, memory_mappings(memory)) {
         if (!mapping->writable || !mapping->path[0] || !range_contains(libc, mapping->range.start))
@@ -84,7 +83,7 @@ static bool has_last_bin(struct memory *memory, const struct glibc_layout *layou
 /* Such an arena follows the header of its first heap, which points to it. */
 static bool is_other_arena(struct memory *memory, const struct glibc_layout *layout, uint64_t arena)
 {
-    return arena % CPU_PAGE == layout->heap_header &&
+    return arena % LEAST_MAPPING == layout->heap_header &&
            memory_u64(memory, arena - layout->heap_header) == arena &&
            has_last_bin(memory, layout, arena);
 }
@@ -105,27 +104,31 @@ static uint64_t chunk_size(struct memory *memory, uint64_t chunk)
     return memory_u64(memory, chunk + sizeof chunk) & ~(uint64_t)SIZE_FLAGS;
 }
 
-static bool add_heap(GArray *areas, struct memory *memory, struct range range, uint64_t top)
+static bool add_heap(struct heap *heap, GArray *areas, struct range range, uint64_t top)
 {
     if (!range_contains(range, top) || top % CHUNK_ALIGNMENT || range.end - top < CHUNK_HEADER ||
         range.end - range.start > MAX_HEAP_SIZE)
         return false;
     for (uint64_t at = range.start; at < range.end;) {
-        const struct mapping *mapping = memory_mapping_at(memory, at);
+        const struct mapping *mapping = memory_mapping_at(heap->threads->snapshot->memory, at);
         if (!mapping || !mapping->writable || mapping->shared)
             return false;
         at = mapping->range.end;
     }
-    struct chunks *chunks = chunks_new(range, top);
-    if (chunks)
-        areas_add(areas, (struct area){range, AREA_HEAP, .chunks = chunks});
-    return chunks != NULL;
+    struct block_map *map = block_map_new(range, top);
+    if (!map)
+        return false;
+    areas_add(areas, (struct area){range, AREA_HEAP, .header = CHUNK_HEADER,
+                                   .overhang = CHUNK_OVERHANG, .map = map});
+    g_array_append_vals(heap->walks, &(struct chunk_walk){range, map, .next = range.start}, 1);
+    return true;
 }
 
 /* Each of these returns NULL, or why some of the arena's memory stays a root. */
-static const char *add_main_heap(GArray *areas, struct memory *memory, const struct arena *arena,
+static const char *add_main_heap(struct heap *heap, GArray *areas, const struct arena *arena,
                                  bool contiguous)
 {
+    struct memory *memory = heap->threads->snapshot->memory;
     if (!arena->size)
         return NULL;
     uint64_t end = arena->top + chunk_size(memory, arena->top), start = end - arena->size;
@@ -136,8 +139,8 @@ static const char *add_main_heap(GArray *areas, struct memory *memory, const str
             (memory_u64(memory, start + sizeof start) & SIZE_FLAGS) != PREVIOUS_IN_USE)
             return "malloc's main heap is in several pieces, which cannot be found";
     }
-    return add_heap(areas, memory, (struct range){align_chunk(start), end}, arena->top) ? NULL
-                                                                                        : corrupt;
+    return add_heap(heap, areas, (struct range){align_chunk(start), end}, arena->top) ? NULL
+                                                                                      : corrupt;
 }
 
 /* Corruption can turn any list into a loop. */
@@ -165,11 +168,11 @@ static uint64_t find_heap_room(struct memory *memory, const struct glibc_layout 
 
 /* Other arenas have a chain of aligned heaps. The first holds the arena itself; each but the newest
  * ends in an empty header where its top chunk was. */
-static const char *add_heap_chain(GArray *areas, const struct process *process, uint64_t address,
+static const char *add_heap_chain(struct heap *heap, GArray *areas, uint64_t address,
                                   const struct arena *arena, GHashTable *seen)
 {
-    struct memory *memory = process->snapshot->memory;
-    const struct glibc_layout *layout = process->glibc.layout;
+    struct memory *memory = heap->threads->snapshot->memory;
+    const struct glibc_layout *layout = heap->glibc->layout;
     uint64_t room = find_heap_room(memory, layout, address, arena->top);
     if (!room)
         return corrupt;
@@ -183,7 +186,7 @@ static const char *add_heap_chain(GArray *areas, const struct process *process, 
         uint64_t start = align_chunk(header.previous ? base + layout->heap_header
                                                      : address + arena_size(layout));
         uint64_t end = base + header.size;
-        if (!add_heap(areas, memory, (struct range){start, end},
+        if (!add_heap(heap, areas, (struct range){start, end},
                       newest ? arena->top : end - CHUNK_HEADER))
             return corrupt;
         areas_add(areas, (struct area){{base, start}, .kind = AREA_IGNORED});
@@ -191,30 +194,42 @@ static const char *add_heap_chain(GArray *areas, const struct process *process, 
     return NULL;
 }
 
-static const char *foreign_allocator(const struct process *process)
+static const char *foreign_allocator(const struct thread_table *threads)
 {
-    for (size_t i = 0; i < modules_count(process->modules); i++) {
-        const struct module *module = modules_nth(process->modules, i);
-        if (!module->unloaded && strcmp(module->soname, "libc.so.6") != 0 &&
-            module_lookup(module, "malloc"))
+    for (size_t i = 0; i < modules_count(threads->modules); i++) {
+        const struct module *module = modules_nth(threads->modules, i);
+        if (!module->unloaded && !module_is_libc_so(module) && module_lookup(module, "malloc"))
             return module->soname;
     }
     return NULL;
 }
 
-void heap_add_areas(struct heap *heap, struct process *process, GArray *areas)
+static void add_limit(const struct heap *heap, const char *cause)
 {
-    struct memory *memory = process->snapshot->memory;
-    *heap = (struct heap){g_array_new(FALSE, FALSE, sizeof(uint64_t)), foreign_allocator(process)};
-    const struct glibc_layout *layout = process->glibc.layout;
-    uint64_t first = search_libc_data(process, is_main_arena, layout);
+    g_ptr_array_add(heap->limits, (char *)cause);
+}
+
+void heap_init(struct heap *heap, const struct thread_table *threads, const struct glibc *glibc,
+               GArray *areas, GPtrArray *limits)
+{
+    struct memory *memory = threads->snapshot->memory;
+    *heap = (struct heap){
+        .threads = threads,
+        .glibc = glibc,
+        .limits = limits,
+        .arenas = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+        .walks = g_array_sized_new(FALSE, FALSE, sizeof(struct chunk_walk), 1),
+        .foreign = foreign_allocator(threads),
+    };
+    const struct glibc_layout *layout = glibc->layout;
+    uint64_t first = search_libc_data(heap, is_main_arena, layout);
     if (heap->foreign)
-        note_limit(process, texts_printf(process->texts, "the heap belongs to the allocator in %s",
-                                         heap->foreign));
+        add_limit(heap, texts_printf(threads->texts, "the heap belongs to the allocator in %s",
+                                     heap->foreign));
     else if (!first)
-        note_limit(process,
-                   texts_printf(process->texts, "the heap is not laid out as it is in glibc %s",
-                                process->glibc.version));
+        add_limit(heap,
+                  texts_printf(threads->texts, "the heap is not laid out as it is in glibc %s",
+                               glibc->version));
     if (first)
         areas_add(areas, (struct area){{first, first + arena_size(layout)}, .kind = AREA_IGNORED});
 
@@ -226,92 +241,35 @@ void heap_add_areas(struct heap *heap, struct process *process, GArray *areas)
             !(address == first || is_other_arena(memory, layout, address)) ||
             !memory_peek(memory, address, &head, sizeof head) ||
             !memory_peek(memory, address + arena_offset(layout), &arena, sizeof arena)) {
-            note_limit(process, corrupt);
+            add_limit(heap, corrupt);
             break;
         }
         const char *problem = "a thread was stopped inside malloc";
         if (!head.lock && address == first)
-            problem = add_main_heap(areas, memory, &arena, !(head.flags & ARENA_NOT_CONTIGUOUS));
+            problem = add_main_heap(heap, areas, &arena, !(head.flags & ARENA_NOT_CONTIGUOUS));
         else if (!head.lock)
-            problem = add_heap_chain(areas, process, address, &arena, seen);
+            problem = add_heap_chain(heap, areas, address, &arena, seen);
         if (problem)
-            note_limit(process, problem);
+            add_limit(heap, problem);
         else
             g_array_append_val(heap->arenas, address);
     }
+    g_array_sort(heap->walks, range_compare_starts);
 }
 
 void heap_clear(struct heap *heap)
 {
     g_clear_pointer(&heap->arenas, g_array_unref);
+    g_clear_pointer(&heap->walks, g_array_unref);
 }
 
-/* Marks the chunks from `chunk` on, and before `end`, that have the same size field as the used one
- * before them. Returns the first that is left. Heaps are full of such runs, and within one the CPU
- * need not wait for each header to learn where the next is. */
-static uint64_t walk_run(struct chunks *chunks, uint64_t chunk, uint64_t end, const uint8_t *header,
-                         uint64_t size_field)
+void heap_walk(struct heap *heap, struct range range, const uint8_t *bytes)
 {
-    const uint64_t size = size_field & ~(uint64_t)SIZE_FLAGS,
-                   page_end = (chunk | (CPU_PAGE - 1)) + 1;
-    uint64_t *starts = chunks->marks[MARK_START], bits = 0;
-    size_t index = chunk_index(chunks, chunk), word = index / 64;
-    for (end = MIN(end, page_end - size); chunk < end;
-         chunk += size, header += size, index += size / CHUNK_ALIGNMENT) {
-        if (memcmp(header + sizeof size_field, &size_field, sizeof size_field) != 0)
-            break;
-        if (index / 64 != word) {
-            starts[word] |= bits;
-            word = index / 64;
-            bits = 0;
-        }
-        bits |= UINT64_C(1) << index % 64;
-    }
-    starts[word] |= bits;
-    return chunk;
-}
-
-void heap_walk(struct chunks *chunks, struct range range, const uint8_t *bytes)
-{
-    const uint64_t top = chunks->top;
-    uint64_t chunk = chunks->next, last = chunks->last;
-    /* A header in a page that was never written leaves the walk behind for good. */
-    while (range_contains(range, chunk) && chunk <= top) {
-        uint64_t header[2];
-        memcpy(header, bytes + (chunk - range.start), sizeof header);
-        chunk_mark(chunks, chunk, MARK_START);
-        if (!(header[1] & PREVIOUS_IN_USE)) {
-            if (!last || header[0] != chunk - last) {
-                chunk = WALK_FAILED;
-                break;
-            }
-            chunk_mark(chunks, last, MARK_FREE);
-        }
-        last = chunk;
-        if (chunk == top) {
-            chunk_mark(chunks, top, MARK_FREE);
-            chunk++;
-            break;
-        }
-
-        uint64_t size = header[1] & ~(uint64_t)(PREVIOUS_IN_USE | IN_OTHER_ARENA);
-        /* Only the fence at the end of a heap is smaller than the minimum. */
-        if (size % CHUNK_ALIGNMENT || size > top - chunk ||
-            (size < MIN_CHUNK && size != top - chunk)) {
-            chunk = WALK_FAILED;
-            break;
-        }
-        chunk += size;
-        if (size > CPU_PAGE) {
-            g_array_append_vals(chunks->long_chunks, &(struct range){last, chunk}, 1);
-        } else if (header[1] & PREVIOUS_IN_USE && chunk < range.end) {
-            chunk =
-                walk_run(chunks, chunk, top - size + 1, bytes + (chunk - range.start), header[1]);
-            last = chunk - size;
-        }
-    }
-    chunks->next = chunk;
-    chunks->last = last;
+    struct chunk_walk *walks = (struct chunk_walk *)heap->walks->data;
+    const struct chunk_walk *first =
+        ranges_from(walks, heap->walks->len, sizeof *walks, range.start);
+    for (size_t i = first - walks; i < heap->walks->len && walks[i].heap.start < range.end; i++)
+        chunks_walk(&walks[i], range, bytes);
 }
 
 /* The chunk in use whose contents start at `address`, if its size is within these bounds. */
@@ -322,7 +280,7 @@ static struct block chunk_with_contents_at(const GArray *areas, uint64_t address
     if (!block.area || block.area->kind != AREA_HEAP || block.start + CHUNK_HEADER != address ||
         block_has(block, MARK_FREE))
         return (struct block){0};
-    size_t size = block_contents(block).end - block.start - sizeof(uint64_t);
+    size_t size = block_contents(block).end - block.start - CHUNK_OVERHANG;
     return size >= least && size <= most ? block : (struct block){0};
 }
 
@@ -349,7 +307,7 @@ static void free_list(struct lists *lists, uint64_t link, size_t offset, size_t 
         g_array_append_val(blocks, block);
         if (!(blocks->len & (blocks->len - 1)))
             lap = link;
-        link = memory_u64(lists->memory, contents) ^ contents / CPU_PAGE;
+        link = memory_u64(lists->memory, contents) ^ contents >> SAFE_LINKING_SHIFT;
     }
     FOR_EACH_ELEMENT (const struct block, block, blocks)
         block_mark(*block, MARK_FREE);
@@ -377,14 +335,12 @@ static void free_cached_chunks(const struct glibc_layout *layout, struct lists *
 }
 
 /* One of libc's thread-local variables points to the thread's cache. */
-static void free_thread_cache(const struct process *process, struct lists *lists,
-                              const struct descriptor *descriptor)
+static void free_thread_cache(const struct glibc *glibc, struct lists *lists, const struct tcb *tcb)
 {
-    struct memory *memory = process->snapshot->memory;
-    struct range variables = glibc_own_tls(&process->glibc, descriptor);
+    struct range variables = glibc_own_tls(glibc, tcb);
     variables.end = MIN(variables.end, variables.start + MAX_LIBC_TLS);
     for (uint64_t at = variables.start; at < variables.end; at += sizeof at)
-        free_cached_chunks(process->glibc.layout, lists, memory_u64(memory, at));
+        free_cached_chunks(glibc->layout, lists, memory_u64(lists->memory, at));
 }
 
 /* The first word is 0, or a flag for huge pages. The size is checked once the layout is at hand. */
@@ -392,7 +348,8 @@ bool heap_looks_like_big_chunk(const uint8_t *page)
 {
     uint64_t header[2];
     memcpy(header, page, sizeof header);
-    return header[0] <= 1 && header[1] % CHUNK_ALIGNMENT == HAS_OWN_MAPPING && header[1] > CPU_PAGE;
+    return header[0] <= 1 && header[1] % CHUNK_ALIGNMENT == HAS_OWN_MAPPING &&
+           header[1] > LEAST_MAPPING;
 }
 
 struct big_chunk_totals {
@@ -411,52 +368,52 @@ static bool is_same_totals(struct memory *memory, uint64_t address, const void *
 
 /* Any page could look like a header by chance, so the chunks count only if they add up to the
  * totals that malloc keeps. */
-static void add_big_chunks(const struct process *process, const struct page_index *index,
+static void add_big_chunks(const struct heap *heap, const struct page_index *index, uint8_t tag,
                            GArray *areas)
 {
     g_autoptr(GArray) found = areas_new();
     struct big_chunk_totals totals = {0};
     uint64_t covered = 0;
     FOR_EACH_ELEMENT (const struct run, run, index->runs)
-        for (uint64_t page = run->range.start; page < run->range.end; page += CPU_PAGE) {
-            if (page < covered || !run_page(run, page)->big_chunk)
+        for (uint64_t page = run->range.start; page < run->range.end; page += INDEX_PAGE) {
+            if (page < covered || !(run_page(run, page)->tags & tag))
                 continue;
             struct range range = {page, page + chunk_size(index->memory, page) +
-                                            process->glibc.layout->big_chunk_shortfall};
+                                            heap->glibc->layout->big_chunk_shortfall};
             const struct area *next = areas_from(areas, page);
-            if (range.end <= page || range.end % CPU_PAGE ||
+            if (range.end <= page || range.end % LEAST_MAPPING ||
                 !memory_mapping_at(index->memory, range.end - 1) ||
                 (next != &g_array_index(areas, struct area, areas->len) &&
                  next->range.start < range.end))
                 continue;
-            areas_add(found, (struct area){range, .kind = AREA_BIG_CHUNK});
+            areas_add(found, (struct area){range, AREA_ALLOCATION, .header = CHUNK_HEADER});
             totals.count++;
             totals.bytes += range.end - page;
             covered = range.end;
         }
-    if (totals.count && search_libc_data(process, is_same_totals, &totals)) {
+    if (totals.count && search_libc_data(heap, is_same_totals, &totals)) {
         g_array_append_vals(areas, found->data, found->len);
         areas_sort(areas);
     }
 }
 
-void heap_finish(const struct heap *heap, struct process *process, const struct page_index *index,
+void heap_finish(const struct heap *heap, const struct page_index *index, uint8_t tag,
                  GArray *areas)
 {
-    FOR_EACH_ELEMENT (struct area, area, areas)
-        if (area->kind == AREA_HEAP && area->chunks->next != area->chunks->top + 1) {
-            area->kind = AREA_ROOT;
-            note_limit(process, corrupt);
+    FOR_EACH_ELEMENT (const struct chunk_walk, walk, heap->walks)
+        if (!chunks_were_walked(walk)) {
+            area_at(areas, walk->heap.start)->kind = AREA_ROOT;
+            add_limit(heap, corrupt);
         }
 
     struct lists lists = {areas, index->memory, index->bytes / CHUNK_ALIGNMENT};
     FOR_EACH_ELEMENT (const uint64_t, arena, heap->arenas)
-        for (size_t bin = 0; bin < process->glibc.layout->fast_bins; bin++) {
+        for (size_t bin = 0; bin < heap->glibc->layout->fast_bins; bin++) {
             uint64_t head = *arena + FAST_BINS_OFFSET + bin * sizeof head;
             free_list(&lists, memory_u64(index->memory, head), CHUNK_HEADER, bin, G_MAXUINT);
         }
-    FOR_EACH (const struct subject, subject, process->subjects)
-        if (subject->descriptor && !subject->finished)
-            free_thread_cache(process, &lists, subject->descriptor);
-    add_big_chunks(process, index, areas);
+    FOR_EACH (const struct thread_entry, thread, heap->threads->entries)
+        if (thread->tcb && !thread->finished)
+            free_thread_cache(heap->glibc, &lists, thread->tcb);
+    add_big_chunks(heap, index, tag, areas);
 }

@@ -1,70 +1,90 @@
 #include "analysis/glibc/jumps.h"
 
-#include "analysis/waits/futex.h"
+#include "analysis/threads/imports.h"
+#include "glibc_cpu.h"
 
 enum { WORD = sizeof(uint64_t) };
 
 /* Unlike __longjmp_chk, which replaces them under _FORTIFY_SOURCE, these can go down a stack. */
-static bool can_jump_downwards(const struct process *process)
+static bool can_jump_downwards(const struct thread_table *threads)
 {
-    return program_imports(process, "longjmp") || program_imports(process, "_longjmp") ||
-           program_imports(process, "siglongjmp");
+    return imports_has(threads, "longjmp") || imports_has(threads, "_longjmp") ||
+           imports_has(threads, "siglongjmp");
 }
 
-bool jumps_are_possible(const struct process *process)
+bool jumps_are_possible(const struct thread_table *threads)
 {
-    return can_jump_downwards(process) || program_imports(process, "__longjmp_chk");
+    return can_jump_downwards(threads) || imports_has(threads, "__longjmp_chk");
 }
+
+_Static_assert(GLIBC_CPU_PC_AFTER_SP == sizeof(uint64_t), "only one word follows each page");
 
 /* A saved stack pointer is followed by a program counter. */
-CPU_VECTORISED bool jumps_may_be_in(const uint8_t *page, uint64_t pointer_guard)
+CPU_VECTORISED static bool has_scrambled_pair(const uint8_t *page, uint64_t pointer_guard)
 {
     uint64_t found = 0;
-    for (size_t at = 0; at < CPU_PAGE; at += WORD) {
+    for (size_t at = 0; at < INDEX_PAGE; at += WORD) {
         uint64_t sp, pc;
         __builtin_memcpy(&sp, page + at, WORD);
-        __builtin_memcpy(&pc, page + at + WORD, WORD);
-        found |= (glibc_unscramble(sp, pointer_guard) | glibc_unscramble(pc, pointer_guard)) <=
-                 CPU_ADDRESS_MASK;
+        __builtin_memcpy(&pc, page + at + GLIBC_CPU_PC_AFTER_SP, WORD);
+        found |= (glibc_cpu_unscramble(sp, pointer_guard) |
+                  glibc_cpu_unscramble(pc, pointer_guard)) <= CPU_ADDRESS_MASK;
     }
     return found;
 }
 
-/* Returns whether the page also has one of glibc's own. */
-static bool read_page(const struct process *process, uint64_t page, GArray *jumps)
+/* Some compilers give a vectorised function no name that another file could call. */
+bool jumps_may_be_in(const uint8_t *page, uint64_t pointer_guard)
 {
-    struct memory *memory = process->snapshot->memory;
+    return has_scrambled_pair(page, pointer_guard);
+}
+
+static uint64_t read_saved(const struct glibc *glibc, struct memory *memory, uint64_t address)
+{
+    return glibc_cpu_unscramble(memory_u64(memory, address), glibc->pointer_guard);
+}
+
+/* Returns whether the page also has one of glibc's own. */
+static bool read_page(const struct thread_table *threads, const struct glibc *glibc, uint64_t page,
+                      GArray *jumps)
+{
+    struct memory *memory = threads->snapshot->memory;
     bool has_glibcs = false;
-    for (uint64_t at = page; at < page + CPU_PAGE; at += WORD) {
-        struct saved_context saved = glibc_context_with_sp_at(&process->glibc, memory, at);
-        const struct mapping *code = memory_mapping_at(memory, saved.pc);
-        if (!code || !code->executable || !memory_mapping_at(memory, saved.sp))
+    for (uint64_t at = page; at < page + INDEX_PAGE; at += WORD) {
+        uint64_t sp = read_saved(glibc, memory, at);
+        uint64_t pc = read_saved(glibc, memory, at + GLIBC_CPU_PC_AFTER_SP);
+        const struct mapping *code = memory_mapping_at(memory, pc);
+        if (!code || !code->executable || !memory_mapping_at(memory, sp))
             continue;
-        const struct module *module = modules_at(process->modules, saved.pc);
+        const struct module *module = modules_at(threads->modules, pc);
         if (module && module_is_libc(module))
             has_glibcs = true;
         else
-            g_array_append_vals(jumps, &(struct jump){at, saved.sp, saved.frame_pointer}, 1);
+            g_array_append_vals(
+                jumps,
+                &(struct jump){at, sp, read_saved(glibc, memory, at - GLIBC_CPU_FRAME_BEFORE_SP)},
+                1);
     }
     return has_glibcs;
 }
 
-bool jumps_find(const struct process *process, const struct page_index *index, GArray *jumps)
+bool jumps_find(const struct thread_table *threads, const struct glibc *glibc,
+                const struct page_index *index, uint8_t tag, GArray *jumps)
 {
     bool has_glibcs = false;
     g_array_set_size(jumps, 0);
     FOR_EACH_ELEMENT (const struct run, run, index->runs)
-        for (uint64_t page = run->range.start; page < run->range.end; page += CPU_PAGE)
-            if (run_page(run, page)->jump_buffer)
-                has_glibcs |= read_page(process, page, jumps);
+        for (uint64_t page = run->range.start; page < run->range.end; page += INDEX_PAGE)
+            if (run_page(run, page)->tags & tag)
+                has_glibcs |= read_page(threads, glibc, page, jumps);
     return has_glibcs;
 }
 
-bool jumps_revive_frames(const struct process *process, const GArray *jumps, GArray *areas,
+bool jumps_revive_frames(const struct thread_table *threads, const GArray *jumps, GArray *areas,
                          bool whole)
 {
     bool any = false;
-    if (!can_jump_downwards(process))
+    if (!can_jump_downwards(threads))
         return false;
     FOR_EACH_ELEMENT (const struct jump, jump, jumps) {
         struct area *dead = area_at(areas, jump->stack_pointer);

@@ -1,5 +1,5 @@
 /* What differs between versions of glibc, among the private structures that proofs read. What does
- * not differ is beside its reader: glibc.c, heap.c and owners.c. docs/glibc.md says how to check a
+ * not differ is beside its reader: glibc.c, heap.c and locks.c. docs/glibc.md says how to check a
  * new version against both. */
 #pragma once
 

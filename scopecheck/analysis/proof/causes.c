@@ -1,33 +1,33 @@
 #include "analysis/proof/causes.h"
 
-static bool is_stuck(const struct subject *subject)
+static bool is_stuck(const struct conclusions *conclusions, const struct thread_entry *thread)
 {
-    return subject && subject->candidate && !subject->can_run;
+    return thread && conclusions_of(conclusions, thread)->stuck;
 }
 
-static enum reason find_place(const struct process *process, const GArray *areas,
-                              struct subject *subject)
+static enum reason find_place(struct conclusion *conclusion, const struct memory *memory,
+                              const GArray *areas, uint64_t address)
 {
-    if (!memory_mapping_at(process->snapshot->memory, subject->wait.address))
+    if (!memory_mapping_at(memory, address))
         return REASON_FREED;
-    struct block block = areas ? block_at(areas, subject->wait.address) : (struct block){0};
+    struct block block = areas ? block_at(areas, address) : (struct block){0};
     if (!block.area)
         return REASON_UNREACHABLE;
 
-    subject->place.thread = block.area->thread;
+    conclusion->place.thread = block.area->thread;
     switch (block.area->kind) {
     case AREA_DEAD_STACK:
         return REASON_DEAD_FRAME;
     case AREA_STACK:
-        subject->place.kind = PLACE_STACK;
+        conclusion->place.kind = PLACE_STACK;
         break;
     case AREA_TLS:
-        subject->place.kind = PLACE_TLS;
+        conclusion->place.kind = PLACE_TLS;
         break;
     case AREA_HEAP:
-    case AREA_BIG_CHUNK:
-        subject->place.kind = PLACE_HEAP;
-        subject->place.size = block_contents(block).end - block_contents(block).start;
+    case AREA_ALLOCATION:
+        conclusion->place.kind = PLACE_HEAP;
+        conclusion->place.size = block_contents(block).end - block_contents(block).start;
         break;
     default:
         break;
@@ -35,69 +35,80 @@ static enum reason find_place(const struct process *process, const GArray *areas
     return block_has(block, MARK_FREE) ? REASON_FREED : REASON_UNREACHABLE;
 }
 
-static enum reason find_lost_owner(struct process *process, struct subject *subject,
-                                   GHashTable *known)
+/* `known` has the record, or NULL, for each id that has been looked up. */
+static enum reason find_lost_owner(struct conclusion *conclusion,
+                                   const struct thread_table *threads, pid_t tid, GHashTable *known)
 {
-    void *key = GINT_TO_POINTER(subject->wait.lost_owner);
     const struct record *record;
-    if (!g_hash_table_lookup_extended(known, key, NULL, (void **)&record)) {
-        record = records_by_tid(&process->records, subject->wait.lost_owner);
-        g_hash_table_insert(known, key, (void *)record);
+    if (!g_hash_table_lookup_extended(known, GINT_TO_POINTER(tid), NULL, (void **)&record)) {
+        record = ledger_reader_by_tid(&threads->ledger, tid);
+        g_hash_table_insert(known, GINT_TO_POINTER(tid), (void *)record);
     }
-    subject->lost_owner = record;
+    conclusion->lost_owner = record;
     if (!record) /* a parent's first thread has no record */
-        return process->records.ledger.generation ? REASON_FORK : REASON_DEAD_OWNER;
-    subject->lost_owner_created =
-        record_creation_trace(record, process->snapshot->memory, process->unwinder);
+        return threads->ledger.header.generation ? REASON_FORK : REASON_DEAD_OWNER;
+    conclusion->lost_owner_created = thread_table_creation_trace(threads, record);
     return record->inherited && record->thread.state != LEDGER_FINISHED ? REASON_FORK
                                                                         : REASON_DEAD_OWNER;
 }
 
-/* A task that waits for a lock says more than one that only waits to be cancelled. */
-static void blame_one_task(struct wait *wait)
+/* A thread that waits for a lock or for others says more than one that is only parked. */
+static const struct thread_entry *blame_one(const struct conclusions *conclusions,
+                                            const struct waits *waits, const GPtrArray *awaited)
 {
-    FOR_EACH (const struct task, task, wait->tasks)
-        if (is_stuck(task->thread) && (!wait->owner || (wait->owner->wait.kind == WAIT_PARKED &&
-                                                        task->thread->wait.kind != WAIT_PARKED)))
-            wait->owner = task->thread;
+    const struct thread_entry *parked = NULL;
+    FOR_EACH (const struct thread_entry, thread, awaited) {
+        const struct wait *wait = waits_of(waits, thread);
+        if (!is_stuck(conclusions, thread))
+            continue;
+        if (!wait->in_runtime || wait->awaited || wait->lock.kind != LOCK_NONE)
+            return thread;
+        parked = parked ?: thread;
+    }
+    return parked;
 }
 
 /* Each thread waits for at most one other, so a walk ends at a root cause or closes a cycle. */
-static void trace_chain(struct subject *start, GPtrArray *chain)
+static void trace_chain(struct conclusion *all, struct conclusion *link, GPtrArray *chain)
 {
-    struct subject *subject = start;
     g_ptr_array_set_size(chain, 0);
-    for (; subject->reason == REASON_NONE; subject = subject->wait.owner) {
-        subject->reason = REASON_BEHIND;
-        g_ptr_array_add(chain, subject);
+    for (; link->reason == REASON_NONE; link = &all[link->waits_for->index]) {
+        link->reason = REASON_BEHIND;
+        g_ptr_array_add(chain, link);
     }
     guint behind = chain->len;
-    g_ptr_array_find(chain, subject, &behind);
+    g_ptr_array_find(chain, link, &behind);
     for (guint i = behind; i < chain->len; i++)
-        ((struct subject *)chain->pdata[i])->reason = REASON_CYCLE;
+        ((struct conclusion *)chain->pdata[i])->reason = REASON_CYCLE;
     while (behind--) {
-        subject = chain->pdata[behind];
-        subject->depth = subject->wait.owner->depth + 1;
+        link = chain->pdata[behind];
+        link->depth = all[link->waits_for->index].depth + 1;
     }
 }
 
-void causes_find(struct process *process, const GArray *areas)
+void causes_find(struct conclusions *conclusions, const struct thread_table *threads,
+                 const struct waits *waits, const GArray *areas)
 {
+    struct conclusion *all = conclusions->by_thread;
     g_autoptr(GHashTable) lost_owners = g_hash_table_new(NULL, NULL);
-    FOR_EACH (struct subject, subject, process->subjects) {
-        if (!is_stuck(subject))
+    FOR_EACH (const struct thread_entry, thread, threads->entries) {
+        struct conclusion *conclusion = &all[thread->index];
+        const struct wait *wait = waits_of(waits, thread);
+        if (!conclusion->stuck)
             continue;
-        if (subject->wait.tasks)
-            blame_one_task(&subject->wait);
-        enum reason by_place = find_place(process, areas, subject);
-        if (subject->wait.lost_owner)
-            subject->reason = find_lost_owner(process, subject, lost_owners);
-        else if (!is_stuck(subject->wait.owner))
-            subject->reason = by_place;
+        if (wait->awaited)
+            conclusion->waits_for = blame_one(conclusions, waits, wait->awaited);
+        enum reason by_place =
+            find_place(conclusion, threads->snapshot->memory, areas, wait->address);
+        if (wait->lock.lost_owner)
+            conclusion->reason =
+                find_lost_owner(conclusion, threads, wait->lock.lost_owner, lost_owners);
+        else if (!is_stuck(conclusions, conclusion->waits_for))
+            conclusion->reason = by_place;
     }
 
     g_autoptr(GPtrArray) chain = g_ptr_array_new();
-    FOR_EACH (struct subject, subject, process->subjects)
-        if (is_stuck(subject))
-            trace_chain(subject, chain);
+    for (size_t i = 0; i < conclusions->count; i++)
+        if (all[i].stuck)
+            trace_chain(all, &all[i], chain);
 }

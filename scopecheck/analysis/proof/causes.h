@@ -1,8 +1,10 @@
 /* Says why each stuck thread is stuck, and which are only behind another. */
 #pragma once
 
-#include "analysis/reach/areas.h"
+#include "analysis/proof/conclusions.h"
+#include "analysis/waits/waits.h"
 
-/* Sets `reason`, `depth`, `place` and `lost_owner` for each candidate that cannot run. `areas` is
- * NULL if memory was not divided into blocks. */
-void causes_find(struct process *process, const GArray *areas);
+/* Completes the conclusion of each stuck thread. `areas` is NULL if memory was not divided into
+ * blocks. */
+void causes_find(struct conclusions *conclusions, const struct thread_table *threads,
+                 const struct waits *waits, const GArray *areas);

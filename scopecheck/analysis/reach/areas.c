@@ -1,29 +1,29 @@
 #include "analysis/reach/areas.h"
 
-struct chunks *chunks_new(struct range heap, uint64_t top)
+struct block_map *block_map_new(struct range heap, uint64_t last)
 {
-    uint64_t base = heap.start / CPU_PAGE * CPU_PAGE;
-    size_t words = ((heap.end - base) / CPU_PAGE + 2) * MARK_WORDS_A_PAGE;
+    uint64_t base = heap.start / INDEX_PAGE * INDEX_PAGE;
+    size_t words = ((heap.end - base) / INDEX_PAGE + 2) * MARK_WORDS_A_PAGE;
     /* Most of these stay untouched, and so cost nothing. */
     uint64_t *marks = g_try_new0(uint64_t, words * MARKS);
     if (!marks)
         return NULL;
-    struct chunks *chunks = g_new(struct chunks, 1);
-    *chunks = (struct chunks){.base = base, .top = top, .next = heap.start};
+    struct block_map *map = g_new(struct block_map, 1);
+    *map = (struct block_map){.base = base, .last = last};
     for (int mark = 0; mark < MARKS; mark++)
-        chunks->marks[mark] = marks + mark * words;
-    chunks->long_chunks = g_array_sized_new(FALSE, FALSE, sizeof(struct range), 1);
-    return chunks;
+        map->marks[mark] = marks + mark * words;
+    map->long_blocks = g_array_sized_new(FALSE, FALSE, sizeof(struct range), 1);
+    return map;
 }
 
 static void clear_area(void *area)
 {
-    struct chunks *chunks = ((struct area *)area)->chunks;
-    if (!chunks)
+    struct block_map *map = ((struct area *)area)->map;
+    if (!map)
         return;
-    g_free(chunks->marks[0]);
-    g_array_unref(chunks->long_chunks);
-    g_free(chunks);
+    g_free(map->marks[0]);
+    g_array_unref(map->long_blocks);
+    g_free(map);
 }
 
 GArray *areas_new(void)
@@ -63,33 +63,33 @@ struct area *area_at(const GArray *areas, uint64_t address)
     return exists && address >= area->range.start && area->kind != AREA_ROOT ? area : NULL;
 }
 
-static struct range long_chunk_at(const struct chunks *chunks, uint64_t address)
+static struct range long_block_at(const struct block_map *map, uint64_t address)
 {
-    const GArray *all = chunks->long_chunks;
+    const GArray *all = map->long_blocks;
     return *(const struct range *)ranges_from(all->data, all->len, sizeof(struct range), address);
 }
 
-/* A chunk's header lies in the usable end of the chunk before it, and a pointer just past the end
- * of an array still leads back to the array. So a chunk is reached through any address from its
- * contents up to the next chunk's. */
+/* A block's header may lie in the usable end of the block before it, and a pointer just past the
+ * end of an array still leads back to the array. So a block is reached through any address from its
+ * contents up to the next block's. */
 struct block block_in(struct area *area, uint64_t address)
 {
-    const struct chunks *chunks = area->chunks;
-    if (!chunks)
+    const struct block_map *map = area->map;
+    if (!map)
         return (struct block){area, area->range.start};
-    if (address - area->range.start < CHUNK_HEADER)
+    if (address - area->range.start < area->header)
         return (struct block){0};
-    if (address - CHUNK_HEADER >= chunks->top)
-        return (struct block){area, chunks->top};
+    if (address - area->header >= map->last)
+        return (struct block){area, map->last};
 
-    size_t index = chunk_index(chunks, address - CHUNK_HEADER), word = index / 64;
-    uint64_t starts = chunks->marks[MARK_START][word] & (UINT64_MAX >> (63 - index % 64));
+    size_t index = block_map_index(map, address - area->header), word = index / 64;
+    uint64_t starts = map->marks[MARK_START][word] & (UINT64_MAX >> (63 - index % 64));
     for (int step = 0; !starts && step < MARK_WORDS_A_PAGE; step++)
-        starts = chunks->marks[MARK_START][--word];
+        starts = map->marks[MARK_START][--word];
     if (!starts)
-        return (struct block){area, long_chunk_at(chunks, address - CHUNK_HEADER).start};
+        return (struct block){area, long_block_at(map, address - area->header).start};
     index = word * 64 + 63 - __builtin_clzll(starts);
-    return (struct block){area, chunks->base + index * CHUNK_ALIGNMENT};
+    return (struct block){area, map->base + index * BLOCK_ALIGNMENT};
 }
 
 struct block block_at(const GArray *areas, uint64_t address)
@@ -100,18 +100,17 @@ struct block block_at(const GArray *areas, uint64_t address)
 
 struct range block_contents(struct block block)
 {
-    const struct chunks *chunks = block.area->chunks;
+    const struct block_map *map = block.area->map;
     struct range whole = block.area->range;
-    if (!chunks && block.area->kind != AREA_BIG_CHUNK)
-        return whole;
-    if (!chunks || block.start == chunks->top)
-        return (struct range){block.start + CHUNK_HEADER, whole.end};
 
-    size_t index = chunk_index(chunks, block.start) + 1, word = index / 64;
-    uint64_t starts = chunks->marks[MARK_START][word] & (UINT64_MAX << index % 64);
+    if (!map || block.start == map->last)
+        return (struct range){block.start + block.area->header, whole.end};
+
+    size_t index = block_map_index(map, block.start) + 1, word = index / 64;
+    uint64_t starts = map->marks[MARK_START][word] & (UINT64_MAX << index % 64);
     for (int step = 0; !starts && step < MARK_WORDS_A_PAGE; step++)
-        starts = chunks->marks[MARK_START][++word];
-    uint64_t next = starts ? chunks->base + (word * 64 + __builtin_ctzll(starts)) * CHUNK_ALIGNMENT
-                           : long_chunk_at(chunks, block.start).end;
-    return (struct range){block.start + CHUNK_HEADER, next + sizeof(uint64_t)};
+        starts = map->marks[MARK_START][++word];
+    uint64_t next = starts ? map->base + (word * 64 + __builtin_ctzll(starts)) * BLOCK_ALIGNMENT
+                           : long_block_at(map, block.start).end;
+    return (struct range){block.start + block.area->header, next + block.area->overhang};
 }

@@ -1,17 +1,18 @@
 /* Divides the address space into blocks. Written memory that lies in no area is a root. */
 #pragma once
 
+#include "analysis/reach/pages.h"
 #include "analysis/threads/thread_table.h"
 
 enum area_kind {
     AREA_ROOT,       /* was taken for something else, and turned out not to be */
     AREA_IGNORED,    /* the shim's and the allocator's own memory */
-    AREA_HEAP,       /* chunks of malloc, each a block */
-    AREA_BIG_CHUNK,  /* one chunk with a mapping to itself */
+    AREA_HEAP,       /* many allocations, each a block */
+    AREA_ALLOCATION, /* one that has a mapping to itself */
     AREA_STACK,      /* live frames */
     AREA_DEAD_STACK, /* frames that have returned */
     AREA_TLS,
-    AREA_DESCRIPTOR,
+    AREA_TCB, /* what a pthread_t points to */
 };
 
 /* One bit for each block. */
@@ -26,33 +27,36 @@ enum mark {
     MARKS
 };
 
-enum {
-    CHUNK_ALIGNMENT = 16,
-    CHUNK_HEADER = 16,
-    MARK_WORDS_A_PAGE = CPU_PAGE / CHUNK_ALIGNMENT / 64,
-};
+enum { BLOCK_ALIGNMENT = 16, MARK_WORDS_A_PAGE = INDEX_PAGE / BLOCK_ALIGNMENT / 64 };
 
-/* A heap's marks have a bit for every address where a chunk could start, counted from `base`. */
-struct chunks {
-    uint64_t base; /* of the heap's first page */
+/* The blocks of a heap, which follow each other without gaps. Each mark has a bit for every address
+ * where one could start. Whoever knows the allocator sets MARK_START, MARK_FREE and `long_blocks`.
+ */
+struct block_map {
+    uint64_t base; /* of the heap's first page, from which the bits count */
     uint64_t *marks[MARKS];
-    GArray *long_chunks; /* struct range: those longer than a page, whose ends are far to seek */
-    uint64_t top;        /* the chunk that ends the heap */
-    uint64_t next, last; /* the walk's progress */
+    GArray *long_blocks; /* struct range: those longer than a page, whose ends are far to seek */
+    uint64_t last;       /* the block that ends the heap */
 };
 
+/* An allocator's geometry is data here, so that marking calls no code of the allocator's. */
 struct area {
     struct range range;
     enum area_kind kind;
-    struct subject *thread; /* whose it is; or NULL */
-    bool unread;            /* its contents cannot matter */
-    uint8_t marks;          /* of an area that is one block */
-    struct chunks *chunks;  /* of a heap */
+    const struct thread_entry *thread; /* whose it is; or NULL */
+    bool unread;                       /* its contents cannot matter */
+    bool thread_runs;                  /* that was known before marking began */
+    uint8_t marks;                     /* of an area that is one block */
+
+    uint8_t header;        /* bytes before a block's contents; at most BLOCK_ALIGNMENT */
+    uint8_t overhang;      /* how many of the next block's header those contents may use */
+    struct block_map *map; /* of a heap */
+    struct range sealed;   /* a pointer into this part gives no access */
 };
 
 struct block {
     struct area *area; /* NULL if there is no such block */
-    uint64_t start;    /* the chunk's, or the area's */
+    uint64_t start;    /* of its header */
 };
 
 GArray *areas_new(void);
@@ -67,7 +71,7 @@ struct area *area_at(const GArray *areas, uint64_t address);
 const struct area *areas_from(const GArray *areas, uint64_t address);
 
 /* NULL if there is no room for its marks. */
-struct chunks *chunks_new(struct range heap, uint64_t top);
+struct block_map *block_map_new(struct range heap, uint64_t last);
 
 /* The block of `area` that a pointer to `address` gives access to. */
 struct block block_in(struct area *area, uint64_t address);
@@ -76,40 +80,41 @@ struct block block_at(const GArray *areas, uint64_t address);
 /* The bytes that the program may use. */
 struct range block_contents(struct block block);
 
-static inline size_t chunk_index(const struct chunks *chunks, uint64_t chunk)
+static inline size_t block_map_index(const struct block_map *map, uint64_t start)
 {
-    return (chunk - chunks->base) / CHUNK_ALIGNMENT;
+    return (start - map->base) / BLOCK_ALIGNMENT;
 }
 
-static inline void chunk_mark(struct chunks *chunks, uint64_t chunk, enum mark mark)
+static inline void block_map_mark(struct block_map *map, uint64_t start, enum mark mark)
 {
-    size_t index = chunk_index(chunks, chunk);
-    chunks->marks[mark][index / 64] |= UINT64_C(1) << index % 64;
+    size_t index = block_map_index(map, start);
+    map->marks[mark][index / 64] |= UINT64_C(1) << index % 64;
 }
 
 static inline bool block_has(struct block block, enum mark mark)
 {
-    const struct chunks *chunks = block.area->chunks;
-    if (!chunks)
+    const struct block_map *map = block.area->map;
+    if (!map)
         return block.area->marks >> mark & 1;
-    size_t index = chunk_index(chunks, block.start);
-    return chunks->marks[mark][index / 64] >> index % 64 & 1;
+    size_t index = block_map_index(map, block.start);
+    return map->marks[mark][index / 64] >> index % 64 & 1;
 }
 
 static inline void block_mark(struct block block, enum mark mark)
 {
-    if (block.area->chunks)
-        chunk_mark(block.area->chunks, block.start, mark);
+    if (block.area->map)
+        block_map_mark(block.area->map, block.start, mark);
     else
         block.area->marks |= 1 << mark;
 }
 
-/* The chunk in whose header `address` lies, if any. An array that is indexed from 1 is held so. The
- * header's first byte does not count: malloc leaves that address in its variables and on stacks. */
+/* The block in whose header `address` lies, if any. An array that is indexed from 1 is held so. The
+ * header's first byte does not count: an allocator leaves that address all over the place. */
 static inline struct block block_just_after(struct area *area, uint64_t address)
 {
-    struct block block = {area, address - address % CHUNK_ALIGNMENT};
-    return area->chunks && block.start != address && block_has(block, MARK_START)
+    struct block block = {area, address - address % BLOCK_ALIGNMENT};
+    return area->map && block.start != address && address - block.start < area->header &&
+                   block_has(block, MARK_START)
                ? block
                : (struct block){0};
 }

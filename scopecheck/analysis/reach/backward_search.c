@@ -21,10 +21,10 @@ struct step {
 static void add_target(GArray *frontier, struct block block)
 {
     struct range range = block_contents(block);
-    if (block.area->kind == AREA_DESCRIPTOR)
+    if (block.area->kind == AREA_TCB)
         range.end = range.start + 1;
-    else if (block.area->chunks) /* from its header to the next chunk's contents */
-        range = (struct range){block.start, range.end + sizeof(uint64_t)};
+    else if (block.area->map) /* from its header to the next block's contents */
+        range = (struct range){block.start, range.end - block.area->overhang + block.area->header};
     else
         range = block.area->range;
     block_mark(block, MARK_RELEVANT);
@@ -45,7 +45,7 @@ static void add_sources(struct step *step, uint64_t start, const uint8_t *bytes)
     const size_t count = step->frontier->len;
     const uint64_t lowest = step->hull.start, span = step->hull.end - lowest;
 
-    for (uint64_t at = start; at < start + CPU_PAGE; at += sizeof at) {
+    for (uint64_t at = start; at < start + INDEX_PAGE; at += sizeof at) {
         uint64_t pointer = pointer_at(bytes + (at - start), start);
         if (pointer - lowest >= span)
             continue;
@@ -62,7 +62,7 @@ static void add_sources(struct step *step, uint64_t start, const uint8_t *bytes)
 static void find_sources(const struct slab *slab, const uint8_t *bytes, void *data)
 {
     struct step *step = data;
-    for (uint64_t page = slab->range.start; page < slab->range.end; page += CPU_PAGE)
+    for (uint64_t page = slab->range.start; page < slab->range.end; page += INDEX_PAGE)
         for (uint64_t start = page; start < page + sizeof start; start++) {
             const uint8_t *words = bytes + (start - slab->range.start);
             if (page_has_offset(run_page(slab->run, page), start) && points_into(words, step->hull))
@@ -77,9 +77,9 @@ static bool passes_pointers_on(struct block block)
     const struct area *area = block.area;
     if (!area || area->unread || area->kind == AREA_IGNORED || block_has(block, MARK_FREE))
         return false;
-    if (area->kind == AREA_DESCRIPTOR)
+    if (area->kind == AREA_TCB)
         return area->thread->finished;
-    return area->kind == AREA_DEAD_STACK || !area->thread || !area->thread->can_run;
+    return area->kind == AREA_DEAD_STACK || !area->thread_runs;
 }
 
 /* Replaces the frontier with the blocks that point into it. */
@@ -88,12 +88,12 @@ static bool step_back(const struct page_index *index, GArray *areas, GArray *fro
 {
     g_autoptr(GArray) slabs = g_array_new(FALSE, FALSE, sizeof(struct slab));
     FOR_EACH_ELEMENT (const struct run, run, index->runs)
-        for (uint64_t page = run->range.start; page < run->range.end; page += CPU_PAGE) {
+        for (uint64_t page = run->range.start; page < run->range.end; page += INDEX_PAGE) {
             if (!page_may_point(run_page(run, page), frontier))
                 continue;
-            if (*budget < CPU_PAGE)
+            if (*budget < INDEX_PAGE)
                 return false;
-            *budget -= CPU_PAGE;
+            *budget -= INDEX_PAGE;
             parallel_read_add_page(slabs, run, page);
         }
 
@@ -118,7 +118,7 @@ static bool step_back(const struct page_index *index, GArray *areas, GArray *fro
 GArray *backward_search(const struct page_index *index, GArray *areas, const GArray *watched)
 {
     /* When memory is mostly the waiters' stacks, this would read them all and spare nothing. */
-    if (watched->len >= MANY_WATCHED && index->bytes / CPU_PAGE / 4 <= watched->len)
+    if (watched->len >= MANY_WATCHED && index->bytes / INDEX_PAGE / 4 <= watched->len)
         return NULL;
 
     g_autoptr(GArray) relevant = g_array_sized_new(FALSE, FALSE, sizeof(struct range), 16);

@@ -1,7 +1,5 @@
 #include "analysis/reach/page_index.h"
 
-#include "analysis/glibc/heap.h"
-#include "analysis/glibc/jumps.h"
 #include "analysis/reach/parallel_read.h"
 
 #include <string.h>
@@ -10,30 +8,24 @@
 
 struct indexer {
     struct clusters clusters;
-    GArray *areas;
-    uint64_t pointer_guard;
+    const struct page_observer *observer;
 };
 
 static void examine(const struct slab *slab, const uint8_t *bytes, void *data)
 {
     const struct indexer *indexer = data;
-    for (uint64_t page = slab->range.start; page < slab->range.end; page += CPU_PAGE) {
+    for (uint64_t page = slab->range.start; page < slab->range.end; page += INDEX_PAGE) {
         const uint8_t *contents = bytes + (page - slab->range.start);
         struct page *summary = run_page(slab->run, page);
         *summary = page_summarise(contents, indexer->clusters);
-        summary->jump_buffer =
-            indexer->pointer_guard && jumps_may_be_in(contents, indexer->pointer_guard);
+        summary->tags = indexer->observer->tag(contents, indexer->observer->data);
     }
 }
 
-static void walk_heaps(const struct slab *slab, const uint8_t *bytes, void *data)
+static void follow(const struct slab *slab, const uint8_t *bytes, void *data)
 {
-    GArray *areas = ((struct indexer *)data)->areas;
-    const struct area *end = &g_array_index(areas, struct area, areas->len);
-    for (const struct area *area = areas_from(areas, slab->range.start);
-         area < end && area->range.start < slab->range.end; area++)
-        if (area->kind == AREA_HEAP)
-            heap_walk(area->chunks, slab->range, bytes);
+    const struct page_observer *observer = ((const struct indexer *)data)->observer;
+    observer->follow(slab->range, bytes, observer->data);
 }
 
 /* Code that is not writable has no pointers but those that the loader put there, and a device's
@@ -58,8 +50,8 @@ static bool find_written(struct memory *memory, const struct mapping *mapping, c
     uint64_t from = mapping->range.start;
     for (const struct area *area = areas_from(areas, from);
          area < end && area->range.start < mapping->range.end; area++) {
-        struct range skipped = {(area->range.start + CPU_PAGE - 1) / CPU_PAGE * CPU_PAGE,
-                                area->range.end / CPU_PAGE * CPU_PAGE};
+        struct range skipped = {(area->range.start + INDEX_PAGE - 1) / INDEX_PAGE * INDEX_PAGE,
+                                area->range.end / INDEX_PAGE * INDEX_PAGE};
         if (!area->unread || skipped.start >= skipped.end)
             continue;
         if (from < skipped.start &&
@@ -76,8 +68,8 @@ static void clear_run(void *run)
     g_free(((struct run *)run)->pages);
 }
 
-const char *page_index_build(struct page_index *index, struct memory *memory, GArray *areas,
-                             uint64_t pointer_guard)
+const char *page_index_build(struct page_index *index, struct memory *memory, const GArray *areas,
+                             const struct page_observer *observer)
 {
     *index = (struct page_index){memory, g_array_sized_new(FALSE, FALSE, sizeof(struct run), 16),
                                  .clusters = clusters_find(memory_mappings(memory))};
@@ -92,23 +84,23 @@ const char *page_index_build(struct page_index *index, struct memory *memory, GA
                 (mapping->range.end - mapping->range.start) >> 20, mapping->range.start);
 
     FOR_EACH_ELEMENT (const struct range, range, written) {
-        if ((range->start | range->end) % CPU_PAGE)
+        if ((range->start | range->end) % INDEX_PAGE)
             return "some of its mappings are not whole pages";
         index->bytes += range->end - range->start;
     }
     if (index->bytes > MAX_WRITTEN)
         return "it has written to more than 1 TiB of memory";
     FOR_EACH_ELEMENT (const struct range, range, written) {
-        struct run run = {*range, g_new(struct page, (range->end - range->start) / CPU_PAGE)};
+        struct run run = {*range, g_new(struct page, (range->end - range->start) / INDEX_PAGE)};
         g_array_append_val(index->runs, run);
     }
     g_autoptr(GArray) slabs = g_array_new(FALSE, FALSE, sizeof(struct slab));
     FOR_EACH_ELEMENT (const struct run, run, index->runs)
-        for (uint64_t page = run->range.start; page < run->range.end; page += CPU_PAGE)
+        for (uint64_t page = run->range.start; page < run->range.end; page += INDEX_PAGE)
             parallel_read_add_page(slabs, run, page);
 
-    struct indexer indexer = {index->clusters, areas, pointer_guard};
-    if (!parallel_read(memory, slabs, &(struct slab_visitor){examine, walk_heaps, &indexer}))
+    struct indexer indexer = {index->clusters, observer};
+    if (!parallel_read(memory, slabs, &(struct slab_visitor){examine, follow, &indexer}))
         return "some of its memory cannot be read";
     return NULL;
 }

@@ -18,13 +18,21 @@ struct page_index {
     struct clusters clusters;
 };
 
-/* Also walks the heaps among `areas`, and looks for jump buffers unless `pointer_guard` is 0.
- * Returns NULL, or why it could not see all written memory. */
-const char *page_index_build(struct page_index *index, struct memory *memory, GArray *areas,
-                             uint64_t pointer_guard);
+/* Lets whoever knows the allocator see the bytes as they go by, which spares it a second pass. */
+struct page_observer {
+    /* Gives a page's `tags`. Called on any thread. Eight more bytes follow the page's own. */
+    uint8_t (*tag)(const uint8_t *page, const void *data);
+    /* Called for one range at a time, in address order. */
+    void (*follow)(struct range range, const uint8_t *bytes, void *data);
+    void *data;
+};
+
+/* Leaves out the unread areas. Returns NULL, or why it could not see all written memory. */
+const char *page_index_build(struct page_index *index, struct memory *memory, const GArray *areas,
+                             const struct page_observer *observer);
 void page_index_clear(struct page_index *index);
 
 static inline struct page *run_page(const struct run *run, uint64_t address)
 {
-    return &run->pages[(address - run->range.start) / CPU_PAGE];
+    return &run->pages[(address - run->range.start) / INDEX_PAGE];
 }

@@ -2,9 +2,11 @@
  * into vector code. */
 #include "analysis/reach/pages.h"
 
-#include "analysis/glibc/heap.h"
+#include "base/each.h"
 
 enum { WORD = sizeof(uint64_t), TOP_BYTE = 5 /* of an address; the two above it are zero */ };
+
+_Static_assert(CPU_ADDRESS_BITS <= POINTER_BYTES * 8, "an address must leave room for a tag");
 
 /* Even with a path: malloc's huge pages have one, as has a stack in shared memory. */
 static bool may_hold_blocks(const struct mapping *mapping)
@@ -57,7 +59,7 @@ CPU_VECTORISED static bool add_words(struct page *page, const uint8_t *bytes, si
 {
     const uint64_t mask = pointer_mask(offset);
     int64_t lowest = INT64_MAX, highest = 0;
-    for (size_t at = 0; at < CPU_PAGE; at += WORD) {
+    for (size_t at = 0; at < INDEX_PAGE; at += WORD) {
         uint64_t word = pointer_at(bytes + offset + at, 1) & mask;
         int64_t keep = -(int64_t)in_clusters(word, clusters);
         int64_t high = (int64_t)word & keep, low = (high - 1) & INT64_MAX;
@@ -83,7 +85,7 @@ CPU_VECTORISED static uint64_t find_offsets(const uint8_t *bytes, struct cluster
     }
 
     lanes found = {0}, top[3];
-    for (size_t at = 0; at < CPU_PAGE; at += sizeof found) {
+    for (size_t at = 0; at < INDEX_PAGE; at += sizeof found) {
         __builtin_memcpy(&top[0], bytes + at + TOP_BYTE, sizeof found);
         __builtin_memcpy(&top[1], bytes + at + TOP_BYTE + 1, sizeof found);
         __builtin_memcpy(&top[2], bytes + at + TOP_BYTE + 2, sizeof found);
@@ -97,7 +99,7 @@ CPU_VECTORISED static uint64_t find_offsets(const uint8_t *bytes, struct cluster
 
 struct page page_summarise(const uint8_t *bytes, struct clusters clusters)
 {
-    struct page page = {.lowest = UINT64_MAX, .big_chunk = heap_looks_like_big_chunk(bytes)};
+    struct page page = {.lowest = UINT64_MAX};
     add_words(&page, bytes, 0, clusters);
     uint64_t offsets = find_offsets(bytes, clusters);
     for (size_t offset = 1; offset < WORD; offset++)

@@ -4,15 +4,18 @@
 #include "cpu.h"
 #include "target/memory.h"
 
+/* The index sums memory up in pieces of this size, which it calls pages. Every kernel's page is a
+ * whole number of them. */
+enum { INDEX_PAGE = 4096 };
+
 struct page {
     uint64_t lowest, highest; /* of its pointers; lowest is the greater if it has none */
     uint8_t unaligned;        /* bit N: some may lie N bytes into a word, as in a packed struct */
-    bool big_chunk;           /* it starts like a chunk that has a mapping to itself */
-    bool jump_buffer;         /* it may hold a context that setjmp has saved */
+    uint8_t tags;             /* from the index's observer */
     uint32_t cached;          /* where its pointers lie in the cache; or 0 */
 };
 
-enum { PAGE_WORDS = CPU_PAGE / sizeof(uint64_t), WORD_SET_PARTS = PAGE_WORDS / 64 };
+enum { PAGE_WORDS = INDEX_PAGE / sizeof(uint64_t), WORD_SET_PARTS = PAGE_WORDS / 64 };
 
 /* One bit for each aligned word of a page. */
 struct word_set {

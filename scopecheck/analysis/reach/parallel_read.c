@@ -28,7 +28,7 @@ struct job {
 void parallel_read_add_page(GArray *slabs, const struct run *run, uint64_t page)
 {
     struct slab *last = slabs->len ? &g_array_index(slabs, struct slab, slabs->len - 1) : NULL;
-    struct slab slab = {{page, page + CPU_PAGE}, run};
+    struct slab slab = {{page, page + INDEX_PAGE}, run};
     if (last && last->run == run && last->range.end == page && page - last->range.start < SLAB_SIZE)
         last->range.end = slab.range.end;
     else
@@ -45,7 +45,7 @@ static uint8_t *take_slab(struct job *job, guint *index)
     *index = job->next++;
     /* The latest is the likeliest to be in this core's cache. */
     return job->spares ? job->spare[--job->spares]
-                       : g_aligned_alloc(1, SLAB_SIZE + CPU_PAGE, CPU_PAGE);
+                       : g_aligned_alloc(1, SLAB_SIZE + INDEX_PAGE, INDEX_PAGE);
 }
 
 static void examine(struct job *job, const struct slab *slab, uint8_t *bytes)

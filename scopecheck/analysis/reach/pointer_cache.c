@@ -54,12 +54,13 @@ static void add_pages(const struct slab *slab, const uint8_t *bytes, void *data)
 {
     struct pointer_cache *cache = data;
     struct page *pages = run_page(slab->run, slab->range.start);
-    struct entry heads[SLAB_SIZE / CPU_PAGE];
-    size_t count = (slab->range.end - slab->range.start) / CPU_PAGE;
-    size_t starts[SLAB_SIZE / CPU_PAGE + 1] = {0};
+    struct entry heads[SLAB_SIZE / INDEX_PAGE];
+    size_t count = (slab->range.end - slab->range.start) / INDEX_PAGE;
+    size_t starts[SLAB_SIZE / INDEX_PAGE + 1] = {0};
     for (size_t i = 0; i < count; i++) {
         struct entry *head = &heads[i];
-        *head = (struct entry){.words = page_find_pointers(bytes + i * CPU_PAGE, cache->clusters)};
+        *head =
+            (struct entry){.words = page_find_pointers(bytes + i * INDEX_PAGE, cache->clusters)};
         for (size_t part = 0; part < WORD_SET_PARTS; part++)
             head->before[part + 1] =
                 head->before[part] + __builtin_popcountll(head->words.parts[part]);
@@ -71,7 +72,7 @@ static void add_pages(const struct slab *slab, const uint8_t *bytes, void *data)
     for (size_t i = 0; i < count && first + starts[i + 1] <= cache->words; i++) {
         struct entry *entry = (struct entry *)&cache->space[first + starts[i]];
         *entry = heads[i];
-        if (pack(entry, &pages[i], bytes + i * CPU_PAGE))
+        if (pack(entry, &pages[i], bytes + i * INDEX_PAGE))
             pages[i].cached = first + starts[i];
     }
 }
@@ -87,7 +88,7 @@ struct pointer_cache *pointer_cache_new(const struct page_index *index)
 
     g_autoptr(GArray) slabs = g_array_new(FALSE, FALSE, sizeof(struct slab));
     FOR_EACH_ELEMENT (const struct run, run, index->runs)
-        for (uint64_t at = run->range.start; at < run->range.end; at += CPU_PAGE)
+        for (uint64_t at = run->range.start; at < run->range.end; at += INDEX_PAGE)
             if (page_may_point(run_page(run, at), NULL) && !run_page(run, at)->unaligned)
                 parallel_read_add_page(slabs, run, at);
     if (!parallel_read(index->memory, slabs, &(struct slab_visitor){add_pages, NULL, cache}))
@@ -120,7 +121,7 @@ int pointer_cache_read(const struct pointer_cache *cache, const struct page *pag
     if (!page->cached)
         return -1;
     const struct entry *entry = (const struct entry *)&cache->space[page->cached];
-    const uint64_t base = part.start - part.start % CPU_PAGE;
+    const uint64_t base = part.start - part.start % INDEX_PAGE;
     const size_t end = count_before(entry, (part.end - base) / WORD);
     const uint32_t *distances = entry->distances;
     int count = 0;

@@ -2,7 +2,6 @@
 
 #include "analysis/reach/backward_search.h"
 #include "analysis/reach/pointer_cache.h"
-#include "analysis/reach/stacks.h"
 
 #include <string.h>
 
@@ -11,18 +10,15 @@
 enum { PAGES_A_READ = 16 };
 
 struct reach {
-    const struct process *process;
     const struct page_index *index;
     GArray *areas;
-    GHashTable *thread_areas; /* for each subject, a GPtrArray of its own */
     const GArray *watched;
     GArray *relevant; /* NULL if any block may be */
-    reach_listener *listener;
-    void *data;
+    struct reach_client client;
     bool done;
 
-    struct waker root;
-    /* Addresses of blocks, or of heap pages with pending chunks, to be read. Taking a page's chunks
+    struct root root;
+    /* Addresses of blocks, or of heap pages with pending blocks, to be read. Taking a page's blocks
      * together and in turn keeps the reads few even when the pointers jump about. */
     GQueue queue;
     struct area *recent_area;
@@ -32,23 +28,11 @@ struct reach {
     struct pointer_cache *cache; /* NULL until it would repay its cost */
 };
 
-struct reach *reach_new(const struct process *process, const struct page_index *index,
-                        GArray *areas, const GArray *watched, reach_listener *listener, void *data)
+struct reach *reach_new(const struct page_index *index, GArray *areas, const GArray *watched,
+                        struct reach_client client)
 {
     struct reach *reach = g_new(struct reach, 1);
-    *reach = (struct reach){process,     index, areas, .watched = watched, .listener = listener,
-                            .data = data};
-    reach->thread_areas =
-        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
-    FOR_EACH_ELEMENT (struct area, area, areas) {
-        if (!area->thread || area->kind == AREA_DEAD_STACK ||
-            (area->kind == AREA_STACK && area->thread->inert))
-            continue;
-        GPtrArray *own = g_hash_table_lookup(reach->thread_areas, area->thread);
-        if (!own)
-            g_hash_table_insert(reach->thread_areas, area->thread, own = g_ptr_array_new());
-        g_ptr_array_add(own, area);
-    }
+    *reach = (struct reach){index, areas, watched, .client = client};
     FOR_EACH_ELEMENT (const struct block, block, watched)
         block_mark(*block, MARK_WATCHED);
     reach->relevant = backward_search(index, areas, watched);
@@ -57,43 +41,39 @@ struct reach *reach_new(const struct process *process, const struct page_index *
 
 void reach_free(struct reach *reach)
 {
-    g_hash_table_unref(reach->thread_areas);
     g_clear_pointer(&reach->relevant, g_array_unref);
     g_queue_clear(&reach->queue);
     g_clear_pointer(&reach->cache, pointer_cache_free);
     g_free(reach);
 }
 
-/* `holder` is the thread in whose frames, registers or descriptor the pointer lies, or NULL. */
+/* `holder` is the thread in whose frames, registers or tcb the pointer lies, or NULL. */
 static bool gives_access(const struct reach *reach, const struct area *area, uint64_t pointer,
-                         const struct subject *holder)
+                         const struct thread_entry *holder)
 {
     switch (area->kind) {
     case AREA_IGNORED:
         return false;
-    case AREA_DESCRIPTOR: /* glibc's lists point into the middle */
+    case AREA_TCB: /* the C library's lists point into the middle */
         return pointer == area->range.start;
-    case AREA_TLS: /* runtimes use the address of errno as a thread's identity */
-        return !range_contains(glibc_own_tls(&reach->process->glibc, area->thread->descriptor),
-                               pointer);
     case AREA_DEAD_STACK: /* a thread's own frames are full of stale pointers to deeper ones */
         return !holder ||
                (holder != area->thread && (!area->unread || area->marks >> MARK_WATCHED & 1) &&
-                !stacks_is_inherited(reach->process, holder, pointer));
+                !reach->client.is_stale(holder, pointer, reach->client.data));
     default:
-        return true;
+        return !range_contains(area->sealed, pointer);
     }
 }
 
 static void enqueue(struct reach *reach, struct block block)
 {
-    struct chunks *chunks = block.area->chunks;
-    if (!chunks) {
+    struct block_map *map = block.area->map;
+    if (!map) {
         g_queue_push_tail(&reach->queue, (void *)block.start);
         return;
     }
     const uint64_t *pending =
-        &chunks->marks[MARK_PENDING][(block.start - chunks->base) / CPU_PAGE * MARK_WORDS_A_PAGE];
+        &map->marks[MARK_PENDING][(block.start - map->base) / INDEX_PAGE * MARK_WORDS_A_PAGE];
     uint64_t queued = 0;
     for (size_t i = 0; i < MARK_WORDS_A_PAGE; i++)
         queued |= pending[i];
@@ -110,19 +90,20 @@ static void reach_block(struct reach *reach, struct block block)
         return;
 
     block_mark(block, MARK_REACHED);
-    if (block_has(block, MARK_WATCHED) && !reach->listener(block, &reach->root, reach->data))
+    if (block_has(block, MARK_WATCHED) &&
+        !reach->client.on_reached(block, &reach->root, reach->client.data))
         reach->done = true;
-    /* All that a handle gives of a thread's descriptor is the result, through a join. */
+    /* All that a handle gives of a thread's tcb is the result, through a join. */
     if (!area->unread && !block_has(block, MARK_OPAQUE) &&
-        (area->kind != AREA_DESCRIPTOR || area->thread->finished))
+        (area->kind != AREA_TCB || area->thread->finished))
         enqueue(reach, block);
 }
 
-static void follow(struct reach *reach, uint64_t pointer, const struct subject *holder)
+static void follow(struct reach *reach, uint64_t pointer, const struct thread_entry *holder)
 {
     struct area *area = reach->recent_area;
     if (!area || !range_contains(area->range, pointer)) {
-        if (pointer < CPU_PAGE || !(area = area_at(reach->areas, pointer)))
+        if (pointer < INDEX_PAGE || !(area = area_at(reach->areas, pointer)))
             return;
         reach->recent_area = area;
     }
@@ -137,11 +118,10 @@ static void follow(struct reach *reach, uint64_t pointer, const struct subject *
 /* What cannot be read could point anywhere. The process has probably been killed. */
 static void give_up(struct reach *reach)
 {
-    const struct waker unknown = {WAKER_SAID, .text = "some of its memory cannot be read"};
     FOR_EACH_ELEMENT (const struct block, block, reach->watched)
         if (!block_has(*block, MARK_REACHED)) {
             block_mark(*block, MARK_REACHED);
-            reach->listener(*block, &unknown, reach->data);
+            reach->client.on_reached(*block, NULL, reach->client.data);
         }
     reach->done = true;
 }
@@ -151,9 +131,10 @@ static void drain(struct reach *reach);
 enum origin { FROM_BLOCK, FROM_THREAD, FROM_GLOBALS };
 
 static void scan_page(struct reach *reach, struct range part, uint64_t limit,
-                      const struct page *page, const struct subject *holder, enum origin origin)
+                      const struct page *page, const struct thread_entry *holder,
+                      enum origin origin)
 {
-    uint8_t bytes[CPU_PAGE + sizeof(uint64_t) + TAG_BYTES];
+    uint8_t bytes[INDEX_PAGE + sizeof(uint64_t) + TAG_BYTES];
     size_t stride = page->unaligned ? 1 : sizeof(uint64_t);
     uint64_t start = (part.start + stride - 1) / stride * stride;
     uint64_t end = page->unaligned ? MIN(part.end + sizeof(uint64_t) - 1, limit) : part.end;
@@ -168,7 +149,7 @@ static void scan_page(struct reach *reach, struct range part, uint64_t limit,
         if (!page_has_offset(page, at))
             continue;
         if (origin == FROM_GLOBALS)
-            reach->root = (struct waker){WAKER_GLOBAL, .address = at};
+            reach->root = (struct root){ROOT_GLOBAL, .address = at};
         follow(reach, pointer_at(bytes + (at - start), at), holder);
         /* Following each root to its end lets the report name the one that matters. */
         if (origin != FROM_BLOCK && reach->queue.length)
@@ -178,10 +159,11 @@ static void scan_page(struct reach *reach, struct range part, uint64_t limit,
 
 /* Returns false if the page has to be read from the process. */
 static bool scan_cache(struct reach *reach, const struct page *page, struct range part,
-                       const struct subject *holder)
+                       const struct thread_entry *holder)
 {
     if (!reach->cache) {
-        size_t pass_cost = reach->index->runs->len + reach->index->bytes / CPU_PAGE / PAGES_A_READ;
+        size_t pass_cost =
+            reach->index->runs->len + reach->index->bytes / INDEX_PAGE / PAGES_A_READ;
         if (page != reach->recent_page && reach->pages_read++ == pass_cost)
             reach->cache = pointer_cache_new(reach->index);
         reach->recent_page = page;
@@ -195,7 +177,7 @@ static bool scan_cache(struct reach *reach, const struct page *page, struct rang
 }
 
 /* Reads only pages that the index found written, and pointing somewhere that matters. */
-static void scan(struct reach *reach, struct range range, const struct subject *holder,
+static void scan(struct reach *reach, struct range range, const struct thread_entry *holder,
                  enum origin origin)
 {
     const GArray *runs = reach->index->runs;
@@ -207,7 +189,7 @@ static void scan(struct reach *reach, struct range range, const struct subject *
         uint64_t limit = MIN(range.end, run->range.end);
         for (uint64_t at = MAX(range.start, run->range.start), next; at < limit && !reach->done;
              at = next) {
-            next = MIN(at - at % CPU_PAGE + CPU_PAGE, limit);
+            next = MIN(at - at % INDEX_PAGE + INDEX_PAGE, limit);
             const struct page *page = run_page(run, at);
             struct range part = {at, next};
             if (page_may_point(page, reach->relevant) &&
@@ -217,17 +199,17 @@ static void scan(struct reach *reach, struct range range, const struct subject *
     }
 }
 
-static const struct subject *holder_of(const struct area *area)
+static const struct thread_entry *holder_of(const struct area *area)
 {
     return area->kind == AREA_TLS ? NULL : area->thread;
 }
 
-static void scan_pending_chunks(struct reach *reach, struct area *area, uint64_t address)
+static void scan_pending_blocks(struct reach *reach, struct area *area, uint64_t address)
 {
-    struct chunks *chunks = area->chunks;
-    size_t first = (address - chunks->base) / CPU_PAGE * MARK_WORDS_A_PAGE;
-    uint64_t *pending = chunks->marks[MARK_PENDING];
-    /* A chunk's bit stays set while it is read, so that its neighbours do not queue the page again.
+    struct block_map *map = area->map;
+    size_t first = (address - map->base) / INDEX_PAGE * MARK_WORDS_A_PAGE;
+    uint64_t *pending = map->marks[MARK_PENDING];
+    /* A block's bit stays set while it is read, so that its neighbours do not queue the page again.
      */
     for (size_t word = first; word < first + MARK_WORDS_A_PAGE;) {
         if (!pending[word]) {
@@ -235,7 +217,7 @@ static void scan_pending_chunks(struct reach *reach, struct area *area, uint64_t
             continue;
         }
         int bit = __builtin_ctzll(pending[word]);
-        struct block block = {area, chunks->base + (word * 64 + bit) * CHUNK_ALIGNMENT};
+        struct block block = {area, map->base + (word * 64 + bit) * BLOCK_ALIGNMENT};
         scan(reach, block_contents(block), NULL, FROM_BLOCK);
         pending[word] &= ~(UINT64_C(1) << bit);
         word = first;
@@ -247,8 +229,8 @@ static void drain(struct reach *reach)
     while (reach->queue.length && !reach->done) {
         uint64_t address = (uintptr_t)g_queue_pop_head(&reach->queue);
         struct area *area = area_at(reach->areas, address);
-        if (area->chunks)
-            scan_pending_chunks(reach, area, address);
+        if (area->map)
+            scan_pending_blocks(reach, area, address);
         else
             scan(reach, block_contents((struct block){area, address}), holder_of(area), FROM_BLOCK);
     }
@@ -265,7 +247,7 @@ void reach_from_globals(struct reach *reach)
     scan(reach, (struct range){from, UINT64_MAX}, NULL, FROM_GLOBALS);
 }
 
-void reach_from_word(struct reach *reach, uint64_t word, struct waker root)
+void reach_from_word(struct reach *reach, uint64_t word, struct root root)
 {
     reach->root = root;
     follow(reach, word & CPU_ADDRESS_MASK, root.thread);
@@ -273,33 +255,9 @@ void reach_from_word(struct reach *reach, uint64_t word, struct waker root)
     drain(reach);
 }
 
-void reach_from_thread(struct reach *reach, const struct subject *subject)
+void reach_from_area(struct reach *reach, const struct area *area, struct range part,
+                     struct root root)
 {
-    struct waker root = {WAKER_THREAD, .thread = subject};
-    /* On a stack that the program supplied, these two lead to the block that holds it. */
-    reach_from_word(reach, subject->thread.thread_pointer, root);
-    struct registers registers = stacks_live_registers(reach->process, subject);
-    for (int i = 0; i < CPU_REGISTERS && !subject->inert; i++)
-        if (registers.known >> i & 1)
-            reach_from_word(reach, registers.value[i], root);
-
-    size_t size = 0;
-    GBytes *vectors = stacks_live_vectors(subject);
-    const uint8_t *bytes = vectors ? g_bytes_get_data(vectors, &size) : NULL;
-    for (uint64_t at = 0, word; at + sizeof word <= size; at += sizeof word) {
-        memcpy(&word, bytes + at, sizeof word);
-        reach_from_word(reach, word, root);
-    }
-
-    struct range stale = stacks_stale_result(reach->process, subject);
-    const GPtrArray *own = g_hash_table_lookup(reach->thread_areas, subject);
-    for (guint i = 0; own && i < own->len; i++) {
-        const struct area *area = own->pdata[i];
-        struct range rest = area->range;
-        if (range_contains(rest, stale.start)) {
-            scan(reach, (struct range){rest.start, stale.start}, holder_of(area), FROM_THREAD);
-            rest.start = stale.end;
-        }
-        scan(reach, rest, holder_of(area), FROM_THREAD);
-    }
+    reach->root = root;
+    scan(reach, part, holder_of(area), FROM_THREAD);
 }

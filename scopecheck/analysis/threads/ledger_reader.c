@@ -14,14 +14,14 @@ static const struct module *find_shim(const struct modules *modules)
     return NULL;
 }
 
-static bool read_arena(struct records *records, struct memory *memory, uint64_t address,
+static bool read_arena(struct ledger_reader *reader, struct memory *memory, uint64_t address,
                        const struct ledger_arena *arena)
 {
     if (!arena->slots_used)
         return true;
     if (arena->slot_size < sizeof(struct ledger_thread) ||
         arena->slots_used > (LEDGER_ARENA_SIZE - sizeof *arena) / arena->slot_size ||
-        records->threads->len > MAX_RECORDS)
+        reader->records->len > MAX_RECORDS)
         return false;
     for (uint64_t slot = 0; slot < arena->slots_used; slot++) {
         struct record record = {.address = address + sizeof *arena + slot * arena->slot_size};
@@ -33,68 +33,68 @@ static bool read_arena(struct records *records, struct memory *memory, uint64_t 
         if (thread->state > LEDGER_FINISHED ||
             (uint64_t)thread->copy_offset + thread->copy_size > arena->slot_size)
             return false;
-        record.inherited = !records->current || thread->generation != records->ledger.generation;
-        g_array_append_val(records->threads, record);
+        record.inherited = !reader->current || thread->generation != reader->header.generation;
+        g_array_append_val(reader->records, record);
     }
     return true;
 }
 
-static bool read_arenas(struct records *records, struct memory *memory)
+static bool read_arenas(struct ledger_reader *reader, struct memory *memory)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     struct ledger_arena arena;
-    for (uint64_t address = records->ledger.arenas; address; address = arena.next) {
+    for (uint64_t address = reader->header.arenas; address; address = arena.next) {
         struct range range = {address, address + LEDGER_ARENA_SIZE};
-        if (address % CPU_PAGE || records->arenas->len == MAX_ARENAS ||
+        if (address % CPU_PAGE || reader->arenas->len == MAX_ARENAS ||
             !g_hash_table_add(seen, (void *)address) ||
             !memory_peek(memory, address, &arena, sizeof arena) ||
-            !read_arena(records, memory, address, &arena))
+            !read_arena(reader, memory, address, &arena))
             return false;
-        g_array_append_val(records->arenas, range);
+        g_array_append_val(reader->arenas, range);
     }
     return true;
 }
 
-void records_read(struct records *records, const struct snapshot *snapshot)
+void ledger_reader_init(struct ledger_reader *reader, const struct snapshot *snapshot)
 {
-    *records = (struct records){.shim = find_shim(snapshot->modules)};
-    records->threads = g_array_new(FALSE, FALSE, sizeof(struct record));
-    records->arenas = g_array_new(FALSE, FALSE, sizeof(struct range));
-    if (!records->shim) {
-        records->problem =
+    *reader = (struct ledger_reader){.shim = find_shim(snapshot->modules)};
+    reader->records = g_array_new(FALSE, FALSE, sizeof(struct record));
+    reader->arenas = g_array_new(FALSE, FALSE, sizeof(struct range));
+    if (!reader->shim) {
+        reader->problem =
             "the shim is not loaded (start the program with LD_PRELOAD=libscopecheck.so)";
         return;
     }
 
-    struct ledger *ledger = &records->ledger;
-    uint64_t address = module_lookup(records->shim, LEDGER_SYMBOL);
+    struct ledger *ledger = &reader->header;
+    uint64_t address = module_lookup(reader->shim, LEDGER_SYMBOL);
     if (!memory_peek(snapshot->memory, address, ledger, sizeof *ledger))
-        records->problem = "the shim's ledger cannot be read";
+        reader->problem = "the shim's ledger cannot be read";
     else if (ledger->version != LEDGER_VERSION)
-        records->problem = "the shim's ledger is of a version that this scopecheck does not know";
-    records->current = !records->problem && ledger->pid == snapshot->inner_pid;
-    if (!records->problem && !read_arenas(records, snapshot->memory))
-        records->problem = "the shim's ledger has been overwritten";
+        reader->problem = "the shim's ledger is of a version that this scopecheck does not know";
+    reader->current = !reader->problem && ledger->pid == snapshot->inner_pid;
+    if (!reader->problem && !read_arenas(reader, snapshot->memory))
+        reader->problem = "the shim's ledger has been overwritten";
 
-    if (records->problem) {
+    if (reader->problem) {
         *ledger = (struct ledger){0};
-        records->current = false;
-        g_array_set_size(records->threads, 0);
-        g_array_set_size(records->arenas, 0);
+        reader->current = false;
+        g_array_set_size(reader->records, 0);
+        g_array_set_size(reader->arenas, 0);
     }
 }
 
-void records_clear(struct records *records)
+void ledger_reader_clear(struct ledger_reader *reader)
 {
-    g_clear_pointer(&records->threads, g_array_unref);
-    g_clear_pointer(&records->arenas, g_array_unref);
+    g_clear_pointer(&reader->records, g_array_unref);
+    g_clear_pointer(&reader->arenas, g_array_unref);
 }
 
-const struct record *records_by_tid(const struct records *records, pid_t tid)
+const struct record *ledger_reader_by_tid(const struct ledger_reader *reader, pid_t tid)
 {
     const struct record *newest = NULL;
-    for (guint i = 0; i < records->threads->len; i++) {
-        const struct record *record = &g_array_index(records->threads, struct record, i);
+    for (guint i = 0; i < reader->records->len; i++) {
+        const struct record *record = &g_array_index(reader->records, struct record, i);
         const struct ledger_thread *thread = &record->thread;
         if (thread->tid == tid && (!newest || thread->generation > newest->thread.generation ||
                                    (thread->generation == newest->thread.generation &&
@@ -104,11 +104,11 @@ const struct record *records_by_tid(const struct records *records, pid_t tid)
     return newest;
 }
 
-bool records_may_be_forker(const struct records *records, const struct snapshot *snapshot,
-                           pid_t tid)
+bool ledger_reader_may_be_forker(const struct ledger_reader *reader,
+                                 const struct snapshot *snapshot, pid_t tid)
 {
-    const struct ledger *ledger = &records->ledger;
-    if (!records->current)
+    const struct ledger *ledger = &reader->header;
+    if (!reader->current)
         return snapshot->forked;
     bool may_be = ledger->generation > LEDGER_FORKERS;
     for (uint32_t i = 0; !may_be && i < ledger->generation; i++)
@@ -116,17 +116,11 @@ bool records_may_be_forker(const struct records *records, const struct snapshot 
     return may_be;
 }
 
-struct trace record_creation_trace(const struct record *record, struct memory *memory,
-                                   struct unwinder *unwinder)
+struct trace ledger_reader_creation_trace(const struct record *record, struct memory *memory,
+                                          struct unwinder *unwinder)
 {
     const struct ledger_thread *thread = &record->thread;
-    struct registers registers = {.known = CPU_CALLEE_SAVED | 1 << CPU_SP | 1 << CPU_PC};
-    registers.value[CPU_PC] = thread->registers.pc;
-    registers.value[CPU_SP] = thread->registers.sp;
-    for (int number = 0, saved = 0; number < CPU_REGISTERS; number++)
-        if (CPU_CALLEE_SAVED & 1 << number)
-            registers.value[number] = thread->registers.saved[saved++];
-
+    struct registers registers = cpu_restore(&thread->registers);
     g_autofree void *copy = g_malloc(thread->copy_size);
     size_t size =
         memory_read(memory, record->address + thread->copy_offset, copy, thread->copy_size);

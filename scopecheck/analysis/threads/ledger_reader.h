@@ -11,24 +11,24 @@ struct record {
     bool inherited; /* from a parent process, through fork */
 };
 
-struct records {
+struct ledger_reader {
     const struct module *shim; /* NULL if it is not loaded */
     const char *problem;       /* why the ledger could not be read, or NULL */
-    struct ledger ledger;
+    struct ledger header;
     bool current;    /* the ledger has seen every fork that led to this process */
-    GArray *threads; /* struct record */
+    GArray *records; /* struct record */
     GArray *arenas;  /* struct range */
 };
 
-void records_read(struct records *records, const struct snapshot *snapshot);
-void records_clear(struct records *records);
+void ledger_reader_init(struct ledger_reader *reader, const struct snapshot *snapshot);
+void ledger_reader_clear(struct ledger_reader *reader);
 
 /* The newest record of a thread with this id, or NULL. */
-const struct record *records_by_tid(const struct records *records, pid_t tid);
+const struct record *ledger_reader_by_tid(const struct ledger_reader *reader, pid_t tid);
 
 /* Whether `tid` may be the id that this process's first thread had before a fork. */
-bool records_may_be_forker(const struct records *records, const struct snapshot *snapshot,
-                           pid_t tid);
+bool ledger_reader_may_be_forker(const struct ledger_reader *reader,
+                                 const struct snapshot *snapshot, pid_t tid);
 
-struct trace record_creation_trace(const struct record *record, struct memory *memory,
-                                   struct unwinder *unwinder);
+struct trace ledger_reader_creation_trace(const struct record *record, struct memory *memory,
+                                          struct unwinder *unwinder);

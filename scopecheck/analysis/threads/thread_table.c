@@ -1,193 +1,221 @@
 #include "analysis/threads/thread_table.h"
 
-#include <string.h>
 #include <ucontext.h>
 
-void note_limit(struct process *process, const char *cause)
+const struct thread_entry *thread_table_by_inner_tid(const struct thread_table *threads, pid_t tid)
 {
-    const char *note = texts_printf(process->texts, "proofs were limited: %s", cause);
-    if (!g_ptr_array_find(process->notes, note, NULL))
-        g_ptr_array_add(process->notes, (char *)note);
+    return g_hash_table_lookup(threads->by_inner_tid, GINT_TO_POINTER(tid));
 }
 
-struct subject *subject_by_inner_tid(const struct process *process, pid_t tid)
+const struct thread_entry *thread_table_by_tcb(const struct thread_table *threads, uint64_t address)
 {
-    return g_hash_table_lookup(process->by_inner_tid, GINT_TO_POINTER(tid));
+    return g_hash_table_lookup(threads->by_tcb, (void *)address);
 }
 
-struct subject *subject_by_descriptor(const struct process *process, uint64_t address)
+bool thread_table_is_system_code(const struct thread_table *threads, uint64_t pc)
 {
-    return g_hash_table_lookup(process->by_descriptor, (void *)address);
-}
-
-bool is_runtime_code(const struct process *process, uint64_t pc)
-{
-    const struct module *libc = process->glibc.libc, *shim = process->records.shim;
+    const struct module *libc = threads->libc, *shim = threads->ledger.shim;
     return (libc && range_contains(libc->range, pc)) || (shim && range_contains(shim->range, pc));
 }
 
-static void free_subject(void *pointer)
+const struct thread_entry *thread_table_first(const struct thread_table *threads)
 {
-    struct subject *subject = pointer;
-    g_free(subject->trace.calls);
-    g_free(subject->created.calls);
-    g_free(subject->lost_owner_created.calls);
-    g_free(subject);
+    FOR_EACH (const struct thread_entry, thread, threads->entries)
+        if (thread->first)
+            return thread;
+    return NULL;
 }
 
-static struct subject *add_subject(struct process *process, uint64_t descriptor)
+struct trace thread_table_creation_trace(const struct thread_table *threads,
+                                         const struct record *record)
 {
-    struct subject *subject = g_new0(struct subject, 1);
-    subject->thread.syscall = NO_SYSCALL;
-    subject->descriptor = glibc_descriptor(&process->glibc, descriptor);
-    g_ptr_array_add(process->subjects, subject);
-    if (descriptor)
-        g_hash_table_insert(process->by_descriptor, (void *)descriptor, subject);
-    return subject;
+    return ledger_reader_creation_trace(record, threads->snapshot->memory, threads->unwinder);
 }
 
-static void add_live(struct process *process, pid_t caller)
+static void free_entry(void *pointer)
 {
-    const struct snapshot *snapshot = process->snapshot;
+    struct thread_entry *thread = pointer;
+    g_free(thread->trace.calls);
+    g_free(thread);
+}
+
+static struct thread_entry *add_entry(struct thread_table *threads, const struct tcb_list *tcbs,
+                                      uint64_t handle)
+{
+    struct thread_entry *thread = g_new0(struct thread_entry, 1);
+    thread->index = threads->entries->len;
+    thread->kernel.syscall = NO_SYSCALL;
+    thread->tcb = tcb_list_find(tcbs, handle);
+    g_ptr_array_add(threads->entries, thread);
+    if (handle)
+        g_hash_table_insert(threads->by_tcb, (void *)handle, thread);
+    return thread;
+}
+
+static void add_live(struct thread_table *threads, const struct tcb_list *tcbs,
+                     struct caller caller)
+{
+    const struct snapshot *snapshot = threads->snapshot;
     /* For the threads whose registers could not be read. */
-    g_autoptr(GHashTable) descriptor_by_tid = g_hash_table_new(NULL, NULL);
-    FOR_EACH_ELEMENT (const struct descriptor, descriptor, process->glibc.descriptors)
-        if (descriptor->tid > 0 && !descriptor->cached)
-            g_hash_table_insert(descriptor_by_tid, GINT_TO_POINTER(descriptor->tid),
-                                (void *)descriptor->address);
+    g_autoptr(GHashTable) tcb_by_tid = g_hash_table_new(NULL, NULL);
+    FOR_EACH_ELEMENT (const struct tcb, tcb, tcbs->all)
+        if (tcb->tid > 0 && !tcb->cached)
+            g_hash_table_insert(tcb_by_tid, GINT_TO_POINTER(tcb->tid), (void *)tcb->address);
 
-    FOR_EACH_ELEMENT (const struct thread, thread, snapshot->threads) {
-        uint64_t pointer = thread->thread_pointer;
-        if (!pointer)
-            pointer = (uintptr_t)g_hash_table_lookup(descriptor_by_tid,
-                                                     GINT_TO_POINTER(thread->inner_tid));
+    FOR_EACH_ELEMENT (const struct thread, kernel, snapshot->threads) {
+        void *tid = GINT_TO_POINTER(kernel->inner_tid);
+        uint64_t handle = kernel->thread_pointer ? kernel->thread_pointer + tcbs->offset
+                                                 : (uintptr_t)g_hash_table_lookup(tcb_by_tid, tid);
         /* A thread from a raw clone shares its creator's thread pointer. */
-        const struct subject *earlier = subject_by_descriptor(process, pointer);
-        struct subject *subject = add_subject(process, earlier ? 0 : pointer);
-        subject->thread = *thread;
-        subject->first = thread->tid == snapshot->pid;
-        subject->caller = thread->inner_tid == caller;
+        struct thread_entry *thread =
+            add_entry(threads, tcbs, thread_table_by_tcb(threads, handle) ? 0 : handle);
+        thread->kernel = *kernel;
+        thread->first = kernel->tid == snapshot->pid;
+        thread->caller = kernel->inner_tid == caller.tid;
+        thread->interrupted = thread->caller && caller.interrupted;
         /* Locks name their owner by this id, which a dump made outside its namespace lacks. */
-        if (subject->descriptor && subject->descriptor->tid > 0)
-            g_hash_table_insert(process->by_inner_tid, GINT_TO_POINTER(subject->descriptor->tid),
-                                subject);
-        if (!subject_by_inner_tid(process, thread->inner_tid))
-            g_hash_table_insert(process->by_inner_tid, GINT_TO_POINTER(thread->inner_tid), subject);
+        if (thread->tcb && thread->tcb->tid > 0)
+            g_hash_table_insert(threads->by_inner_tid, GINT_TO_POINTER(thread->tcb->tid), thread);
+        if (!g_hash_table_contains(threads->by_inner_tid, tid))
+            g_hash_table_insert(threads->by_inner_tid, tid, thread);
     }
 }
 
-static void add_finished(struct process *process, uint64_t descriptor, const struct record *record)
+static void add_finished(struct thread_table *threads, const struct tcb_list *tcbs, uint64_t handle,
+                         const struct record *record)
 {
-    struct subject *subject = add_subject(process, descriptor);
-    subject->finished = true;
-    subject->record = record;
-    subject->thread.tid = subject->thread.inner_tid = record ? record->thread.tid : 0;
+    struct thread_entry *thread = add_entry(threads, tcbs, handle);
+    thread->finished = true;
+    thread->record = record;
+    thread->kernel.tid = thread->kernel.inner_tid = record ? record->thread.tid : 0;
 }
 
-/* The ledger misses a join or detach that bypassed the shim; glibc's lists do not. */
-static bool awaits_join(const struct process *process, const struct ledger_thread *thread)
+/* The ledger misses a join or detach that bypassed the shim; the C library's list does not. */
+static bool awaits_join(const struct thread_table *threads, const struct tcb_list *tcbs,
+                        const struct ledger_thread *recorded)
 {
-    const struct descriptor *descriptor = glibc_descriptor(&process->glibc, thread->handle);
-    return thread->state != LEDGER_STARTING &&
-           !(thread->flags & (LEDGER_DETACHED | LEDGER_JOINED)) &&
-           !subject_by_descriptor(process, thread->handle) &&
-           (!process->glibc.known || (descriptor && !descriptor->cached));
+    const struct tcb *tcb = tcb_list_find(tcbs, recorded->handle);
+    return recorded->state != LEDGER_STARTING &&
+           !(recorded->flags & (LEDGER_DETACHED | LEDGER_JOINED)) &&
+           !thread_table_by_tcb(threads, recorded->handle) &&
+           (!tcbs->known || (tcb && !tcb->cached));
 }
 
-static void add_records(struct process *process)
+static void add_records(struct thread_table *threads, const struct tcb_list *tcbs)
 {
-    FOR_EACH_ELEMENT (const struct record, record, process->records.threads) {
-        const struct ledger_thread *thread = &record->thread;
-        if (record->inherited || thread->flags & LEDGER_JOINED)
+    FOR_EACH_ELEMENT (const struct record, record, threads->ledger.records) {
+        const struct ledger_thread *recorded = &record->thread;
+        if (record->inherited || recorded->flags & LEDGER_JOINED)
             continue;
-        struct subject *live = thread->tid ? subject_by_inner_tid(process, thread->tid)
-                                           : subject_by_descriptor(process, thread->handle);
+        struct thread_entry *live =
+            recorded->tid
+                ? g_hash_table_lookup(threads->by_inner_tid, GINT_TO_POINTER(recorded->tid))
+                : g_hash_table_lookup(threads->by_tcb, (void *)recorded->handle);
         /* Ids are reused, so the handle must agree too. */
-        if (live && (!live->descriptor || live->descriptor->address == thread->handle)) {
-            if (!live->record || live->record->thread.number < thread->number)
+        if (live && (!live->tcb || live->tcb->address == recorded->handle)) {
+            if (!live->record || live->record->thread.number < recorded->number)
                 live->record = record;
-        } else if (awaits_join(process, thread)) {
-            add_finished(process, thread->handle, record);
+        } else if (awaits_join(threads, tcbs, recorded)) {
+            add_finished(threads, tcbs, recorded->handle, record);
         }
     }
 
-    FOR_EACH_ELEMENT (const struct descriptor, descriptor, process->glibc.descriptors)
-        if (!descriptor->tid && !descriptor->cached && descriptor->routine &&
-            !subject_by_descriptor(process, descriptor->address))
-            add_finished(process, descriptor->address, NULL);
+    FOR_EACH_ELEMENT (const struct tcb, tcb, tcbs->all)
+        if (!tcb->tid && !tcb->cached && tcb->routine &&
+            !thread_table_by_tcb(threads, tcb->address))
+            add_finished(threads, tcbs, tcb->address, NULL);
+}
+
+static bool is_deliberate(const struct thread_table *threads, const struct thread_entry *thread)
+{
+    if (thread->record)
+        return thread->record->thread.flags & LEDGER_DELIBERATE;
+    uint64_t bits = threads->ledger.current ? threads->ledger.header.deliberate_tids : 0;
+    pid_t tid = thread->kernel.inner_tid;
+    uint8_t byte;
+    return bits && tid > 0 && tid < LEDGER_TIDS &&
+           memory_peek(threads->snapshot->memory, bits + tid / 8, &byte, 1) && byte >> tid % 8 & 1;
 }
 
 /* Such a frame is the C library's, but it holds every register of the code that was interrupted.
  * Its size spares most frames the second look. */
-static bool returns_from_signal(const struct process *process, const struct subject *subject,
-                                size_t depth)
+static bool returns_from_signal(const struct thread_table *threads,
+                                const struct thread_entry *thread, size_t depth)
 {
-    const struct call *frame = &subject->trace.calls[depth];
+    const struct call *frame = &thread->trace.calls[depth];
     struct registers caller;
-    return depth + 1 < subject->trace.count && frame[1].sp - frame->sp >= sizeof(mcontext_t) &&
-           unwind_registers(process->unwinder, &subject->thread.registers, depth + 1, &caller) &&
+    return depth + 1 < thread->trace.count && frame[1].sp - frame->sp >= sizeof(mcontext_t) &&
+           unwind_registers(threads->unwinder, &thread->kernel.registers, depth + 1, &caller) &&
            caller.known == CPU_ALL_KNOWN;
 }
 
-static void unwind_subject(struct process *process, struct subject *subject)
+static void unwind_entry(const struct thread_table *threads, struct thread_entry *thread)
 {
-    if (subject->record)
-        subject->routine = subject->record->thread.routine;
-    else if (subject->descriptor)
-        subject->routine = subject->descriptor->routine;
-    if (subject->finished)
+    if (thread->record)
+        thread->routine = thread->record->thread.routine;
+    else if (thread->tcb)
+        thread->routine = thread->tcb->routine;
+    if (thread->finished)
         return;
 
-    const struct trace *trace = &subject->trace;
-    if (subject->thread.registers.known)
-        subject->trace = unwind_thread(process->unwinder, &subject->thread.registers);
+    const struct trace *trace = &thread->trace;
+    if (thread->kernel.registers.known)
+        thread->trace = unwind_thread(threads->unwinder, &thread->kernel.registers);
     /* A handler that ends in a tail call leaves no frame between the wait and the signal's. */
-    while (subject->runtime_frames < trace->count &&
-           is_runtime_code(process, trace->calls[subject->runtime_frames].pc) &&
-           !returns_from_signal(process, subject, subject->runtime_frames))
-        subject->runtime_frames++;
+    while (thread->system_frames < trace->count &&
+           thread_table_is_system_code(threads, trace->calls[thread->system_frames].pc) &&
+           !returns_from_signal(threads, thread, thread->system_frames))
+        thread->system_frames++;
 
     /* A routine that ended in a tail call has left no frame. */
     size_t outermost = trace->count;
-    while (outermost && is_runtime_code(process, trace->calls[outermost - 1].pc))
+    while (outermost && thread_table_is_system_code(threads, trace->calls[outermost - 1].pc))
         outermost--;
-    subject->routine_on_stack =
-        outermost && subject->routine &&
-        unwind_function_start(process->unwinder, trace->calls[outermost - 1].pc) ==
-            subject->routine;
+    thread->routine_on_stack =
+        outermost && thread->routine &&
+        unwind_function_start(threads->unwinder, trace->calls[outermost - 1].pc) == thread->routine;
 }
 
-void process_read(struct process *process, const struct snapshot *snapshot, pid_t caller)
+struct thread_table *thread_table_new(const struct snapshot *snapshot, const struct module *libc,
+                                      const struct tcb_list *tcbs, struct caller caller)
 {
-    *process = (struct process){
+    struct thread_table *threads = g_new(struct thread_table, 1);
+    *threads = (struct thread_table){
         .snapshot = snapshot,
         .unwinder = unwinder_new(snapshot->memory, snapshot->modules),
         .modules = modules_ref(snapshot->modules),
-        .subjects = g_ptr_array_new_with_free_func(free_subject),
-        .by_inner_tid = g_hash_table_new(NULL, NULL),
-        .by_descriptor = g_hash_table_new(NULL, NULL),
+        .libc = libc,
         .texts = texts_ref(memory_texts(snapshot->memory)),
-        .notes = g_ptr_array_new(),
+        .entries = g_ptr_array_new_with_free_func(free_entry),
+        .by_inner_tid = g_hash_table_new(NULL, NULL),
+        .by_tcb = g_hash_table_new(NULL, NULL),
     };
-    glibc_read(&process->glibc, snapshot);
-    records_read(&process->records, snapshot);
-    add_live(process, caller);
-    add_records(process);
-    FOR_EACH (struct subject, subject, process->subjects)
-        unwind_subject(process, subject);
-    tasks_read(process);
+    ledger_reader_init(&threads->ledger, snapshot);
+    add_live(threads, tcbs, caller);
+    add_records(threads, tcbs);
+    FOR_EACH (struct thread_entry, thread, threads->entries) {
+        thread->deliberate = is_deliberate(threads, thread);
+        unwind_entry(threads, thread);
+    }
+    return threads;
 }
 
-void process_clear(struct process *process)
+void thread_table_free(struct thread_table *threads)
 {
-    g_clear_pointer(&process->unwinder, unwinder_free);
-    modules_unref(process->modules);
-    glibc_clear(&process->glibc);
-    records_clear(&process->records);
-    tasks_clear(&process->tasks);
-    g_ptr_array_unref(process->subjects);
-    g_hash_table_unref(process->by_inner_tid);
-    g_hash_table_unref(process->by_descriptor);
-    g_ptr_array_unref(process->notes);
-    texts_unref(process->texts);
+    if (!threads)
+        return;
+    thread_table_release(threads);
+    modules_unref(threads->modules);
+    ledger_reader_clear(&threads->ledger);
+    g_ptr_array_unref(threads->entries);
+    g_hash_table_unref(threads->by_inner_tid);
+    g_hash_table_unref(threads->by_tcb);
+    texts_unref(threads->texts);
+    g_free(threads);
+}
+
+void thread_table_release(struct thread_table *threads)
+{
+    g_clear_pointer(&threads->unwinder, unwinder_free);
+    threads->snapshot = NULL;
 }

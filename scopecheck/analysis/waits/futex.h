@@ -1,13 +1,10 @@
-/* Works out what each thread waits in, and which waits only another thread could end. */
+/* Waits on a futex word: locks, conditions, semaphores and joins. */
 #pragma once
 
-#include "analysis/threads/thread_table.h"
+#include "analysis/runtimes/runtime.h"
+#include "analysis/waits/interruptions.h"
 
-/* Sets each subject's `called`, `wait_name`, `candidate` and `wait`. */
-void waits_classify(struct process *process);
-
-/* Whether a signal handler of the program's could run. */
-bool handlers_can_run(const struct process *process);
-
-/* Whether any of the program's own modules calls this function of the C library. */
-bool program_imports(const struct process *process, const char *name);
+/* If the thread sleeps on a private word with no timeout, sets the wait's `ways` or its `waker`. */
+void futex_find_ways(const struct interruptions *interruptions, const struct thread_entry *thread,
+                     const struct entry_point *entry, const struct runtime_wait *runtime,
+                     struct wait *wait);

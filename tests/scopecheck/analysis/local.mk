@@ -8,6 +8,7 @@ SCOPECHECK_TESTS += \
 	tests/scopecheck/analysis/test_libscope \
 	tests/scopecheck/analysis/test_memory \
 	tests/scopecheck/analysis/test_proofs \
+	tests/scopecheck/analysis/test_solver \
 	tests/scopecheck/analysis/test_suppressions
 
 FIXTURES += allocations calls handles.so heaps hidden memory proofs proofs-CLONES \

@@ -177,7 +177,7 @@ START_TEST(blocks_may_lie_in_a_file_mapping)
     };
     g_autoptr(GArray) mappings = g_array_new(FALSE, FALSE, sizeof *all);
     g_array_append_vals(mappings, all, G_N_ELEMENTS(all));
-    const uint64_t words[CPU_PAGE / sizeof(uint64_t) + 1] = {all[1].range.start + 16};
+    const uint64_t words[INDEX_PAGE / sizeof(uint64_t) + 1] = {all[1].range.start + 16};
     struct page page = page_summarise((const uint8_t *)words, clusters_find(mappings));
     ck_assert_uint_eq(page.lowest, words[0]);
     ck_assert_uint_eq(page.highest, words[0]);

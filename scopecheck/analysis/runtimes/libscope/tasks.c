@@ -1,14 +1,14 @@
 #include "analysis/runtimes/libscope/tasks.h"
 
-#include "analysis/threads/regions.h"
+#include "base/lists.h"
 #include "target/futex.h"
 
 #include <string.h>
 
-enum { MAX_THREADS = 1 << 22, MAX_TASKS = 1 << 22, MAX_TEXT = 4096, MAX_SCOPES_SHOWN = 64 };
+enum { MAX_THREADS = 1 << 22, MAX_TASKS = 1 << 22, MAX_TEXT = 4096 };
 
 struct reader {
-    struct process *process;
+    struct tasks *tasks;
     struct memory *memory;
     const struct ledger_libscope *layout;
 };
@@ -19,19 +19,19 @@ static uint8_t read_byte(struct memory *memory, uint64_t address)
     return memory_peek(memory, address, &byte, sizeof byte) ? byte : 0;
 }
 
-static bool find_layout(struct process *process)
+static bool find_layout(struct tasks *tasks)
 {
-    struct tasks *tasks = &process->tasks;
-    uint64_t address = process->records.ledger.libscope;
-    for (size_t i = 0; i < modules_count(process->modules); i++) {
-        const struct module *module = modules_nth(process->modules, i);
+    const struct thread_table *threads = tasks->threads;
+    uint64_t address = threads->ledger.header.libscope;
+    for (size_t i = 0; i < modules_count(threads->modules); i++) {
+        const struct module *module = modules_nth(threads->modules, i);
         if (module->unloaded || !g_str_has_prefix(module->soname, "libscope.so"))
             continue;
         tasks->library = module;
         address = address ? address : module_lookup(module, LEDGER_LIBSCOPE_SYMBOL);
     }
     return address &&
-           memory_peek(process->snapshot->memory, address, &tasks->layout, sizeof tasks->layout) &&
+           memory_peek(threads->snapshot->memory, address, &tasks->layout, sizeof tasks->layout) &&
            tasks->layout.version == LEDGER_LIBSCOPE_VERSION;
 }
 
@@ -76,7 +76,7 @@ static void fill_task(const struct reader *reader, uint64_t address, struct task
 /* Ancestors are filled in first, so that even a loop in the program's memory makes none here. */
 static struct task *read_task(const struct reader *reader, uint64_t address)
 {
-    GHashTable *known = reader->process->tasks.by_address;
+    GHashTable *known = reader->tasks->by_address;
     g_autoptr(GArray) unread = g_array_new(FALSE, FALSE, sizeof address);
     for (; address && !g_hash_table_contains(known, (void *)address) &&
            g_hash_table_size(known) < MAX_TASKS;
@@ -96,25 +96,18 @@ static struct task *read_task(const struct reader *reader, uint64_t address)
     return task;
 }
 
-static void add_to_scope(struct tasks *tasks, struct task *task)
-{
-    GPtrArray *members = g_hash_table_lookup(tasks->by_scope, (void *)task->scope);
-    if (!members)
-        g_hash_table_insert(tasks->by_scope, (void *)task->scope, members = g_ptr_array_new());
-    g_ptr_array_add(members, task);
-}
-
-static void read_stack_of_tasks(const struct reader *reader, struct subject *subject,
+static void read_stack_of_tasks(const struct reader *reader, const struct thread_entry *thread,
                                 uint64_t address)
 {
-    const struct task **link = &subject->libscope.task;
+    const struct task **link = &reader->tasks->by_thread[thread->index].task;
     for (struct task *task; address && (task = read_task(reader, address)) && !task->thread;
          address = memory_u64(reader->memory, address + reader->layout->task.outer)) {
-        task->thread = subject;
+        task->thread = thread;
         *link = task;
         link = &task->outer;
         if (task->kind == LEDGER_TASK_SPAWNED && !task->inherited)
-            add_to_scope(&reader->process->tasks, task);
+            lists_add(reader->tasks->by_scope, (void *)task->scope, task);
+        reader->tasks->may_call_back |= tasks_callback_of(task) != 0;
     }
 }
 
@@ -130,25 +123,26 @@ static void read_thread(const struct reader *reader, uint64_t record)
 {
     const struct ledger_libscope *layout = reader->layout;
     struct memory *memory = reader->memory;
-    struct subject *subject = subject_by_inner_tid(
-        reader->process, (pid_t)memory_u32(memory, record + layout->thread.tid));
+    const struct thread_entry *thread = thread_table_by_inner_tid(
+        reader->tasks->threads, (pid_t)memory_u32(memory, record + layout->thread.tid));
     uint64_t task = memory_u64(memory, record + layout->thread.task);
     int role = read_byte(memory, record + layout->thread.role);
+    struct task_thread *view = thread ? &reader->tasks->by_thread[thread->index] : NULL;
     /* A record that awaits its new thread still has the id of its last one. */
-    if (!subject || subject->libscope.task || (subject->libscope.parked && !task))
+    if (!view || view->task || (view->parked && !task))
         return;
 
     bool watcher = role == LEDGER_ROLE_WATCHER;
     uint64_t parker = watcher ? (uintptr_t)layout->watcher_parker : record + layout->thread.parker;
-    subject->libscope.waiting =
+    view->waiting =
         watcher ? LEDGER_WAIT_IDLE : (int)memory_u32(memory, record + layout->thread.waiting);
     /* scope_sleep waits on a word in its scope instead. */
-    subject->libscope.parked = sleeps_as_libscope_does(reader, &subject->thread) &&
-                               (futex_address(&subject->thread) == parker ||
-                                subject->libscope.waiting == LEDGER_WAIT_CANCELLABLE);
-    if (!subject->record)
-        subject->libscope.pooled = watcher || role == LEDGER_ROLE_WORKER;
-    read_stack_of_tasks(reader, subject, task);
+    view->parked =
+        sleeps_as_libscope_does(reader, &thread->kernel) &&
+        (futex_address(&thread->kernel) == parker || view->waiting == LEDGER_WAIT_CANCELLABLE);
+    if (!thread->record)
+        view->pooled = watcher || role == LEDGER_ROLE_WORKER;
+    read_stack_of_tasks(reader, thread, task);
 }
 
 /* Appends the record of each thread in a list. Returns whether it reached the end. */
@@ -177,23 +171,12 @@ static bool any_has_jobs(const struct reader *reader, const GArray *records)
     return false;
 }
 
-static void free_members(void *members)
+static void read_pool(struct tasks *tasks)
 {
-    g_ptr_array_unref(members);
-}
-
-void tasks_read(struct process *process)
-{
-    struct tasks *tasks = &process->tasks;
-    FOR_EACH (struct subject, subject, process->subjects)
-        subject->libscope.pooled = subject->record && subject->record->thread.flags & LEDGER_POOLED;
-    if (!find_layout(process))
-        return;
-
     const struct ledger_libscope *layout = &tasks->layout;
-    const struct reader reader = {process, process->snapshot->memory, layout};
+    const struct reader reader = {tasks, tasks->threads->snapshot->memory, layout};
     tasks->by_address = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    tasks->by_scope = g_hash_table_new_full(NULL, NULL, NULL, free_members);
+    tasks->by_scope = lists_new();
     tasks->thread_records = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     /* A thread that has ended may have left jobs in its queue. */
     g_autoptr(GArray) listed = g_array_new(FALSE, FALSE, sizeof(uint64_t));
@@ -207,38 +190,41 @@ void tasks_read(struct process *process)
                      !any_has_jobs(&reader, listed);
 }
 
-void tasks_clear(struct tasks *tasks)
+struct tasks *tasks_read(const struct thread_table *threads)
 {
+    struct tasks *tasks = g_new0(struct tasks, 1);
+    tasks->threads = threads;
+    tasks->by_thread = g_new0(struct task_thread, threads->entries->len);
+    bool any_pooled = false;
+    FOR_EACH (const struct thread_entry, thread, threads->entries)
+        if (thread->record && thread->record->thread.flags & LEDGER_POOLED)
+            any_pooled = tasks->by_thread[thread->index].pooled = true;
+    if (find_layout(tasks))
+        read_pool(tasks);
+    else if (!any_pooled && !tasks->library)
+        g_clear_pointer(&tasks, tasks_free);
+    return tasks;
+}
+
+void tasks_free(struct tasks *tasks)
+{
+    if (!tasks)
+        return;
     g_clear_pointer(&tasks->by_scope, g_hash_table_unref);
     g_clear_pointer(&tasks->by_address, g_hash_table_unref);
     g_clear_pointer(&tasks->thread_records, g_array_unref);
+    g_free(tasks->by_thread);
+    g_free(tasks);
 }
 
-const struct task *tasks_spawned_on(const struct subject *subject)
+bool tasks_is_joining(const struct task_thread *view)
 {
-    const struct task *task = subject->libscope.task;
-    while (task && task->kind != LEDGER_TASK_SPAWNED)
-        task = task->outer;
-    return task;
+    return view->parked && view->waiting == LEDGER_WAIT_JOIN && view->task &&
+           view->task->kind == LEDGER_TASK_BODY;
 }
 
-/* A proxy only stands in for a task on a dedicated thread. */
-bool tasks_is_anonymous(const struct subject *subject)
+const GPtrArray *tasks_awaited_by(const struct tasks *tasks, const struct task_thread *view)
 {
-    const struct task *task = subject->libscope.task;
-    while (task && task->kind == LEDGER_TASK_PROXY)
-        task = task->outer;
-    return subject->libscope.pooled && !task;
-}
-
-GArray *tasks_scopes_of(const struct subject *subject)
-{
-    if (!subject->libscope.task)
-        return NULL;
-    GArray *scopes = g_array_new(FALSE, FALSE, sizeof(struct site));
-    for (const struct task *task = subject->libscope.task; task && scopes->len < MAX_SCOPES_SHOWN;
-         task = task->parent)
-        if (task->kind == LEDGER_TASK_BODY)
-            g_array_append_val(scopes, task->site);
-    return scopes;
+    return tasks_is_joining(view) ? g_hash_table_lookup(tasks->by_scope, (void *)view->task->scope)
+                                  : NULL;
 }

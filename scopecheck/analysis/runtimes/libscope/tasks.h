@@ -1,13 +1,9 @@
 /* Reads what libscope's threads are doing. */
 #pragma once
 
-#include "abi/ledger.h"
-#include "analysis/findings/findings.h"
+#include "analysis/threads/site.h"
+#include "analysis/threads/thread_table.h"
 #include "scope_ledger.h"
-#include "target/elf/modules.h"
-
-struct process;
-struct subject;
 
 /* A running task, or the body of an open scope. */
 struct task {
@@ -16,23 +12,12 @@ struct task {
     struct site site;
     const struct task *outer;  /* the next one up its thread's stack; or NULL */
     const struct task *parent; /* the task or body whose end must wait for this one's; or NULL */
-    struct subject *thread;    /* or NULL */
+    const struct thread_entry *thread; /* or NULL */
 
     bool inherited;     /* through fork, or else past the point where it can be cancelled */
     bool has_deadline;  /* its own scope's or an ancestor's */
     bool interruptible; /* the same for scope_interrupt */
     uint64_t on_cancel; /* the address of its callback's record, or 0 */
-};
-
-struct tasks {
-    const struct module *library; /* NULL unless libscope is a module of its own */
-    struct ledger_libscope layout;
-    GHashTable *by_address; /* struct task; NULL without libscope */
-    GHashTable *by_scope;   /* a GPtrArray of the spawned tasks that are running */
-    GArray *thread_records; /* the address of libscope's record of each thread */
-
-    /* No job is queued and no list is in mid-change, so the pool itself will run nothing. */
-    bool at_rest;
 };
 
 /* libscope's view of one thread. */
@@ -43,15 +28,39 @@ struct task_thread {
     int waiting;             /* LEDGER_WAIT_IDLE and so on */
 };
 
-/* Sets each subject's `libscope`. */
-void tasks_read(struct process *process);
-void tasks_clear(struct tasks *tasks);
+struct tasks {
+    const struct thread_table *threads;
+    struct task_thread *by_thread; /* by its index in the table */
 
-/* The innermost spawned task on a thread's stack, or NULL. */
-const struct task *tasks_spawned_on(const struct subject *subject);
+    const struct module *library; /* NULL unless libscope is a module of its own */
+    struct ledger_libscope layout;
+    GHashTable *by_address; /* struct task; NULL without libscope */
+    GHashTable *by_scope;   /* a GPtrArray of the spawned tasks that are running */
+    GArray *thread_records; /* the address of libscope's record of each thread */
 
-/* Whether the thread does nothing but libscope's own work. */
-bool tasks_is_anonymous(const struct subject *subject);
+    /* No job is queued and no list is in mid-change, so the pool itself will run nothing. */
+    bool at_rest;
+    bool may_call_back; /* some task has a cancel callback that the pool may call */
+};
 
-/* The innermost scope around a thread and those above it, as struct site; or NULL. */
-GArray *tasks_scopes_of(const struct subject *subject);
+/* NULL if the process has no trace of libscope. */
+struct tasks *tasks_read(const struct thread_table *threads);
+void tasks_free(struct tasks *tasks);
+
+static inline const struct task_thread *tasks_on(const struct tasks *tasks,
+                                                 const struct thread_entry *thread)
+{
+    return &tasks->by_thread[thread->index];
+}
+
+/* Whether the thread is parked at the end of a scope. */
+bool tasks_is_joining(const struct task_thread *view);
+
+/* The running struct task that such a thread waits for; or NULL. */
+const GPtrArray *tasks_awaited_by(const struct tasks *tasks, const struct task_thread *view);
+
+/* The record of a cancel callback that the pool may call for `task`, or 0. */
+static inline uint64_t tasks_callback_of(const struct task *task)
+{
+    return task->has_deadline || task->interruptible ? task->on_cancel : 0;
+}

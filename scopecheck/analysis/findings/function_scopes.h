@@ -6,12 +6,14 @@
 
 #include "analysis/threads/thread_table.h"
 
-struct calls;
+struct function_scopes;
 
 /* Needs the process to be stopped. `functions` holds names, and must outlast the result. */
-struct calls *calls_new(const struct process *process, const GPtrArray *functions);
-void calls_free(struct calls *calls);
+struct function_scopes *function_scopes_new(const struct thread_table *threads,
+                                            const GPtrArray *functions);
+void function_scopes_free(struct function_scopes *scopes);
 
 /* The innermost of the functions that the thread, or one that it descends from, has outlived;
  * or NULL. */
-const char *calls_outlived(struct calls *calls, const struct subject *subject);
+const char *function_scopes_outlived(struct function_scopes *scopes,
+                                     const struct thread_entry *thread);

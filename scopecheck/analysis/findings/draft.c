@@ -1,0 +1,161 @@
+#include "analysis/findings/draft.h"
+
+#include "analysis/findings/explain.h"
+#include "analysis/findings/frames.h"
+#include "analysis/findings/judge.h"
+#include "target/futex.h"
+
+#include <string.h>
+
+/* A thread that belongs in the report. */
+struct judged {
+    const struct thread_entry *thread;
+    struct finding *finding; /* the report's */
+    struct trace created;
+};
+
+struct draft {
+    struct evidence evidence;
+    struct process_report *report;
+    GArray *judged;
+    struct function_scopes *function_scopes; /* or NULL */
+};
+
+static struct process_report *begin_report(const struct thread_table *threads,
+                                           const struct question *question)
+{
+    const struct snapshot *snapshot = threads->snapshot;
+    struct process_report *report = process_report_new(snapshot->pid, snapshot->command);
+    report->occasion = question->occasion;
+    report->lists_all_threads = question_covers_all_threads(question);
+    report->exec_id = snapshot->exec_id;
+    if (question->region && !threads->ledger.current)
+        process_report_mark_unchecked(report,
+                                      threads->ledger.problem ?: "the shim has missed a fork");
+    return report;
+}
+
+struct draft *draft_new(struct evidence evidence, const struct question *question)
+{
+    const struct thread_table *threads = evidence.threads;
+    struct draft *draft = g_new(struct draft, 1);
+    *draft = (struct draft){evidence, begin_report(threads, question),
+                            .judged = g_array_new(FALSE, FALSE, sizeof(struct judged))};
+    if (question->functions && question->functions->len && question_covers_all_threads(question))
+        draft->function_scopes = function_scopes_new(threads, question->functions);
+
+    FOR_EACH (const struct thread_entry, thread, threads->entries) {
+        struct judged judged = {thread, .finding = finding_new()};
+        if (!judge_thread(&evidence, question, draft->report->command[0], thread, judged.finding)) {
+            finding_free(judged.finding);
+            continue;
+        }
+        /* Which call happened to start a worker has nothing to do with its present work. */
+        if (thread->record && !evidence_is_pooled(&evidence, thread))
+            judged.created = thread_table_creation_trace(threads, thread->record);
+        g_ptr_array_add(draft->report->findings, judged.finding);
+        g_array_append_val(draft->judged, judged);
+    }
+    return draft;
+}
+
+static size_t stack_bytes(const struct thread_entry *thread)
+{
+    if (thread->record)
+        return thread->record->thread.stack_bytes;
+    return thread->tcb ? thread->tcb->stack.end - thread->tcb->stack.start : 0;
+}
+
+static void describe_thread(const struct evidence *evidence, const struct dossier *dossier,
+                            const struct trace *created, struct finding *finding)
+{
+    const struct thread_entry *thread = dossier->thread;
+    finding->tid = thread->kernel.tid;
+    finding->number = thread_entry_number(thread);
+    finding->creator = thread->record ? thread->record->thread.creator : 0;
+    finding->name = thread->kernel.name;
+    finding->stack = frames_of_thread(evidence, thread);
+    finding->created = frames_of_creation(evidence, created);
+    finding->stack_bytes = thread->finished ? stack_bytes(thread) : 0;
+
+    finding->in_task = dossier->runtime.in_task;
+    finding->task = dossier->runtime.task;
+    finding->scopes = dossier->runtime.scopes;
+    if (finding->in_task && evidence_is_pooled(evidence, thread)) {
+        finding->name = finding->task.name;
+        finding->creator = 0;
+    }
+}
+
+static void describe_wait(const struct evidence *evidence, const struct dossier *dossier,
+                          struct finding *finding)
+{
+    const struct thread *kernel = &dossier->thread->kernel;
+    const struct conclusion *conclusion = dossier->conclusion;
+    finding->wait = dossier->wait->name;
+    finding->blocked = !dossier->thread->finished && strcmp(finding->wait, "running") != 0;
+    if (finding->blocked)
+        finding->wait_on = kernel->descriptor ?: explain_object(dossier);
+    if (in_futex_wait(kernel)) {
+        finding->position.futex = futex_address(kernel);
+        finding->position.stack_pointer = kernel->registers.value[CPU_SP];
+    }
+    finding->reason = conclusion->reason;
+    finding->depth = conclusion->depth;
+    finding->waits_for = conclusion->waits_for ? conclusion->waits_for->kernel.tid : 0;
+    if (conclusion->lost_owner)
+        finding->owner_created = frames_of_creation(evidence, &conclusion->lost_owner_created);
+    if (conclusion->reason != REASON_NONE)
+        finding->why = explain_leak(dossier);
+    else
+        finding->unproven = explain_waker(dossier);
+}
+
+/* Until now its text has been the analysis's, the modules' or the report's. */
+static void copy_text(struct finding *finding)
+{
+    const char **texts[] = {&finding->name, &finding->wait, &finding->wait_on, &finding->why,
+                            &finding->unproven};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        *texts[i] = finding_keep(finding, *texts[i]);
+    finding->scope = finding_keep_site(finding, finding->scope);
+    finding->task = finding_keep_site(finding, finding->task);
+    for (guint i = 0; finding->scopes && i < finding->scopes->len; i++) {
+        struct site *site = &g_array_index(finding->scopes, struct site, i);
+        *site = finding_keep_site(finding, *site);
+    }
+}
+
+static void finish_finding(const struct draft *draft, const struct judged *judged)
+{
+    const struct evidence *evidence = &draft->evidence;
+    const struct thread_entry *thread = judged->thread;
+    const struct conclusion *conclusion = conclusions_of(evidence->conclusions, thread);
+    const struct dossier dossier = {
+        evidence->threads, thread, waits_of(evidence->waits, thread), conclusion,
+        runtimes_describe(evidence->runtimes, thread, conclusion->waits_for)};
+    if (draft->function_scopes)
+        judge_by_functions(evidence, draft->function_scopes, thread, judged->finding);
+    describe_thread(evidence, &dossier, &judged->created, judged->finding);
+    describe_wait(evidence, &dossier, judged->finding);
+    copy_text(judged->finding);
+}
+
+struct process_report *draft_finish(struct draft *draft)
+{
+    struct process_report *report = draft->report;
+    FOR_EACH_ELEMENT (const struct judged, judged, draft->judged) {
+        finish_finding(draft, judged);
+        g_free(judged->created.calls);
+    }
+    FOR_EACH (const char, cause, draft->evidence.conclusions->limits)
+        process_report_note(report, "proofs were limited: %s", cause);
+    const char *problem = draft->evidence.threads->ledger.problem;
+    if (problem)
+        process_report_note(report, "creation stacks are missing: %s", problem);
+
+    function_scopes_free(draft->function_scopes);
+    g_array_unref(draft->judged);
+    g_free(draft);
+    return report;
+}

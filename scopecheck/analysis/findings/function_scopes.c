@@ -1,0 +1,125 @@
+#include "analysis/findings/function_scopes.h"
+
+#include "target/symbols/symbols.h"
+
+struct creation {
+    uint64_t creator;
+    struct trace trace;
+    bool judged;
+    const char *outlived;
+};
+
+struct function_scopes {
+    const struct thread_table *threads;
+    const GPtrArray *functions;
+    GHashTable *creations; /* by the thread's number */
+    GHashTable *present;   /* for each caller's stack pointer, the struct call under it */
+    GHashTable *obscure;   /* the numbers of live threads whose stacks are only partly known */
+};
+
+static void free_creation(void *pointer)
+{
+    struct creation *creation = pointer;
+    g_free(creation->trace.calls);
+    g_free(creation);
+}
+
+struct function_scopes *function_scopes_new(const struct thread_table *threads,
+                                            const GPtrArray *functions)
+{
+    struct function_scopes *scopes = g_new(struct function_scopes, 1);
+    *scopes = (struct function_scopes){threads, functions,
+                                       g_hash_table_new_full(NULL, NULL, NULL, free_creation),
+                                       g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)};
+    FOR_EACH_ELEMENT (const struct record, record, threads->ledger.records) {
+        if (record->inherited)
+            continue;
+        struct creation *creation = g_new0(struct creation, 1);
+        creation->creator = record->thread.creator;
+        creation->trace = thread_table_creation_trace(threads, record);
+        g_hash_table_insert(scopes->creations, (void *)record->thread.number, creation);
+    }
+    FOR_EACH (const struct thread_entry, thread, threads->entries) {
+        const struct trace *trace = &thread->trace;
+        for (size_t i = 0; i + 1 < trace->count; i++)
+            g_hash_table_insert(scopes->present, (void *)trace->calls[i + 1].sp, &trace->calls[i]);
+        if (!thread->finished && !trace->complete)
+            g_hash_table_add(scopes->obscure, (void *)thread_entry_number(thread));
+    }
+    return scopes;
+}
+
+void function_scopes_free(struct function_scopes *scopes)
+{
+    if (!scopes)
+        return;
+    g_hash_table_unref(scopes->creations);
+    g_hash_table_unref(scopes->present);
+    g_hash_table_unref(scopes->obscure);
+    g_free(scopes);
+}
+
+static const struct stack *frames_at(const struct function_scopes *scopes, const struct call *call)
+{
+    return symbols_stack(scopes->threads->modules, &(struct call){.pc = call->pc}, 1, false);
+}
+
+static bool has_function(const struct stack *stack, const char *function)
+{
+    for (size_t i = 0; i < stack->count; i++)
+        if (g_strcmp0(stack->frames[i].function, function) == 0)
+            return true;
+    return false;
+}
+
+/* `call` is followed by its caller. The same caller at the same depth means the same call, even if
+ * that has gone on to another function by a tail call; only an inlined one can end inside it. */
+static bool has_returned(const struct function_scopes *scopes, const struct call *call,
+                         const struct frame *frame)
+{
+    const struct call *now = g_hash_table_lookup(scopes->present, (void *)call[1].sp);
+    if (!now || now[1].pc != call[1].pc)
+        return true;
+    const struct stack *then = frames_at(scopes, call), *present = frames_at(scopes, now);
+    return frame->inlined && !has_function(present, frame->function) &&
+           has_function(present, then->frames[then->count - 1].function);
+}
+
+static const char *outlived_directly(const struct function_scopes *scopes,
+                                     const struct creation *creation)
+{
+    if (g_hash_table_contains(scopes->obscure, (void *)creation->creator))
+        return NULL;
+    for (size_t i = 0; i + 1 < creation->trace.count; i++) {
+        const struct call *call = &creation->trace.calls[i];
+        const struct stack *stack = frames_at(scopes, call);
+        for (const struct frame *frame = stack->frames; frame < stack->frames + stack->count;
+             frame++)
+            if (frame->function &&
+                g_ptr_array_find_with_equal_func((GPtrArray *)scopes->functions, frame->function,
+                                                 g_str_equal, NULL) &&
+                has_returned(scopes, call, frame))
+                return frame->function;
+    }
+    return NULL;
+}
+
+const char *function_scopes_outlived(struct function_scopes *scopes,
+                                     const struct thread_entry *thread)
+{
+    g_autoptr(GPtrArray) heirs = g_ptr_array_new();
+    struct creation *creation =
+        g_hash_table_lookup(scopes->creations, (void *)thread_entry_number(thread));
+    while (creation && !creation->judged) {
+        creation->judged = true;
+        creation->outlived = outlived_directly(scopes, creation);
+        if (creation->outlived)
+            break;
+        g_ptr_array_add(heirs, creation);
+        creation = g_hash_table_lookup(scopes->creations, (void *)creation->creator);
+    }
+    const char *function = creation ? creation->outlived : NULL;
+    FOR_EACH (struct creation, heir, heirs)
+        heir->outlived = function;
+    return function;
+}

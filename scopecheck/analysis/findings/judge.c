@@ -1,0 +1,97 @@
+#include "analysis/findings/judge.h"
+
+#include "analysis/findings/regions.h"
+
+static const struct module *ended_library_at(const struct modules *modules,
+                                             const struct question *question, uint64_t address)
+{
+    const struct module *module = modules_at(modules, address);
+    return module && (module->unloaded || range_contains(module->range, question->library)) ? module
+                                                                                            : NULL;
+}
+
+/* The ended library whose code the thread is in, or will return to. */
+static const struct module *outlived_library(const struct modules *modules,
+                                             const struct question *question,
+                                             const struct thread_entry *thread)
+{
+    if (thread->finished || thread->caller ||
+        (thread->record && thread->record->thread.state == LEDGER_FINISHED))
+        return NULL;
+    const struct module *library = NULL;
+    for (size_t i = 0; !library && i < thread->trace.count; i++)
+        library = ended_library_at(modules, question, thread->trace.calls[i].pc);
+    bool may_be_in_routine =
+        !thread->trace.complete || thread->system_frames == thread->trace.count;
+    return library || !may_be_in_routine ? library
+                                         : ended_library_at(modules, question, thread->routine);
+}
+
+/* The first thread's scope is the process itself, and a thread that is in exit is ending it. */
+static bool ends_with_process(const struct thread_entry *thread)
+{
+    return thread->first || thread->caller ||
+           (thread->record && thread->record->thread.flags & LEDGER_EXITING);
+}
+
+/* It is past its start routine, and nobody has to join it. */
+static bool is_leaving(const struct thread_entry *thread)
+{
+    const struct ledger_thread *recorded = thread->record ? &thread->record->thread : NULL;
+    return recorded && recorded->state == LEDGER_FINISHED && recorded->flags & LEDGER_DETACHED;
+}
+
+bool judge_thread(const struct evidence *evidence, const struct question *question,
+                  const char *program, const struct thread_entry *thread, struct finding *finding)
+{
+    enum reason reason = conclusions_of(evidence->conclusions, thread)->reason;
+    enum ending ending = question->ending;
+    struct ended_region region = regions_find_ended(evidence->threads, thread, question->region);
+    bool deliberate = thread->deliberate && !reason_is_deadlock(reason);
+    if ((ending == ENDING_REGION || ending == ENDING_SCOPE) && (!region.asked || deliberate))
+        return false;
+    /* A worker is leaked only for the dedicated thread that it joins, which speaks for itself. */
+    if (runtimes_role(evidence->runtimes, thread) == ROLE_ANONYMOUS &&
+        (reason == REASON_NONE || waits_of(evidence->waits, thread)->lock.kind == LOCK_JOIN))
+        return false;
+
+    const struct module *library =
+        ending == ENDING_LIBRARIES ? outlived_library(evidence->threads->modules, question, thread)
+                                   : NULL;
+    finding->settled = ending == ENDING_PROCESS;
+    finding->deliberate = thread->deliberate;
+    finding->scope_kind = library ? SCOPE_KIND_LIBRARY : SCOPE_KIND_PROCESS;
+    finding->scope.name = library ? library->path : program;
+    bool region_ended = region.found && ending != ENDING_LIBRARIES && !is_leaving(thread);
+    if (region_ended) {
+        finding->scope_kind = region.kind;
+        finding->scope = region.site;
+    }
+
+    if (reason != REASON_NONE)
+        finding->verdict = VERDICT_LEAKED;
+    else if ((region_ended || ending == ENDING_PROCESS) && thread->finished)
+        finding->verdict = VERDICT_UNJOINED;
+    else if (library || region_ended || (ending == ENDING_PROCESS && !ends_with_process(thread)))
+        finding->verdict = VERDICT_OUTLIVED;
+    else
+        return !thread->finished && question_covers_all_threads(question);
+    /* Whatever the program meant, a thread whose code is unloaded will crash. */
+    finding->suppressed = deliberate && !library;
+    return true;
+}
+
+void judge_by_functions(const struct evidence *evidence, struct function_scopes *scopes,
+                        const struct thread_entry *thread, struct finding *finding)
+{
+    if (finding->scope_kind != SCOPE_KIND_PROCESS || evidence_is_pooled(evidence, thread) ||
+        is_leaving(thread))
+        return;
+    const char *function = function_scopes_outlived(scopes, thread);
+    if (!function)
+        return;
+    finding->scope_kind = SCOPE_KIND_FUNCTION;
+    finding->scope.name = function;
+    if (finding->verdict == VERDICT_LIVE && !thread->deliberate)
+        finding->verdict = VERDICT_OUTLIVED;
+}

@@ -1,0 +1,19 @@
+/* Names the function of the C library that each thread is in, without debug information. */
+#pragma once
+
+#include "analysis/threads/thread_table.h"
+
+struct entry_point {
+    const char *called; /* the function that the program called; or NULL */
+
+    /* The innermost that has a name, which differs when the C library itself took a lock; or NULL.
+     */
+    const char *primitive;
+    size_t depth; /* of its frame */
+};
+
+/* One for each thread, by its index. g_free it. */
+struct entry_point *entry_points_find(const struct thread_table *threads);
+
+/* Whether some code may call syscall(SYS_tgkill, ...), as it had to before glibc had tgkill. */
+bool entry_points_has_raw_tgkill(const struct thread_table *threads);

@@ -1,0 +1,185 @@
+#include "analysis/glibc/stacks.h"
+
+#include "glibc_cpu.h"
+
+#include <string.h>
+
+/* These give nothing back through their own frames or scratch registers. */
+static bool is_bare_wait(const char *function)
+{
+    static const char *const names[] = {
+        "sleep",   "usleep",     "nanosleep",   "clock_nanosleep", "thrd_sleep", "pause",
+        "poll",    "ppoll",      "select",      "pselect",         "epoll_wait", "epoll_pwait",
+        "sigwait", "sigsuspend", "sigwaitinfo", "sigtimedwait",    "read",       "recv",
+        "accept",  "accept4",    "wait",        "waitpid",         NULL};
+    return function && g_strv_contains(names, function);
+}
+
+/* How many innermost frames hold nothing that the program will see again. For a thread that is
+ * exiting because main has returned, that is all of them but _start's. */
+static size_t spent_frames(const struct stacks *stacks, const struct thread_entry *thread)
+{
+    bool in_request = thread->caller && !thread->interrupted;
+    /* Asleep or not, or a verdict would depend on whether its timer had just fired. */
+    bool in_wait = is_bare_wait(stacks->entry_points[thread->index].called);
+    if (!thread->trace.complete || thread->kernel.registers.known != CPU_ALL_KNOWN ||
+        !(in_request || (in_wait && thread->system_frames < thread->trace.count)))
+        return 0;
+    return MIN(thread->system_frames, thread->trace.count - 1);
+}
+
+GBytes *stacks_live_vectors(const struct stacks *stacks, const struct thread_entry *thread)
+{
+    bool in_request = thread->caller && !thread->interrupted;
+    return in_request || spent_frames(stacks, thread) ? NULL : thread->kernel.vector_registers;
+}
+
+struct registers stacks_live_registers(const struct stacks *stacks,
+                                       const struct thread_entry *thread)
+{
+    struct registers registers;
+    size_t spent = spent_frames(stacks, thread);
+    if (!spent ||
+        !unwind_registers(stacks->threads->unwinder, &thread->kernel.registers, spent, &registers))
+        return thread->kernel.registers;
+    registers.known &= CPU_CALLEE_SAVED | CPU_BIT(CPU_SP);
+    return registers;
+}
+
+/* The frame of glibc's start_thread, which saves the registers of the thread's creator. */
+static struct range start_frame(const struct thread_entry *thread)
+{
+    const struct trace *trace = &thread->trace;
+    if (!trace->complete || trace->count < 3 || !thread->tcb || !thread->tcb->routine)
+        return (struct range){0};
+    return (struct range){trace->calls[trace->count - 2].sp, trace->calls[trace->count - 1].sp};
+}
+
+/* Memory below the stack pointer is dead only if the frames lead all the way to the thread's start:
+ * a coroutine's stack may be an array in a frame of this one, with suspended frames below it. */
+static uint64_t lowest_live_address(const struct stacks *stacks, const struct thread_entry *thread,
+                                    struct range stack)
+{
+    const struct trace *trace = &thread->trace;
+    bool starts_here = trace->complete && (trace->calls[trace->count - 1].sp == stack.end ||
+                                           start_frame(thread).start == stack.end);
+    if (!starts_here)
+        return stack.start;
+    size_t spent = spent_frames(stacks, thread);
+    bool in_libc_call = thread->system_frames && thread->kernel.syscall != NO_SYSCALL;
+    uint64_t lowest = stack.end;
+    for (size_t i = spent; i < trace->count; i++) {
+        uint64_t sp = trace->calls[i].sp;
+        /* A leaf function uses the red zone, and so may one that a handler on another stack left.
+         */
+        bool leaf =
+            i ? !range_contains(stack, trace->calls[i - 1].sp) || trace->calls[i - 1].sp > sp
+              : !in_libc_call;
+        if (range_contains(stack, sp))
+            lowest = MIN(lowest, leaf ? sp - CPU_RED_ZONE : sp);
+    }
+    return MAX(lowest, stack.start);
+}
+
+static void add_stack(const struct stacks *stacks, GArray *areas, const struct thread_entry *thread,
+                      struct range stack)
+{
+    uint64_t live =
+        thread && !thread->finished ? lowest_live_address(stacks, thread, stack) : stack.end;
+    areas_add(areas, (struct area){{stack.start, live}, AREA_DEAD_STACK, thread, .unread = true});
+    areas_add(areas, (struct area){{live, stack.end}, AREA_STACK, thread, .unread = false});
+}
+
+bool stacks_is_inherited(const struct stacks *stacks, const struct thread_entry *thread,
+                         uint64_t word)
+{
+    struct registers registers;
+    if (!start_frame(thread).end ||
+        !unwind_registers(stacks->threads->unwinder, &thread->kernel.registers,
+                          thread->trace.count - 2, &registers))
+        return false;
+    for (int i = 0; i < CPU_REGISTERS; i++)
+        if ((registers.known & CPU_CALLEE_SAVED) >> i & 1 && registers.value[i] == word)
+            return true;
+    return false;
+}
+
+struct range stacks_stale_result(const struct stacks *stacks, const struct thread_entry *thread)
+{
+    const struct tcb *tcb = thread->tcb;
+    if (!tcb || tcb->exiting || !thread->routine_on_stack || thread->kernel.syscall == NO_SYSCALL)
+        return (struct range){0};
+    uint64_t result = tcb->address + stacks->glibc->result_offset;
+    return (struct range){result, result + sizeof result};
+}
+
+static void add_tcb(const struct stacks *stacks, GArray *areas, const struct tcb *tcb)
+{
+    const struct glibc *glibc = stacks->glibc;
+    const struct thread_entry *thread = thread_table_by_tcb(stacks->threads, tcb->address);
+    bool live = thread && !thread->finished;
+    /* Between the kernel's last sight of a thread and its first, only its tcb knows it. */
+    bool starting = !thread && !tcb->cached;
+    bool original = !tcb->routine; /* the first thread's is the loader's allocation */
+    struct range data = glibc_cpu_thread_data(tcb->address, glibc->tcb_size, glibc->static_tls);
+    if (starting || !(tcb->own_stack ? range_contains(tcb->stack, data.start) : original))
+        return;
+
+    if (tcb->own_stack) {
+        struct range frame = live ? start_frame(thread) : (struct range){0};
+        if (frame.start < tcb->stack.start || frame.start >= frame.end || frame.end > data.start)
+            frame = (struct range){data.start, data.start};
+        add_stack(stacks, areas, thread, (struct range){tcb->stack.start, frame.start});
+        areas_add(areas, (struct area){frame, .kind = AREA_IGNORED});
+        data = (struct range){frame.end, tcb->stack.end};
+    }
+    struct range tls, own;
+    glibc_cpu_divide_thread_data(data, tcb->address, &tls, &own);
+    if (live) /* programs use the address of errno as a thread's identity */
+        areas_add(areas, (struct area){tls, AREA_TLS, thread, .sealed = glibc_own_tls(glibc, tcb)});
+    else
+        areas_add(areas, (struct area){tls, AREA_DEAD_STACK, thread, .unread = true});
+    areas_add(areas,
+              (struct area){own, thread ? AREA_TCB : AREA_IGNORED, thread, .unread = !thread});
+}
+
+/* The arguments and environment above its outermost frame stay roots. */
+static void add_first_stack(const struct stacks *stacks, GArray *areas,
+                            const struct thread_entry *thread)
+{
+    const struct trace *trace = &thread->trace;
+    if (!trace->complete)
+        return;
+    uint64_t top = trace->calls[trace->count - 1].sp;
+    const struct mapping *mapping = memory_mapping_at(stacks->threads->snapshot->memory, top);
+    if (mapping && strcmp(mapping->path, "[stack]") == 0)
+        add_stack(stacks, areas, thread, (struct range){mapping->range.start, top});
+}
+
+/* After main's pthread_exit its frames are dead, though others may hold on to its variables. */
+static void add_abandoned_stack(const struct stacks *stacks, GArray *areas)
+{
+    struct memory *memory = stacks->threads->snapshot->memory;
+    for (size_t i = 0; i < modules_count(stacks->threads->modules); i++) {
+        const struct module *module = modules_nth(stacks->threads->modules, i);
+        if (strcmp(module->soname, CPU_LOADER) != 0)
+            continue;
+        uint64_t top = memory_u64(memory, module_lookup(module, "__libc_stack_end"));
+        const struct mapping *mapping = memory_mapping_at(memory, top);
+        if (mapping && strcmp(mapping->path, "[stack]") == 0)
+            areas_add(areas, (struct area){{mapping->range.start, top}, .kind = AREA_DEAD_STACK});
+        return;
+    }
+}
+
+void stacks_add_areas(const struct stacks *stacks, GArray *areas)
+{
+    FOR_EACH_ELEMENT (const struct tcb, tcb, stacks->glibc->tcbs.all)
+        add_tcb(stacks, areas, tcb);
+
+    const struct thread_entry *first = thread_table_first(stacks->threads);
+    if (first)
+        add_first_stack(stacks, areas, first);
+    else
+        add_abandoned_stack(stacks, areas);
+}

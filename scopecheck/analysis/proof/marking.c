@@ -1,0 +1,140 @@
+#include "analysis/proof/marking.h"
+
+#include "analysis/proof/roots.h"
+#include "analysis/reach/disguises.h"
+#include "analysis/threads/imports.h"
+#include "base/lists.h"
+
+struct marking {
+    struct wait_graph *graph;
+    const struct address_space *space;
+    GHashTable *watchers; /* for each block's start, the objects that reaching it grants */
+};
+
+/* Why an object counts as reachable without any marking; or NULL. Before memory has been read,
+ * what lies in no area may yet prove to be a big allocation, unless malloc is not glibc's. */
+static const char *why_in_roots(const struct wait_graph *graph, const struct address_space *space,
+                                const struct object *object, bool read)
+{
+    const struct need *need = object->need;
+    const struct area *area = area_at(space->areas, need->address);
+    if (need->kind == NEED_HANDLE)
+        return need->address && area && area->kind == AREA_TCB ? NULL
+                                                               : "it may be cancelled or signalled";
+
+    const struct module *module = modules_at(graph->threads->modules, need->address);
+    if (module && !module->unloaded)
+        return "it waits on a global variable";
+    if (need->open_to_all)
+        return need->open_to_all;
+    bool in_no_block =
+        area ? area->kind == AREA_IGNORED || area->kind == AREA_TCB : read || space->heap.foreign;
+    return in_no_block && !wait_graph_is_unmapped(graph, object)
+               ? "it waits in memory that is neither a stack nor a block of glibc's malloc"
+               : NULL;
+}
+
+static void begin_round(struct wait_graph *graph, const struct address_space *space, bool read)
+{
+    wait_graph_restart(graph);
+    FOR_EACH (struct object, object, graph->objects) {
+        const char *why = why_in_roots(graph, space, object, read);
+        if (why)
+            wait_graph_assume(graph, object, why);
+    }
+}
+
+void marking_skip(struct wait_graph *graph, const struct address_space *space)
+{
+    begin_round(graph, space, false);
+    wait_graph_settle(graph);
+}
+
+/* Returns the struct block of each object that is still in doubt. */
+static GArray *watch_objects(const struct marking *marking)
+{
+    GArray *watched = g_array_new(FALSE, FALSE, sizeof(struct block));
+    FOR_EACH (struct object, object, marking->graph->objects) {
+        if (solver_is_met(marking->graph->solver, object->number))
+            continue;
+        struct block block = block_at(marking->space->areas, object->need->address);
+        if (block.area && !block_has(block, MARK_FREE)) {
+            lists_add(marking->watchers, (void *)block.start, object);
+            g_array_append_val(watched, block);
+        }
+    }
+    return watched;
+}
+
+static bool on_reached(struct block block, const struct root *root, void *data)
+{
+    const struct marking *marking = data;
+    const GPtrArray *objects = lists_get(marking->watchers, (void *)block.start);
+    FOR_EACH (struct object, object, objects)
+        wait_graph_grant(marking->graph, object,
+                         root ? (struct waker){NULL, *root, object->need->kind == NEED_HANDLE}
+                              : (struct waker){.says = "some of its memory cannot be read"});
+    return !wait_graph_is_decided(marking->graph);
+}
+
+static bool is_stale(const struct thread_entry *holder, uint64_t pointer, void *data)
+{
+    return stacks_is_inherited(&((const struct marking *)data)->space->stacks, holder, pointer);
+}
+
+/* Each thread that the solver finds able to run adds its roots, which may let others run. */
+static void mark(struct wait_graph *graph, const struct address_space *space,
+                 const GArray *kernel_words, const GArray *runtime_roots)
+{
+    g_autoptr(GHashTable) watchers = lists_new();
+    struct marking marking = {graph, space, watchers};
+    begin_round(graph, space, true);
+    FOR_EACH_ELEMENT (struct area, area, space->areas)
+        area->thread_runs = area->thread && solver_is_met(graph->solver, area->thread->index);
+    g_autoptr(GArray) watched = watch_objects(&marking);
+    struct reach *reach = reach_new(&space->index, space->areas, watched,
+                                    (struct reach_client){on_reached, is_stale, &marking});
+    struct roots roots;
+    roots_init(&roots, space, graph->waits);
+
+    roots_mark_shared(&roots, reach, kernel_words, runtime_roots);
+    for (guint thread; solver_next(graph->solver, &thread);)
+        if (!wait_graph_is_decided(graph))
+            roots_mark_thread(&roots, reach, graph->threads->entries->pdata[thread]);
+
+    roots_clear(&roots);
+    reach_free(reach);
+}
+
+/* Registers that were not read could hold any pointer. */
+static const char *why_roots_are_missing(const struct wait_graph *graph)
+{
+    FOR_EACH (const struct thread_entry, thread, graph->threads->entries)
+        if (solver_is_met(graph->solver, thread->index) &&
+            thread->kernel.registers.known != CPU_ALL_KNOWN)
+            return texts_printf(
+                graph->threads->texts,
+                "stopping a thread in %s would have disturbed it, so its registers are unknown",
+                waits_of(graph->waits, thread)->name);
+    return NULL;
+}
+
+const char *marking_run(struct wait_graph *graph, struct address_space *space,
+                        const struct runtimes *runtimes)
+{
+    const struct snapshot *snapshot = graph->threads->snapshot;
+    g_autoptr(GArray) kernel_words = g_array_new(FALSE, FALSE, sizeof(struct kernel_word));
+    const char *obstacle =
+        disguises_find(snapshot->modules) ?: snapshot->kernel_words(snapshot, kernel_words);
+    if (!obstacle && imports_has(graph->threads, "msgsnd"))
+        obstacle = "a System V message queue may hold pointers that cannot be read";
+    if (!obstacle)
+        obstacle = address_space_read(space);
+    if (obstacle)
+        return obstacle;
+
+    g_autoptr(GArray) runtime_roots = g_array_new(FALSE, FALSE, sizeof(struct runtime_root));
+    runtimes_add_roots(runtimes, space->areas, runtime_roots);
+    mark(graph, space, kernel_words, runtime_roots);
+    return wait_graph_is_decided(graph) ? NULL : why_roots_are_missing(graph);
+}

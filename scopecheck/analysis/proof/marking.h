@@ -1,0 +1,14 @@
+/* Decides which of the blocks and handles that waits need are reachable. Each function runs one
+ * round of the solver, over sorted areas. */
+#pragma once
+
+#include "analysis/glibc/address_space.h"
+#include "analysis/proof/wait_graph.h"
+
+/* Without reading memory: only what lies in the roots themselves counts as reachable. */
+void marking_skip(struct wait_graph *graph, const struct address_space *space);
+
+/* Reads memory and follows the pointers. Returns NULL, or why reachability cannot be decided; then
+ * the round must not be trusted. */
+const char *marking_run(struct wait_graph *graph, struct address_space *space,
+                        const struct runtimes *runtimes);

@@ -1,0 +1,164 @@
+#include "analysis/runtimes/libscope/libscope.h"
+
+#include "analysis/runtimes/libscope/task_names.h"
+
+#include <string.h>
+
+static void *detect(const struct thread_table *threads)
+{
+    return tasks_read(threads);
+}
+
+static void free_state(void *state)
+{
+    tasks_free(state);
+}
+
+static enum runtime_role role(const void *state, const struct thread_entry *thread)
+{
+    const struct task_thread *view = tasks_on(state, thread);
+    const struct task *task = view->task;
+    /* A proxy only stands in for a task on a dedicated thread. */
+    while (task && task->kind == LEDGER_TASK_PROXY)
+        task = task->outer;
+    if (!view->pooled)
+        return ROLE_PROGRAM;
+    return task ? ROLE_WORKER : ROLE_ANONYMOUS;
+}
+
+static bool hides_frame(const void *state, uint64_t pc)
+{
+    const struct module *library = ((const struct tasks *)state)->library;
+    return library && range_contains(library->range, pc);
+}
+
+/* The function of libscope's that the program called, by the name that it wrote; or NULL. */
+static const char *entry_point(const struct tasks *tasks, const struct thread_entry *thread)
+{
+    const struct trace *trace = &thread->trace;
+    const char *name = NULL;
+    for (size_t i = thread->system_frames;
+         i < trace->count && hides_frame(tasks, trace->calls[i].pc); i++)
+        name = module_export_at(tasks->library, trace->calls[i].pc) ?: name;
+    return name ? texts_printf(tasks->threads->texts, "%.*s",
+                               (int)strlen(name) - g_str_has_suffix(name, "_"), name)
+                : NULL;
+}
+
+static const char *sure_waker(const struct tasks *tasks, const struct task_thread *view)
+{
+    if (!tasks->at_rest)
+        return "libscope has work under way";
+    if (view->waiting == LEDGER_WAIT_IDLE)
+        return "it is one of libscope's idle threads";
+    if (tasks_is_joining(view))
+        return tasks_awaited_by(tasks, view) ? NULL : "its scope's last task is ending";
+    if (view->waiting == LEDGER_WAIT_CANCELLABLE && view->task && view->task->has_deadline)
+        return "its scope has a deadline";
+    return NULL;
+}
+
+static bool classify(const void *state, const struct thread_entry *thread, bool in_lock,
+                     struct runtime_wait *wait)
+{
+    const struct tasks *tasks = state;
+    const struct task_thread *view = tasks_on(tasks, thread);
+    if (view->task && view->waiting == LEDGER_WAIT_JOIN && (view->parked || in_lock))
+        wait->name = "scope join";
+    else if (view->parked)
+        wait->name = entry_point(tasks, thread) ?: "scope wait";
+    if (!view->parked)
+        return wait->name != NULL;
+
+    wait->own = true;
+    wait->idle =
+        tasks->at_rest && !tasks->may_call_back && view->waiting == LEDGER_WAIT_IDLE && !view->task;
+    wait->sure_waker = sure_waker(tasks, view);
+    if (view->waiting == LEDGER_WAIT_CANCELLABLE && view->task && view->task->interruptible)
+        wait->open_to_all = "its scope can be interrupted";
+
+    const GPtrArray *awaited = tasks_awaited_by(tasks, view);
+    if (awaited) {
+        wait->awaited = g_ptr_array_sized_new(awaited->len);
+        wait->awaited_can_run = "its scope's tasks can still run";
+        FOR_EACH (const struct task, task, awaited)
+            g_ptr_array_add(wait->awaited, (void *)task->thread);
+    }
+    return true;
+}
+
+/* Hides the pool's globals. */
+static void add_areas(const void *state, GArray *areas)
+{
+    const struct tasks *tasks = state;
+    const struct ledger_libscope *layout = &tasks->layout;
+    for (size_t i = 0; tasks->at_rest && i < G_N_ELEMENTS(layout->bookkeeping); i++) {
+        uint64_t start = (uintptr_t)layout->bookkeeping[i].start;
+        struct range range = {start, start + layout->bookkeeping[i].size};
+        const struct module *module = modules_at(tasks->threads->modules, start);
+        if (module && range.start < range.end && range.end <= module->range.end)
+            areas_add(areas, (struct area){range, AREA_IGNORED, .unread = true});
+    }
+}
+
+static void hide_records(const struct tasks *tasks, const GArray *areas)
+{
+    FOR_EACH_ELEMENT (const uint64_t, record, tasks->thread_records) {
+        struct block block = block_at(areas, *record);
+        if (block.area && block.area->kind == AREA_HEAP)
+            block_mark(block, MARK_OPAQUE);
+    }
+}
+
+static void add_roots(const void *state, const GArray *areas, GArray *roots)
+{
+    const struct tasks *tasks = state;
+    if (tasks->at_rest)
+        hide_records(tasks, areas);
+    FOR_EACH (const struct thread_entry, thread, tasks->threads->entries)
+        for (const struct task *task = tasks_on(tasks, thread)->task; task; task = task->outer) {
+            struct runtime_root root = {tasks_callback_of(task), "a scope's cancel callback"};
+            if (root.pointer)
+                g_array_append_val(roots, root);
+        }
+}
+
+static bool describe(const void *state, const struct thread_entry *thread,
+                     const struct thread_entry *blamed, struct runtime_description *description)
+{
+    const struct tasks *tasks = state;
+    const struct task_thread *view = tasks_on(tasks, thread);
+    if (!view->task && !view->parked)
+        return false;
+
+    const struct task *spawned = view->task;
+    while (spawned && spawned->kind != LEDGER_TASK_SPAWNED)
+        spawned = spawned->outer;
+    description->in_task = spawned != NULL;
+    if (spawned)
+        description->task = spawned->site;
+    description->scopes = task_names_of_scopes(view->task);
+
+    const GPtrArray *awaited = tasks_awaited_by(tasks, view);
+    if (awaited) {
+        description->wait_on = task_names_list(tasks->threads->texts, awaited);
+        description->blamed = task_names_find(tasks->threads->texts, awaited, blamed);
+    } else if (view->parked) {
+        description->unreachable =
+            view->waiting == LEDGER_WAIT_CANCELLABLE
+                ? "nothing that can still run can complete this wait or cancel its scope"
+                : "nothing that can still run can complete this wait";
+    }
+    return true;
+}
+
+const struct runtime libscope_runtime = {
+    .detect = detect,
+    .free = free_state,
+    .role = role,
+    .classify = classify,
+    .add_areas = add_areas,
+    .add_roots = add_roots,
+    .hides_frame = hides_frame,
+    .describe = describe,
+};

@@ -1,0 +1,87 @@
+#include "analysis/runtimes/runtimes.h"
+
+#include "analysis/runtimes/libscope/libscope.h"
+
+static const struct runtime *const known[] = {&libscope_runtime};
+
+struct detected {
+    const struct runtime *runtime;
+    void *state;
+};
+
+struct runtimes {
+    GArray *detected;
+};
+
+struct runtimes *runtimes_detect(const struct thread_table *threads)
+{
+    struct runtimes *runtimes = g_new(struct runtimes, 1);
+    runtimes->detected = g_array_new(FALSE, FALSE, sizeof(struct detected));
+    for (size_t i = 0; i < G_N_ELEMENTS(known); i++) {
+        struct detected one = {known[i], known[i]->detect(threads)};
+        if (one.state)
+            g_array_append_val(runtimes->detected, one);
+    }
+    return runtimes;
+}
+
+void runtimes_free(struct runtimes *runtimes)
+{
+    if (!runtimes)
+        return;
+    FOR_EACH_ELEMENT (const struct detected, one, runtimes->detected)
+        one->runtime->free(one->state);
+    g_array_unref(runtimes->detected);
+    g_free(runtimes);
+}
+
+enum runtime_role runtimes_role(const struct runtimes *runtimes, const struct thread_entry *thread)
+{
+    FOR_EACH_ELEMENT (const struct detected, one, runtimes->detected) {
+        enum runtime_role role = one->runtime->role(one->state, thread);
+        if (role != ROLE_PROGRAM)
+            return role;
+    }
+    return ROLE_PROGRAM;
+}
+
+struct runtime_wait runtimes_classify(const struct runtimes *runtimes,
+                                      const struct thread_entry *thread, bool in_lock)
+{
+    struct runtime_wait wait = {0};
+    FOR_EACH_ELEMENT (const struct detected, one, runtimes->detected)
+        if (one->runtime->classify(one->state, thread, in_lock, &wait))
+            break;
+    return wait;
+}
+
+void runtimes_add_areas(const struct runtimes *runtimes, GArray *areas)
+{
+    FOR_EACH_ELEMENT (const struct detected, one, runtimes->detected)
+        one->runtime->add_areas(one->state, areas);
+}
+
+void runtimes_add_roots(const struct runtimes *runtimes, const GArray *areas, GArray *roots)
+{
+    FOR_EACH_ELEMENT (const struct detected, one, runtimes->detected)
+        one->runtime->add_roots(one->state, areas, roots);
+}
+
+bool runtimes_hide_frame(const struct runtimes *runtimes, uint64_t pc)
+{
+    FOR_EACH_ELEMENT (const struct detected, one, runtimes->detected)
+        if (one->runtime->hides_frame(one->state, pc))
+            return true;
+    return false;
+}
+
+struct runtime_description runtimes_describe(const struct runtimes *runtimes,
+                                             const struct thread_entry *thread,
+                                             const struct thread_entry *blamed)
+{
+    struct runtime_description description = {0};
+    FOR_EACH_ELEMENT (const struct detected, one, runtimes->detected)
+        if (one->runtime->describe(one->state, thread, blamed, &description))
+            break;
+    return description;
+}

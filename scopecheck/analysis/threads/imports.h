@@ -1,0 +1,10 @@
+/* Which functions of the C library the program could call, by what its own modules import. */
+#pragma once
+
+#include "analysis/threads/thread_table.h"
+
+bool imports_has(const struct thread_table *threads, const char *function);
+
+/* The same for one module. False for the C library, the shim and an unloaded module. */
+bool imports_has_in(const struct thread_table *threads, const struct module *module,
+                    const char *function);

@@ -1,0 +1,85 @@
+#include "analysis/waits/interruptions.h"
+
+#include "analysis/threads/imports.h"
+
+#include <signal.h>
+
+/* Those that can arrive while a thread sleeps, unlike a fault, glibc's own or the shim's. */
+static uint64_t caught_signals(const struct thread_table *threads)
+{
+    const uint64_t faults = SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) |
+                            SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS);
+    return threads->snapshot->caught_signals &
+           ~(faults | GLIBC_OWN_SIGNALS | threads->ledger.header.own_signals);
+}
+
+struct interruptions interruptions_read(const struct thread_table *threads,
+                                        const struct glibc *glibc)
+{
+    static const char *const jumps[] = {"pthread_exit", "thrd_exit",     "longjmp",   "_longjmp",
+                                        "siglongjmp",   "__longjmp_chk", "setcontext"};
+    const struct thread_entry *first = thread_table_first(threads);
+    struct interruptions found = {
+        .threads = threads,
+        .cancellation = cancellation_read(threads, glibc),
+        .signals = caught_signals(threads),
+        .first_blocks = first ? first->kernel.blocked_signals : UINT64_MAX,
+    };
+    if (!found.signals)
+        return found;
+    for (size_t i = 0; !found.jumps && i < G_N_ELEMENTS(jumps); i++)
+        found.jumps = imports_has(threads, jumps[i]);
+    found.kills_by_id = imports_has(threads, "tgkill") || entry_points_has_raw_tgkill(threads);
+    found.kills = imports_has(threads, "pthread_kill") || imports_has(threads, "pthread_sigqueue");
+    return found;
+}
+
+bool interruptions_can_run_handlers(const struct interruptions *interruptions)
+{
+    FOR_EACH (const struct thread_entry, thread, interruptions->threads->entries)
+        if (!thread->finished && interruptions->signals & ~thread->kernel.blocked_signals)
+            return true;
+    return false;
+}
+
+/* A thread id is no pointer, so whoever can send by id can reach any thread. A number that is
+ * passed to syscall() through a wrapper cannot be seen, so in C code that waits on a semaphore any
+ * use of syscall() is reason enough to hold back. */
+static bool may_be_signalled_by_id(const struct interruptions *interruptions,
+                                   const struct thread_entry *thread, const char *primitive)
+{
+    const struct trace *trace = &thread->trace;
+    if (interruptions->kills_by_id || !interruptions->signals ||
+        g_strcmp0(primitive, "sem_wait") != 0)
+        return interruptions->kills_by_id;
+    uint64_t caller = thread->system_frames < trace->count ? trace->calls[thread->system_frames].pc
+                                                           : thread->routine;
+    const struct module *module = modules_at(interruptions->threads->modules, caller);
+    return module && module_imports(module, "syscall");
+}
+
+struct exposure interruptions_of(const struct interruptions *interruptions,
+                                 const struct thread_entry *thread, const char *primitive,
+                                 const struct wait *wait)
+{
+    bool plain = wait_is_plain(wait);
+    /* pthread and C11 primitives go back to sleep after a handler; the rest return EINTR. */
+    bool resumes = primitive && g_str_has_prefix(primitive, "pthread_");
+    bool handler_ends_wait = plain && (!resumes || interruptions->jumps);
+    bool at_cancellation_point =
+        wait->lock.kind == LOCK_JOIN || (plain && cancellation_is_point(thread, primitive));
+
+    uint64_t handled = interruptions->signals & ~thread->kernel.blocked_signals;
+    /* The kernel offers a signal for the process to its first thread before the others. */
+    uint64_t received =
+        thread->first || may_be_signalled_by_id(interruptions, thread, primitive)
+            ? UINT64_MAX
+            : interruptions->first_blocks | interruptions->threads->snapshot->timer_signals;
+    return (struct exposure){
+        .runs_handlers = (handled & received) != 0,
+        .to_any_signal = handler_ends_wait && handled & received,
+        .to_handle =
+            (interruptions->kills && handled && handler_ends_wait) ||
+            cancellation_ends_wait(interruptions->cancellation, thread, at_cancellation_point),
+    };
+}

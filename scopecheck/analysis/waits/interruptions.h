@@ -1,0 +1,31 @@
+/* Whether a signal or a cancellation could end a wait, by what the program catches and imports. */
+#pragma once
+
+#include "analysis/glibc/cancellation.h"
+#include "analysis/waits/wait.h"
+
+/* What holds for the whole process. */
+struct interruptions {
+    const struct thread_table *threads;
+    struct cancellation cancellation;
+    uint64_t signals;      /* that the program catches */
+    uint64_t first_blocks; /* that its first thread cannot take */
+    bool kills, kills_by_id;
+    bool jumps; /* a handler may leave by some way other than returning */
+};
+
+struct exposure {
+    bool runs_handlers; /* for signals that are not aimed at the thread */
+    bool to_any_signal; /* and such a handler ends the wait */
+    bool to_handle;     /* whoever has its pthread_t can end the wait */
+};
+
+struct interruptions interruptions_read(const struct thread_table *threads,
+                                        const struct glibc *glibc);
+
+bool interruptions_can_run_handlers(const struct interruptions *interruptions);
+
+/* For a futex wait in `primitive`, a function of the C library or NULL. */
+struct exposure interruptions_of(const struct interruptions *interruptions,
+                                 const struct thread_entry *thread, const char *primitive,
+                                 const struct wait *wait);
