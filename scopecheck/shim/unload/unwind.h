@@ -1,5 +1,5 @@
 /* Just enough of .eh_frame to step from a frame to its caller's, knowing only the stack and frame
- * pointers. A real unwinder cannot be loaded into the program; see docs/architecture.md. */
+ * pointers. A real unwinder cannot be loaded into the program; see docs/shim.md. */
 #pragma once
 
 #include "shim/shim.h"
