@@ -1,6 +1,7 @@
 # The tarball, and the Debian packages that are built from it.
 
-EXTRA_DIST += .clang-format .clang-tidy build-aux/lint build-aux/lint.mk \
+EXTRA_DIST += .clang-format .clang-tidy \
+	$(addprefix build-aux/,layout lint lint-layout lint-layout.awk lint.mk) \
 	$(wildcard $(addprefix $(srcdir)/,NEWS */.clang-tidy */*/.clang-tidy */*/*/.clang-tidy))
 
 if !SCOPECHECK

@@ -12,3 +12,9 @@ tidy/%: $(BUILT_SOURCES)
 
 shellcheck/%:
 	cd $(top_srcdir) && shellcheck --external-sources $*
+
+# These two folders compute from what they are given; target/ and monitor/ do the reading.
+.PHONY: layout
+layout: $(filter scopecheck/analysis/% scopecheck/report/%,$(scopecheck_libanalyser_la_OBJECTS))
+	cd $(top_srcdir) && build-aux/lint-layout \
+		$(foreach object,$^,$(abs_builddir)/$(dir $(object)).libs/$(notdir $(object:.lo=.o)))

@@ -17,6 +17,7 @@ check-is-missing:
 	@false
 endif
 
+include tests/build-aux/local.mk
 include tests/install/local.mk
 include tests/libscope/local.mk
 if SCOPECHECK

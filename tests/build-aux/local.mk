@@ -1,0 +1,2 @@
+TESTS += tests/build-aux/test_layout.sh
+EXTRA_DIST += tests/build-aux/test_layout.sh
