@@ -18,22 +18,22 @@ struct scope_task *scope__handle_new(struct scope *s, void (*fn)(void), void *ar
 {
     if (options->copy > PTRDIFF_MAX / 2)
         return NULL;
-    size_t copy_at = padded(sizeof(struct scope_task));
-    size_t result_at = copy_at + padded(options->copy);
-    size_t name_at = result_at + result_size;
+    size_t result_at = padded(sizeof(struct scope_task));
+    size_t copy_at = result_at + padded(result_size);
+    size_t name_at = copy_at + options->copy;
     size_t name_size = options->name ? strlen(options->name) + 1 : 0;
     char *memory = malloc(name_at + name_size);
     if (!memory)
         return NULL;
-    struct scope_task *handle = (struct scope_task *)memory;
-    *handle = (struct scope_task){
-        .scope = s,
-        .options = *options,
-        .fn = fn,
-        .arg = options->copy && arg ? memcpy(memory + copy_at, arg, options->copy) : arg,
-        .result = result_size ? memset(memory + result_at, 0, result_size) : NULL,
-        .result_size = result_size,
-        .references = 1};
+    /* The compiler would clear the struct alone with a string instruction, which starts slowly. */
+    struct scope_task *handle = memset(memory, 0, copy_at);
+    handle->scope = s;
+    handle->options = *options;
+    handle->fn = fn;
+    handle->arg = options->copy && arg ? memcpy(memory + copy_at, arg, options->copy) : arg;
+    handle->result = result_size ? memory + result_at : NULL;
+    handle->result_size = result_size;
+    atomic_init(&handle->references, 1);
     if (options->name)
         handle->options.name = memcpy(memory + name_at, options->name, name_size);
     cancel_open(&handle->node, &s->node);
@@ -85,7 +85,8 @@ static bool attempt(struct thread *self, struct task *task, struct outcome *outc
         return code;
     }
     int code = scope__handle_call(task);
-    *outcome = is_inherited(task->scope) ? (struct outcome){0} : scope__task_conclude(task, code);
+    bool nothing_to_do = task_ended_plainly(task, code) || is_inherited(task->scope);
+    *outcome = nothing_to_do ? (struct outcome){0} : scope__task_conclude(task, code);
     return true;
 }
 
@@ -110,7 +111,7 @@ void scope__handle_run(struct thread *self, struct task *task, struct scope_task
     for (;; handle->restarts++) {
         if (!attempt(self, task, &outcome) || is_inherited(task->scope))
             return;
-        handled = scope__run_failure_handler(task, &outcome);
+        handled = outcome.code && scope__run_failure_handler(task, &outcome);
         /* A task that returned its result is not run again because a cleanup panicked. */
         if (!outcome.code || handle->restarts == options->restarts || handle->has_result ||
             !pause_before_restart(options, handle->restarts))

@@ -83,8 +83,8 @@ static bool pause_for_spawner(const struct thread *self, const struct thread *sp
 }
 
 /*
- * A spawner that waits for a job has the next job ready as soon as it ends. A long
- * queue is left for scope__pool_steal() to share out.
+ * A spawner that waits for one job has the next ready as soon as that one ends. A long queue is
+ * left for scope__pool_steal() to share out.
  */
 static bool follow(const struct thread *self, struct thread *spawner, struct job *job)
 {

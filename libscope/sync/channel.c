@@ -158,14 +158,15 @@ __attribute__((always_inline)) static inline int transfer_item(struct scope_chan
     struct thread *self = thread_self();
     if (unlikely(!self))
         return ENOMEM;
-    if (unlikely(task_cancel_cause(thread_task(self))))
+    const struct task *task = thread_task(self);
+    if (unlikely(task_cancel_cause(task)))
         return scope__fail_cancelled();
     struct transfer transfer = {channel, item, 0};
     attempt_fn *attempt = sending ? attempt_send : attempt_receive;
-    bool visitor = begin_visit(channel, thread_task(self));
+    bool visitor = begin_visit(channel, task);
     bool done =
         attempt(&transfer) ||
-        scope__wait_for(self, WAIT_CANCELLABLE, current_node(),
+        scope__wait_for(self, WAIT_CANCELLABLE, task ? task->node : NULL,
                         sending ? &channel->senders : &channel->receivers, attempt, &transfer);
     end_visit(channel, visitor);
     if (unlikely(!done))
