@@ -31,7 +31,7 @@ enum { LEDGER_TASK_SPAWNED, LEDGER_TASK_BODY, LEDGER_TASK_PROXY };
 
 /* Where libscope keeps what its threads are doing. Its own structs explain each field. */
 struct ledger_libscope {
-    uint32_t version; /* LEDGER_LIBSCOPE_VERSION */
+    uint32_t version;   /* LEDGER_LIBSCOPE_VERSION */
     const void *module; /* as __cxa_finalize is told */
     struct ledger_place (*place)(void);
 
