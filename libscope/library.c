@@ -48,4 +48,6 @@ const struct sched_client scope__sched_client = {
     .thread_size = sizeof(struct thread_with_errors),
     .clear_thread = scope__last_error_clear_thread,
     .set_pooling = checker_set_pooling,
+    .exited_in_context = EXITED_IN_BLOCK,
+    .returned_in_child = RETURNED_IN_CHILD,
 };

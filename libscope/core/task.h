@@ -4,6 +4,10 @@
 #include "cancel/cancel.h"
 #include "errors/landing.h"
 
+/* For scope__die(). */
+#define EXITED_IN_BLOCK "a thread exited inside SCOPE_BLOCK, whose tasks cannot be joined now"
+#define RETURNED_IN_CHILD "a task returned in a child of fork(); it must exec or _exit"
+
 /* What a job says of the task that it will become, besides the scheduler's own flags. */
 enum {
     JOB_HANDLE = JOB_FIRST_CLIENT_FLAG,    /* the argument is a struct scope_task */

@@ -30,6 +30,10 @@ struct sched_client {
     void (*clear_thread)(struct thread *thread);
     /* Brackets the creation of one of the library's own threads. */
     void (*set_pooling)(bool pooling);
+
+    /* What the process dies with if a thread exits while it has a context, and if a job returns in
+     * the child of a fork. */
+    const char *exited_in_context, *returned_in_child;
 };
 
 extern const struct sched_client scope__sched_client;

@@ -24,9 +24,6 @@ static inline bool group_is_inherited(const struct job_group *group)
     return unlikely(group->generation != scope__fork_generation);
 }
 
-/* For scope__die(). */
-#define RETURNED_IN_CHILD "a task returned in a child of fork(); it must exec or _exit"
-
 enum job_flag {
     JOB_COPY = 1,    /* the argument is `copy` */
     JOB_DAEMON = 2,  /* ends only once the rest of its group has */

@@ -65,7 +65,7 @@ void scope__thread_adopt(struct thread *thread)
 static void detach(void *thread)
 {
     if (scope__this_thread && load_relaxed(&scope__this_thread->context))
-        scope__die(EXITED_IN_BLOCK);
+        scope__die(scope__sched_client.exited_in_context);
     scope__this_thread = NULL;
     scope__pool_lock();
     scope__thread_recycle(thread);

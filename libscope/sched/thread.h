@@ -57,9 +57,6 @@ extern __thread struct thread *scope__this_thread __attribute__((tls_model("init
 
 extern struct list scope__spare_threads;
 
-/* For scope__die(). */
-#define EXITED_IN_BLOCK "a thread exited inside SCOPE_BLOCK, whose tasks cannot be joined now"
-
 /* With the pool's lock held. scope__thread_new() returns NULL if memory has run out. */
 struct thread *scope__thread_new(enum thread_role role);
 void scope__thread_recycle(struct thread *thread);

@@ -51,7 +51,7 @@ static inline void run(struct thread *self, struct job *job, struct tally *tally
     }
     scope__sched_client.run(self, job);
     if (group_is_inherited(group))
-        scope__die(RETURNED_IN_CHILD);
+        scope__die(scope__sched_client.returned_in_child);
     tally->group = group;
     tally->weight += job_weight(job);
     job_forget_argument(job);
