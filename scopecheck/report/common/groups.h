@@ -1,4 +1,5 @@
-/* Gathers the threads that tell the same story. */
+/* report/common/ has what the writers share: grouping, wording, paths and escaping. This file
+ * gathers the threads that tell the same story. */
 #pragma once
 
 #include "analysis/findings/findings.h"

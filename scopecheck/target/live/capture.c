@@ -8,6 +8,8 @@
 #include "target/proc/procfs.h"
 #include "target/proc/sharers.h"
 
+#include <elf.h>
+#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -116,7 +118,9 @@ static GBytes *read_vector_registers(pid_t tid)
 {
     char state[CPU_VECTOR_STATE_SIZE];
     struct iovec buffer = {state, sizeof state};
-    if (ptrace(PTRACE_GETREGSET, tid, (void *)CPU_VECTOR_NOTE, &buffer) != 0)
+    /* A CPU without the extended state, as some virtual ones are, has only the basic one. */
+    if (ptrace(PTRACE_GETREGSET, tid, (void *)CPU_VECTOR_NOTE, &buffer) != 0 &&
+        (errno != ENODEV || ptrace(PTRACE_GETREGSET, tid, (void *)NT_FPREGSET, &buffer) != 0))
         return NULL;
     return g_bytes_new(state, buffer.iov_len);
 }
