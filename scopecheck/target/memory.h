@@ -12,7 +12,7 @@ struct mapping {
     dev_t device; /* with inode, 0 in a core */
     ino_t inode;
     bool readable, writable, executable, shared;
-    /* In memory_texts, as /proc/PID/maps spells it: "" if anonymous, "[heap]", "/lib/x.so
+    /* In memory_texts, as /proc/PID/maps spells it: "" if anonymous, "[stack]", "/lib/x.so
      * (deleted)". */
     const char *path;
 };

@@ -160,26 +160,11 @@ static void describe_files(struct core *core, const struct memory *memory, GArra
     }
 }
 
-/* Returns the anonymous mapping that it named, or NULL. */
-static const struct mapping *name_mapping(struct memory *memory, uint64_t address, const char *name)
+static void name_mapping(struct memory *memory, uint64_t address, const char *name)
 {
     struct mapping *mapping = (struct mapping *)memory_mapping_at(memory, address);
-    if (!mapping || *mapping->path)
-        return NULL;
-    mapping->path = name;
-    return mapping;
-}
-
-/* The heap ends at the program break, and may be in several pieces after a fork. */
-static void name_heap(struct snapshot *snapshot)
-{
-    uint64_t variable = 0;
-    for (size_t i = 0; !variable && i < modules_count(snapshot->modules); i++)
-        variable = module_lookup(modules_nth(snapshot->modules, i), "__curbrk");
-    uint64_t end = memory_u64(snapshot->memory, variable);
-    for (const struct mapping *named; !modules_at(snapshot->modules, end - 1) &&
-                                      (named = name_mapping(snapshot->memory, end - 1, "[heap]"));)
-        end = named->range.start;
+    if (mapping && !*mapping->path)
+        mapping->path = name;
 }
 
 /* gcore writes the ids that it sees, but locks hold those of the program's PID namespace. */
@@ -251,7 +236,6 @@ static bool load(struct snapshot *snapshot, const char *path, GError **error)
         if (!check_module(core, snapshot, modules_nth(snapshot->modules, i), error))
             return false;
 
-    name_heap(snapshot);
     if (core->file.from_gdb)
         find_inner_ids(snapshot);
     return true;

@@ -110,7 +110,6 @@ START_TEST(shows_the_memory)
     struct memory *memory = snapshot->memory;
     ck_assert_pstr_eq(memory_string(memory, slot(snapshot, ON_HEAP), 99), "on the heap");
     ck_assert_pstr_eq(memory_string(memory, slot(snapshot, CONSTANT), 99), "in the file");
-    ck_assert_str_eq(memory_mapping_at(memory, slot(snapshot, ON_HEAP))->path, "[heap]");
     ck_assert_str_eq(
         memory_mapping_at(memory, thread_of(snapshot, 0)->registers.value[CPU_SP])->path,
         "[stack]");
