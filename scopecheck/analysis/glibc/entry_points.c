@@ -5,7 +5,6 @@
 #include "target/elf/module_bytes.h"
 
 #include <string.h>
-#include <sys/syscall.h>
 
 enum { LONGEST_ENTRY_POINT = 1024 };
 
@@ -73,10 +72,10 @@ struct entry_point *entry_points_find(const struct thread_table *threads)
     return all;
 }
 
-bool entry_points_has_raw_tgkill(const struct thread_table *threads)
+bool entry_points_has_raw_call(const struct thread_table *threads, uint8_t number)
 {
-    static const uint8_t codes[][GLIBC_CPU_PASS_SYSCALL_NUMBER_SIZE] =
-        GLIBC_CPU_PASS_SYSCALL_NUMBER(SYS_tgkill);
+    const uint8_t codes[][GLIBC_CPU_PASS_SYSCALL_NUMBER_SIZE] =
+        GLIBC_CPU_PASS_SYSCALL_NUMBER(number);
     for (size_t i = 0, rest; i < modules_count(threads->modules); i++) {
         const struct module *module = modules_nth(threads->modules, i);
         for (size_t form = 0; form < G_N_ELEMENTS(codes); form++)

@@ -2,9 +2,13 @@
 
 #include "abi/channel.h"
 #include "abi/closes.h"
+#include "analysis/glibc/entry_points.h"
 #include "analysis/threads/imports.h"
 #include "analysis/waits/waits.h"
 #include "target/proc/fds.h"
+#include "target/proc/proc_thread.h"
+
+#include <sys/syscall.h>
 
 static void free_futex(void *pointer)
 {
@@ -131,6 +135,16 @@ static bool may_call(const struct thread_table *threads, const char *const *func
 
 #define MAY_CALL(threads, ...) may_call(threads, (const char *const[]){__VA_ARGS__, NULL})
 
+/* An alarm lasts across exec, but not across fork. With a shim to ask, the code need not be read.
+ */
+static bool began_without_alarm(const struct thread_table *threads)
+{
+    pid_t pid = threads->snapshot->pid;
+    return read_alarm(threads) < 0 && proc_thread_flags(pid, pid) & PROC_THREAD_FORKED &&
+           !entry_points_has_raw_call(threads, SYS_setitimer) &&
+           (CPU_SYS_ALARM < 0 || !entry_points_has_raw_call(threads, (uint8_t)CPU_SYS_ALARM));
+}
+
 static bool may_have_closed_under_waiter(const struct thread_table *threads)
 {
     bool alone = false;
@@ -206,6 +220,7 @@ struct outline *outline_new(const struct snapshot *snapshot)
         .maybe_stale = find_maybe_stale(threads),
         .sets_socket_options = MAY_CALL(threads, "setsockopt", "syscall", "dlopen", "dlsym"),
         .sets_alarm = MAY_CALL(threads, "alarm", "ualarm", "setitimer"),
+        .began_without_alarm = began_without_alarm(threads),
         .does_anything = does_anything,
         .kills = does_anything ||
                  MAY_CALL(threads, "kill", "killpg", "sigqueue", "tgkill", "pidfd_send_signal"),

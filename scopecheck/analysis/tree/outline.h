@@ -37,6 +37,7 @@ struct outline {
     bool does_anything; /* itself, or by a command that it runs */
     bool calls_prctl;   /* to adopt orphans, or to die with its parent */
     bool uses_kernel_aio;
+    bool began_without_alarm; /* it was forked, and its code cannot set one by number either */
 
     uint64_t caught_signals, timer_signals;
     int64_t alarm; /* the monotonic time at which it is due; 0 if not set; -1 with no shim to ask */

@@ -162,6 +162,29 @@ static void expose_to_helper(const struct tree *tree, const struct tree_process 
     }
 }
 
+static gboolean is_outermost_shell(const void *process, const void *tree)
+{
+    const struct tree_process *parent =
+        tree_process(tree, ((const struct tree_process *)process)->parent);
+    return !parent || !parent->is_shell;
+}
+
+/* A shell waits for all its children at once, so its watchdog, as in `(sleep 9; kill $!) &`, looks
+ * like any other job. It shows by running `sleep`, or by going from one short command to the next.
+ */
+static void expose_to_script(const struct tree *tree, const struct tree_process *running)
+{
+    const struct tree_process *shell = g_str_equal(running->name, "sleep")
+                                           ? tree_process(tree, running->parent)
+                                       : tree_process_first(running)->asleep ? NULL
+                                                                             : running;
+    if (!shell || !shell->is_shell)
+        return;
+    shell = tree_find_upwards(tree, shell, is_outermost_shell, tree);
+    FOR_EACH (struct tree_process, process, tree->processes)
+        process->may_be_killed |= tree_is_within(tree, process, shell);
+}
+
 /* After the round for STUCK_LIKELY. */
 static void find_helpers(const struct solution *solution, const GArray *inputs,
                          struct fd_graph *fd_graph)
@@ -171,8 +194,10 @@ static void find_helpers(const struct solution *solution, const GArray *inputs,
         struct tree_process *process = tree_process(tree, input->sleepers->pid);
         if (!process)
             continue;
-        if (solver_is_met(solution->solver, process->runs))
+        if (solver_is_met(solution->solver, process->runs)) {
             expose_to_helper(tree, process, input->outline, fd_graph);
+            expose_to_script(tree, process);
+        }
         const struct tree_process *parent = tree_process(tree, process->parent);
         if (parent && input->outline && input->outline->calls_prctl)
             process->may_be_killed |= solver_is_met(solution->solver, parent->runs) &&
@@ -203,7 +228,7 @@ static void assume_helpers_step_in(const struct solution *solution)
 
 enum { SIGNAL = 1, DOUBT = 2, SIBLING = 4 };
 
-/* Given a `survivor`, every other process with TIMER_INHERITED dies of it. */
+/* Given a `survivor`, every other process with TIMER_UNLIKELY dies of it. */
 static void solve(const struct solution *solution, unsigned assumed,
                   const struct tree_process *survivor)
 {
@@ -219,7 +244,7 @@ static void solve(const struct solution *solution, unsigned assumed,
     FOR_EACH (const struct tree_process, process, solution->tree->processes) {
         if (!is_doomed(process))
             solver_assume(solution->solver, process->undoomed);
-        if (survivor && process != survivor && process->timer == TIMER_INHERITED)
+        if (survivor && process != survivor && process->timer == TIMER_UNLIKELY)
             solver_assume(solution->solver, process->acts);
     }
     for (guint thread; solver_next(solution->solver, &thread);)
@@ -257,7 +282,7 @@ struct solution *solution_find(struct tree *tree, const GArray *inputs, struct f
     solution->sibling = solver_add_object(solution->solver);
     bool may_have_alarms = false;
     FOR_EACH (struct tree_process, process, tree->processes) {
-        may_have_alarms |= process->timer == TIMER_INHERITED;
+        may_have_alarms |= process->timer == TIMER_UNLIKELY;
         process->runs = count++;
         process->acts = count++;
         process->undoomed = solver_add_object(solution->solver);

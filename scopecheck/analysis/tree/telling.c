@@ -79,8 +79,7 @@ static void describe(const struct telling *telling, const struct tree_thread *th
         finding->unproven =
             "another thread may have replaced the descriptor, or removed its timeout";
     else if (thread->awaits_alarm)
-        finding->unproven =
-            "a process that it waits for has no shim, and may have inherited an alarm";
+        finding->unproven = "a process that it waits for has no shim, and may have an alarm set";
 }
 
 static unsigned depth_of(const struct tree_thread *thread)

@@ -74,6 +74,7 @@ static void add_process(struct tree *tree, const struct tree_input *input)
         input->timer,
         .is_root = input->is_root,
         .is_parked = input->outline && input->outline->is_parked,
+        .is_shell = input->is_shell,
         .is_stopped = stat.letter == 'T',
         .threads = g_ptr_array_new(),
     };

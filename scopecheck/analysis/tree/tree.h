@@ -19,20 +19,21 @@ struct tree_input {
     const struct outline *outline; /* or NULL: then nothing is proven of it */
     enum tree_timer {
         TIMER_NONE,
-        TIMER_INHERITED, /* perhaps, from before its exec: an alarm that could only kill it */
-        TIMER_POSSIBLE,  /* the same, but its own code may have set one, and rely on it */
+        TIMER_UNLIKELY, /* perhaps, from before its exec or by syscall(): it could only kill it */
+        TIMER_POSSIBLE, /* the same, but its own code may have set one, and rely on it */
         TIMER_SET,
         TIMER_HANDLED, /* by a handler */
     } timer;
     bool is_root;      /* the user launched or named it */
     bool unknown_past; /* a program that is no longer in the tree may have had its descriptors */
+    bool is_shell;
 };
 
 struct tree_process {
     pid_t pid, parent;
     char *name;
     enum tree_timer timer;
-    bool is_root, is_parked;
+    bool is_root, is_parked, is_shell;
     bool is_stopped;    /* by a signal */
     bool is_orphan;     /* it does not descend from a root any more */
     GPtrArray *threads; /* struct tree_thread, the oldest first; never empty */
@@ -58,7 +59,7 @@ struct tree_thread {
     bool awaits_orphans; /* it holds up the first thread, on a pipe that only they can write to */
 
     enum stuck stuck;
-    bool awaits_alarm; /* it would wake if another process were to die of TIMER_INHERITED */
+    bool awaits_alarm; /* it would wake if another process were to die of TIMER_UNLIKELY */
     GPtrArray *needed; /* the struct tree_thread that its futex wait needs, or is likely to */
 
     struct tree_thread *next;  /* that it waits for; or NULL */

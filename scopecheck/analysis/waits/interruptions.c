@@ -3,6 +3,7 @@
 #include "analysis/threads/imports.h"
 
 #include <signal.h>
+#include <sys/syscall.h>
 
 /* Those that can arrive while a thread sleeps, unlike a fault, glibc's own or the shim's. */
 static uint64_t caught_signals(const struct thread_table *threads)
@@ -33,7 +34,8 @@ struct interruptions interruptions_read(const struct thread_table *threads,
         first && !threads->ending &&
         (imports_has(threads, "pthread_sigmask") || imports_has(threads, "sigprocmask") ||
          imports_has(threads, "pthread_exit"));
-    found.kills_by_id = imports_has(threads, "tgkill") || entry_points_has_raw_tgkill(threads);
+    found.kills_by_id =
+        imports_has(threads, "tgkill") || entry_points_has_raw_call(threads, SYS_tgkill);
     found.kills = imports_has(threads, "pthread_kill") || imports_has(threads, "pthread_sigqueue");
     return found;
 }

@@ -6,7 +6,6 @@
 #include "target/live/process.h"
 #include "target/live/sightings.h"
 #include "target/proc/proc_process.h"
-#include "target/proc/proc_thread.h"
 
 #include <signal.h>
 #include <sys/time.h>
@@ -210,7 +209,7 @@ static bool ensure_outlines(const GPtrArray *all)
 }
 
 /* /proc lists POSIX timers without saying whether they are armed, so each is taken to be. Only a
- * shim can tell of an alarm, which a process keeps across exec, but not across fork. */
+ * shim can tell of an alarm. */
 static enum tree_timer find_timer(const struct lookout *lookout, const struct watched *watched)
 {
     enum { DELIVERY = G_USEC_PER_SEC / 2 }; /* an alarm that is due may not have arrived */
@@ -233,7 +232,7 @@ static enum tree_timer find_timer(const struct lookout *lookout, const struct wa
         return TIMER_NONE;
     if (lookout->inherited || outline->sets_alarm)
         return TIMER_POSSIBLE;
-    return proc_thread_flags(pid, pid) & PROC_THREAD_FORKED ? TIMER_NONE : TIMER_INHERITED;
+    return outline->began_without_alarm ? TIMER_NONE : TIMER_UNLIKELY;
 }
 
 static struct tree *read_tree(const struct lookout *lookout, const GPtrArray *all,
@@ -245,9 +244,12 @@ static struct tree *read_tree(const struct lookout *lookout, const GPtrArray *al
         !lookout->inherited || !session->settings->trace_children || session->programs != 1;
     FOR_EACH (const struct watched, watched, all) {
         const struct member *member = find_member(lookout, watched->sleepers->pid);
-        struct tree_input input = {watched->sleepers, watched->outline,
+        struct tree_input input = {watched->sleepers,
+                                   watched->outline,
                                    find_timer(lookout, watched),
-                                   member && session_is_root(session, member), unknown_past};
+                                   member && session_is_root(session, member),
+                                   unknown_past,
+                                   proc_process_is_shell(watched->sleepers->pid)};
         g_array_append_val(inputs, input);
     }
     return tree_new(inputs, fd_graph, lookout->session->root, in_full);

@@ -154,3 +154,13 @@ uint64_t proc_process_caught_signals(pid_t pid)
     uint64_t caught;
     return status && procfs_signals(status, "SigCgt", &caught) ? caught : UINT64_MAX;
 }
+
+/* By its program, since a process has the name of its script. */
+bool proc_process_is_shell(pid_t pid)
+{
+    static const char *const shells[] = {"sh",  "ash",   "bash", "busybox", "dash", "fish",
+                                         "ksh", "ksh93", "mksh", "tcsh",    "zsh",  NULL};
+    g_autofree char *program = procfs_program(pid);
+    g_autofree char *name = program ? g_path_get_basename(program) : NULL;
+    return name && g_strv_contains(shells, name);
+}

@@ -6,6 +6,8 @@
 /* By job control. */
 bool proc_process_is_stopped(pid_t pid);
 
+bool proc_process_is_shell(pid_t pid);
+
 /* Whether /proc is there, and numbers processes as our own system calls do. */
 bool proc_process_ids_agree(void);
 

@@ -86,6 +86,24 @@ START_TEST(a_wait_that_will_end_is_left_alone)
 }
 END_TEST
 
+START_TEST(a_deadlock_that_a_script_will_break_is_left_alone)
+{
+    static const char *const watchdogs[] = {
+        "(sleep 3; kill $job) &", "sh -c \"sleep 3; kill $job\" &", "sleep 3; kill $job;",
+        "for tick in $(seq 30); do sleep 0.1; done; kill $job;"};
+    struct run *runs[G_N_ELEMENTS(watchdogs)];
+    for (size_t i = 0; i < G_N_ELEMENTS(runs); i++) {
+        const char *script = format("%s full-pipe & job=$!; %s wait $job; echo goes on",
+                                    FIXTURE("stalls"), watchdogs[i]);
+        runs[i] = START(ARGS("sh", "-c", script), ARGS(KILL));
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(runs); i++) {
+        expect_unharmed(runs[i], 0);
+        ck_assert_str_eq(runs[i]->out, "goes on\n");
+    }
+}
+END_TEST
+
 START_TEST(a_descendant_that_is_seen_without_the_shim_is_named)
 {
     struct run *run = RUN(ARGS(LOOKALIKES, "unseen-alarm"), ARGS("--fail-on=unchecked"));
@@ -98,5 +116,6 @@ void add_tests(TCase *tests)
 {
     use_scratch_folders(tests);
     tcase_add_test(tests, a_wait_that_will_end_is_left_alone);
+    tcase_add_test(tests, a_deadlock_that_a_script_will_break_is_left_alone);
     tcase_add_test(tests, a_descendant_that_is_seen_without_the_shim_is_named);
 }

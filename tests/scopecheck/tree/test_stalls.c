@@ -211,13 +211,23 @@ START_TEST(attaching_proves_a_hang_across_processes_and_draws_it)
         run = CHECK(target->pid, "--html=page.html");
     /* The parent may die of an alarm from before its exec, which would wake the child. */
     expect_counts(run, .leaked = 1);
-    expect_text(run, "may have inherited an alarm");
+    expect_text(run, "may have an alarm set");
     expect(run, g_str_has_prefix(run->err, "deadlock:"), "it does not begin with the story");
     expect_text(run, fatal[0].story);
     expect(run, !run_has_ended(target), "it was ended");
     g_autofree char *page = read_file("page.html", NULL);
     expect(run, strstr(page, "class=process") && strstr(page, "full pipe (fd 4)</text>"),
            "the drawing lacks the processes or the pipe");
+}
+END_TEST
+
+START_TEST(attaching_allows_for_an_alarm_that_was_set_by_number)
+{
+    struct run *target = START(ARGS(FIXTURE("alarm_by_number")), .way = NATIVE);
+    struct run *run = CHECK(target->pid);
+    WHILE (run, !strstr(run->err, "whose only reader is its parent"))
+        run = CHECK(target->pid);
+    expect_no_text(run, "leaked)");
 }
 END_TEST
 
@@ -239,4 +249,5 @@ void add_tests(TCase *tests)
     }
     tcase_add_test(tests, a_finding_is_withdrawn_when_its_thread_moves_on);
     tcase_add_test(tests, attaching_proves_a_hang_across_processes_and_draws_it);
+    tcase_add_test(tests, attaching_allows_for_an_alarm_that_was_set_by_number);
 }
