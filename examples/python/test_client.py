@@ -1,0 +1,6 @@
+"""The test passes, but leaves its client's thread behind."""
+from client import Client
+
+
+def test_starts_empty():
+    assert Client().outbox.empty()
