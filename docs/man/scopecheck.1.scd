@@ -23,7 +23,8 @@ prints nothing. It can also check a running process or a core dump.
 libscopecheck.so, the _shim_, records where each thread is started. scopecheck
 preloads it into the program; preloaded by hand, it checks at exit by itself.
 
-A thread counts once, under the first verdict that applies:
+A thread's _creation stack_ is the calls that started it. A _finding_ is a thread
+that is at fault. A thread counts once, under the first verdict that applies:
 
 *leaked*
 	Proven blocked for ever. The report says why.
@@ -36,8 +37,9 @@ A thread counts once, under the first verdict that applies:
 	fails the run.
 
 *outlived*
-	Alive when its scope ended: the process, a libscope scope, a test region,
-	an unloaded library or a function.
+	Still alive at the end of something that it should not outlive, which is
+	called its _scope_. That is usually the process, but may be a libscope scope,
+	a test's region, an unloaded library or a call of a function.
 
 In a process that has not exited, *unjoined* and *outlived* apply only to scopes
 that have ended. A finished thread that may yet be joined is listed with the
@@ -75,7 +77,7 @@ suffixes s, m, h and d; 0 turns the option off.
 
 *--every*=_SECONDS_
 	Check a program or a running process repeatedly. Shows what is new, and
-	which creation sites keep growing. Report files are replaced after each
+	which lines keep starting threads that do not end. Report files are replaced after each
 	check.
 
 *--timeout*=_SECONDS_
@@ -84,24 +86,32 @@ suffixes s, m, h and d; 0 turns the option off.
 
 *--on-hang*=*kill*|*report*
 	What to do after reporting a hang, which may pass through locks, pipes,
-	sockets, file locks and children. By default the run is ended if
-	nothing in it can ever run again, or if the program's first thread is
-	in or behind a proven deadlock. *kill* instead kills the processes of any
-	proven deadlock, and those that hold up a tree which only a signal
-	could wake; the rest of the run goes on. *report* ends nothing. Nothing
-	is ended while a timer could still run one of the program's handlers.
+	sockets, file locks and children.
 
-The last three are errors where they could do nothing, such as with *--core*.
+	By default the run is ended if nothing in it can ever run again, or if the
+	program's first thread is in a proven deadlock or waits for one.
+
+	*kill* kills only the processes at fault, and the rest of the run goes on.
+	It does so for any proven deadlock, and also when every process is asleep
+	and only a signal could wake one. *report* ends nothing.
+
+	Nothing is ended while a timer could still run one of the program's signal
+	handlers.
+
+It is an error to give *--every*, *--timeout* or *--on-hang* where it could do
+nothing, such as with *--core*.
 
 ## Reports
 
 Any number can be written at once. _FILE_ must follow the = sign; in it, %p
 stands for the process id and %% for %. A file of that name is removed at the
 start, and is then complete or absent. Pipes and devices such as /dev/stdout are
-only written to, and symbolic links are followed. If another run is using the
-name, or an earlier test of the same CTest, Meson, Cargo or Automake run has used
-it, this one adds a dot and a process id to it, and says so. Within a test that
-is a script, it renames the earlier test's file instead.
+only written to, and symbolic links are followed.
+
+If another run is using the name, or an earlier test of the same CTest, Meson,
+Cargo or Automake run has used it, this one adds a dot and a process id to the
+name, and says so. A test that is a script may read its report next, so there
+the earlier test's file is renamed instead.
 
 *--json*=_FILE_
 	Write every thread and every frame as JSON.
@@ -133,7 +143,8 @@ is a script, it renames the earlier test's file instead.
 
 *--num-callers*=_N_
 	Show up to _N_ frames of each stack in the text, from 1 to 500. The default
-	is 16, not counting folded frames; with *-v* or *--debug* it is all of them.
+	is 16, not counting the frames of libraries that are folded into one line;
+	with *-v* or *--debug* it is all of them.
 
 *--color*[=*auto*|*always*|*never*]
 	Colour the text. The default, *auto*, does so on a terminal.
@@ -197,16 +208,17 @@ outlived:^flush_metrics$ && created=^metrics_init$
 
 *SCOPECHECK_OPTIONS*
 	Options as _key_=_value_, separated by colons or spaces, such as
-	json=leaks-%p.json:verbose=1. Quotes protect a value that holds either.
-	The command line overrides them, and alone takes *pid*, *core*, *help* and
-	*version*.
+	json=leaks-%p.json:verbose=1. Put quotes around a value that holds a colon
+	or a space. The command line overrides these options. *pid*, *core*, *help*
+	and *version* can be given only on the command line.
 
 *NO_COLOR*
 	If not empty, turns colour off unless it is asked for.
 
 # EXIT STATUS
 
-The program's own if it failed; death by a signal is reproduced. Otherwise:
+If the program failed, scopecheck exits with its status, or dies of the same
+signal. Otherwise:
 
 *0*
 	No findings.
@@ -218,9 +230,9 @@ The program's own if it failed; death by a signal is reproduced. Otherwise:
 	The time limit ended the program, and there were no findings.
 
 *125*
-	The program was not checked; or a descendant that could have had threads
-	was not, and no process with threads was. Also if an option or a file was
-	wrong.
+	The program was not checked, or an option or a file was wrong. Also if no
+	process with threads was checked, while a descendant that could have had
+	threads went unchecked, as when a script only runs a static program.
 
 *126*, *127*
 	The program could not be run, or was not found.

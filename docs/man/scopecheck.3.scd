@@ -31,18 +31,22 @@ at exit, as *LD_PRELOAD* would; see *scopecheck*(1).
 
 # DESCRIPTION
 
+A _region_ is a stretch of a program, such as one test, that must leave no thread
+behind.
+
 *scopecheck_begin* opens a region on the calling thread. The region owns the
 threads that this thread starts from then on, and those that they start,
 directly or in the tasks of *libscope*(7). Regions nest, and a thread is reported
 by the innermost. The last 127 bytes of _name_ are kept. *scopecheck_begin_at*
-takes the place to show instead of the caller's, and *scopecheck_rename* changes
+takes the file and line to show instead of the caller's, and *scopecheck_rename* changes
 the name.
 
 *scopecheck_end* ends a region, and any that are still open inside it. It must be
-called by the thread, and in libscope by the task, that began the region. It waits
-up to half a second, or *--grace*, for the region's threads to end, and up to two more for those
-that are runnable. If any is left, the analyser stops the process briefly and
-judges it. Unless _findings_ is NULL, it receives:
+called by the thread, and in libscope by the task, that began the region.
+It waits up to half a second, or the time given by *--grace*, for the region's
+threads to end, and up to two seconds more for those that are not asleep. If any
+is left, the analyser, which is the *scopecheck*(1) program, stops the process
+briefly and judges the thread. Unless _findings_ is NULL, it receives:
 
 *int leaked, unjoined, outlived*
 	How many threads have each verdict. Those that are suppressed, background or
@@ -70,9 +74,9 @@ adding other checked fixtures. Including _scopecheck_gtest.h_,
 _scopecheck_catch2.h_ or _scopecheck_cmocka.h_ does the same for every test of
 those frameworks.
 
-A region does not answer for a thread that is started once for the process: under
-*pthread_once*(3), by the initialiser of a static variable, or by a library's
-constructor. Such a thread is judged at exit.
+A region does not report a thread that is started once for the whole process:
+under *pthread_once*(3), by the initialiser of a static variable, or by a
+library's constructor. Such a thread is judged at exit.
 
 In the child of a *fork*(2), the forking thread's regions stay open, and have no
 threads. None of these functions is async-signal-safe. All keep _errno_.
