@@ -9,15 +9,25 @@ LIBSCOPE_EXAMPLES = \
 	examples/hedged_request \
 	examples/prime_service
 examples_prime_service_SOURCES = examples/prime_service.cc
-check_PROGRAMS += examples/handler_leaky $(LIBSCOPE_EXAMPLES)
+
+# These have bugs, for the manual to find; tests/scopecheck/test_manual.c runs them.
+FAULTY_EXAMPLES = \
+	examples/deadlock \
+	examples/full_pipe \
+	examples/handler_leaky \
+	examples/server_leaky \
+	examples/stuck_task
+check_PROGRAMS += $(FAULTY_EXAMPLES) $(LIBSCOPE_EXAMPLES)
 
 # Tasks share one signature, so some ignore a parameter.
-EXAMPLE_OBJECTS = $(LIBSCOPE_EXAMPLES:%=%.o)
+EXAMPLES_ON_LIBSCOPE = $(LIBSCOPE_EXAMPLES) examples/stuck_task
+EXAMPLE_OBJECTS = $(EXAMPLES_ON_LIBSCOPE:%=%.o)
 $(EXAMPLE_OBJECTS): private AM_CFLAGS += $(LIBSCOPE_CPPFLAGS) -Wno-unused-parameter
 $(EXAMPLE_OBJECTS): private AM_CXXFLAGS = $(LIBSCOPE_CXXFLAGS)
-$(LIBSCOPE_EXAMPLES): private AM_LDFLAGS = -no-install
-$(LIBSCOPE_EXAMPLES): private LDADD = $(LIBSCOPE_LIBS)
-$(LIBSCOPE_EXAMPLES): $(LIBSCOPE_LIBS)
+$(EXAMPLES_ON_LIBSCOPE): private AM_LDFLAGS = -no-install
+$(EXAMPLES_ON_LIBSCOPE): private LDADD = $(LIBSCOPE_LIBS)
+$(EXAMPLES_ON_LIBSCOPE): $(LIBSCOPE_LIBS)
 
 EXTRA_DIST += $(addprefix examples/automake/,Makefile.am README.md check_ticker.c configure.ac \
 	smoke.c ticker.c ticker.h)
+EXTRA_DIST += $(addprefix examples/python/,client.py deadlock.py test_client.py)

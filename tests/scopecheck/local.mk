@@ -1,6 +1,7 @@
 # The tests of the whole product, and the fixtures that several folders share.
 SCOPECHECK_TESTS += \
 	tests/scopecheck/test_libscope_suite \
+	tests/scopecheck/test_manual \
 	tests/scopecheck/test_real_programs \
 	tests/scopecheck/test_recipes
 
