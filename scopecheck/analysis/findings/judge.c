@@ -49,6 +49,14 @@ static bool went_during_glance(const struct thread_table *threads,
            range_contains(threads->ledger.shim->range, thread->routine);
 }
 
+/* A glance lists the kernel's threads first, so one that starts later seems to have finished. */
+static bool came_during_glance(const struct thread_table *threads,
+                               const struct thread_entry *thread)
+{
+    return threads->snapshot->moving && thread->finished && !thread_entry_was_cut_short(thread) &&
+           thread->record && thread->record->thread.state != LEDGER_FINISHED;
+}
+
 bool judge_thread(const struct evidence *evidence, const struct question *question,
                   const char *program, const struct thread_entry *thread, struct finding *finding)
 {
@@ -88,7 +96,8 @@ bool judge_thread(const struct evidence *evidence, const struct question *questi
         finding->verdict = VERDICT_OUTLIVED;
     else /* one that has finished may yet be joined */
         return question_covers_all_threads(question) &&
-               !went_during_glance(evidence->threads, thread);
+               !went_during_glance(evidence->threads, thread) &&
+               !came_during_glance(evidence->threads, thread);
     /* Whatever the program meant, a thread whose code is unloaded will crash. */
     finding->suppressed = deliberate && !library;
     return true;

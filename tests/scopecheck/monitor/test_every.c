@@ -106,6 +106,18 @@ START_TEST(a_thread_that_is_joined_during_a_check_has_no_site_of_its_own)
 }
 END_TEST
 
+START_TEST(a_thread_that_starts_during_a_check_is_not_taken_for_finished)
+{
+    struct run *target = START(SERVICE("arrivals"), .way = PRELOAD, .no_json = true);
+    run_await(target, "ready");
+    for (int i = 0; i < 5; i++) {
+        struct run *check = CHECK(target->pid);
+        expect_status(check, 0);
+        expect_no_text(check, "[finished]");
+    }
+}
+END_TEST
+
 START_TEST(ctrl_c_writes_the_reports)
 {
     struct run *watch = start_watching(_i, "deadlock");
@@ -156,6 +168,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, the_site_that_grows_is_named, 0, TARGETS);
     tcase_add_loop_test(tests, a_program_that_ends_clean_passes, 0, TARGETS);
     tcase_add_test(tests, a_thread_that_is_joined_during_a_check_has_no_site_of_its_own);
+    tcase_add_test(tests, a_thread_that_starts_during_a_check_is_not_taken_for_finished);
     tcase_add_loop_test(tests, ctrl_c_writes_the_reports, 0, TARGETS);
     tcase_add_test(tests, timeout_ends_the_watch_and_not_the_process);
     tcase_add_test(tests, frequent_checks_do_not_hide_a_hang);
