@@ -88,14 +88,26 @@ static bool is_other_arena(struct memory *memory, const struct glibc_layout *lay
            has_last_bin(memory, layout, arena);
 }
 
+/* Until the first call of malloc, the bins are not set up. */
+static bool is_unused_arena(struct memory *memory, const struct glibc_layout *layout,
+                            uint64_t address)
+{
+    static const struct arena unused = {.threads = 1};
+    struct arena arena;
+    if (!memory_peek(memory, address + arena_offset(layout), &arena, sizeof arena))
+        return false;
+    arena.next = 0;
+    return memcmp(&arena, &unused, sizeof arena) == 0;
+}
+
 /* Arenas form a ring of pointers to their starts, so this also checks the layout's sizes against
  * the process, whatever a distribution has backported. */
 static bool is_main_arena(struct memory *memory, uint64_t address, const void *layout)
 {
-    if (!has_last_bin(memory, layout, address))
-        return false;
     uint64_t next =
         memory_u64(memory, address + arena_offset(layout) + offsetof(struct arena, next));
+    if (!has_last_bin(memory, layout, address))
+        return next == address && is_unused_arena(memory, layout, address);
     return next == address || is_other_arena(memory, layout, next);
 }
 

@@ -1,5 +1,5 @@
 /* A heap that cannot be understood limits the proofs; it never makes a false one. */
-#include "support/findings.h"
+#include "support/running.h"
 
 #define HEAPS FIXTURE("heaps")
 #define JEMALLOC "libjemalloc.so.2"
@@ -17,6 +17,16 @@ START_TEST(a_sound_heap_has_no_limits)
 {
     struct run *run = RUN(ARGS(HEAPS, "with-lost-waiter"), .way = WAY(_i));
     expect_counts(run, .leaked = 3, .outlived = 1);
+    expect_no_text(run, LIMITED);
+}
+END_TEST
+
+START_TEST(a_heap_that_was_never_used_has_no_limits)
+{
+    struct run *program = START(ARGS(FIXTURE("relock")), .way = NATIVE);
+    struct run *run = CHECK(program->pid);
+    WHILE (run, run->status != 23)
+        run = CHECK(program->pid);
     expect_no_text(run, LIMITED);
 }
 END_TEST
@@ -78,6 +88,7 @@ void add_tests(TCase *tests)
 {
     use_scratch_folders(tests);
     add_both_ways(tests, a_sound_heap_has_no_limits, 0, "");
+    tcase_add_test(tests, a_heap_that_was_never_used_has_no_limits);
     tcase_add_test(tests, verbose_says_what_keeps_a_waiter_reachable);
     ADD_ROWS_BOTH_WAYS(tests, a_corrupt_heap_limits_proofs, damages);
     if (has_jemalloc())
