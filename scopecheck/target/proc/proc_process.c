@@ -113,17 +113,35 @@ GArray *proc_process_descendants(pid_t pid, bool *complete)
     return g_array_remove_index(found, 0);
 }
 
+static int64_t microseconds(struct timespec time)
+{
+    return time.tv_sec * G_USEC_PER_SEC + time.tv_nsec / 1000;
+}
+
 static int64_t read_clock(clockid_t clock)
 {
     struct timespec time;
-    if (clock_gettime(clock, &time) != 0)
-        return -1;
-    return time.tv_sec * G_USEC_PER_SEC + time.tv_nsec / 1000;
+    return clock_gettime(clock, &time) == 0 ? microseconds(time) : -1;
 }
 
 int64_t boot_time_now(void)
 {
     return read_clock(CLOCK_BOOTTIME);
+}
+
+bool proc_process_line_began_by(pid_t pid, struct timespec time)
+{
+    enum { MOST_ANCESTORS = 4096 }; /* a reused id could close a circle */
+    int64_t boot_time = microseconds(time) - g_get_real_time() + boot_time_now();
+    for (int steps = 0; pid && steps < MOST_ANCESTORS; steps++) {
+        struct proc_thread_stat stat = proc_thread_stat(pid, pid);
+        if (stat.letter == 'X' || stat.letter == LETTER_HIDDEN)
+            return false;
+        if ((stat.start_ticks + 1) * (G_USEC_PER_SEC / sysconf(_SC_CLK_TCK)) <= boot_time)
+            return true;
+        pid = stat.parent;
+    }
+    return false;
 }
 
 int64_t proc_process_cpu_time(pid_t pid)

@@ -3,6 +3,8 @@
 
 #include "target/snapshot.h"
 
+#include <time.h>
+
 /* By job control. */
 bool proc_process_is_stopped(pid_t pid);
 
@@ -14,6 +16,9 @@ bool proc_process_ids_agree(void);
 /* Whether the process exists and began no later than `boot_time`: ids are reused. One that is
  * hidden counts as alive. */
 bool proc_process_alive_since(pid_t pid, int64_t boot_time);
+
+/* Whether it or one of its visible ancestors surely began before a time of day. */
+bool proc_process_line_began_by(pid_t pid, struct timespec time);
 
 /* The ids, as pid_t, of the children that one thread has started or adopted, zombies too. NULL if
  * they cannot be listed. */

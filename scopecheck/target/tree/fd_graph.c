@@ -197,12 +197,25 @@ static bool is_made_by_stranger(const struct fd_graph *fd_graph, pid_t tid, int 
            (stat(path, &status) != 0 || status.st_uid != geteuid());
 }
 
+/* A pipe that is older than a process's first visible ancestor was made outside our PID namespace,
+ * where it may still be held. A socket does not show its age. */
+static bool is_from_outer_namespace(pid_t tid, int fd)
+{
+    g_autofree char *path = fds_path(tid, fd);
+    struct stat status;
+    /* Some kernels move one of these on at each read, and the other at each write. */
+    return stat(path, &status) != 0 || !proc_process_line_began_by(tid, status.st_atim) ||
+           !proc_process_line_began_by(tid, status.st_ctim);
+}
+
 bool fd_graph_may_miss_holders(struct fd_graph *fd_graph, const char *object, pid_t tid, int fd)
 {
     read_holdings(fd_graph);
-    bool has_maker = g_str_has_prefix(object, "pipe:") || g_str_has_prefix(object, "socket:");
+    bool is_pipe = g_str_has_prefix(object, "pipe:");
+    bool has_maker = is_pipe || g_str_has_prefix(object, "socket:");
     return fd_graph->all_astray || is_inherited(fd_graph, object) ||
-           (has_maker && is_made_by_stranger(fd_graph, tid, fd));
+           (has_maker && is_made_by_stranger(fd_graph, tid, fd)) ||
+           (is_pipe && fd_graph->wide && !fd_graph->inherited && is_from_outer_namespace(tid, fd));
 }
 
 /* Drivers and control groups can be given an eventfd to signal. */

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #define UNSHARE "unshare --user --map-root-user --mount"
+#define UNSHARE_PIDS UNSHARE " --pid --fork --mount-proc"
 
 static void expect_named_deadlock(const struct run *run)
 {
@@ -170,6 +171,21 @@ START_TEST(bare_preload_cannot_watch)
 }
 END_TEST
 
+/* Each cat holds both ends of its pipe, as the users of make's job slots do. */
+START_TEST(a_pipe_from_outside_the_pid_namespace_may_have_other_writers)
+{
+    write_file("inside", "exec 3<>/proc/self/fd/0; cat <&3 & outer=$!; exec 3<&- </dev/null\n"
+                         "sleep 0.1; : | sh -c 'exec cat <>/proc/self/fd/0' & inner=$!\n"
+                         "until $1 --pid=$inner; [ $? = 23 ]; do sleep 0.1; done\n"
+                         "$1 --pid=$outer; echo outer $?; : >checked\n");
+    const char *script = format("until [ -e checked ]; do sleep 0.1; done | %s sh inside %s",
+                                UNSHARE_PIDS, SCOPECHECK);
+    struct run *run = RUN(ARGS("sh", "-c", script), .way = NATIVE);
+    expect_text(run, "whose only writer is its own process");
+    expect_output(run, "outer 0\n");
+}
+END_TEST
+
 static void add_unless(TCase *tests, const TTest *test, int row, const char *missing)
 {
     if (missing)
@@ -184,6 +200,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_deleted_program_keeps_its_names);
     add_unless(tests, a_program_in_another_mount_namespace_keeps_its_names, 0,
                command_works(UNSHARE " true") ? NULL : "user namespaces");
+    add_unless(tests, a_pipe_from_outside_the_pid_namespace_may_have_other_writers, 0,
+               command_works(UNSHARE_PIDS " true") ? NULL : "PID namespaces");
     tcase_add_test(tests, the_first_thread_may_have_ended);
     tcase_add_test(tests, any_thread_names_its_process);
     for (int dumper = KERNEL; dumper <= GCORE; dumper++)
