@@ -71,6 +71,7 @@ enum message_kind {
     REQUEST_UNLOADED,
     REQUEST_MODULES,     /* one is about to be unloaded: remember them all, and stop nobody */
     REQUEST_INTERRUPT,   /* argument: the ucontext of the thread that took a fatal signal */
+    REQUEST_BROKEN_PIPE, /* the same, if that is SIGPIPE */
     REQUEST_KEEP_STDERR, /* which is about to be closed */
     REQUEST_GRACE,       /* how long may threads take to end? */
     REQUEST_SHUTDOWN,    /* an interpreter has begun to shut down, and will run no thread again */

@@ -47,14 +47,15 @@ static void conclude_exit(struct process_report *found, void *data)
     server_reply(request->call, (struct reply){.status = status});
 }
 
-/* A harness may end its servers by a signal as a matter of course. Their live threads are of
- * interest only if the whole run is being interrupted. */
+/* A harness may end its servers by a signal as a matter of course, as a pipeline does its writers.
+ * Their live threads are of interest only if the whole run is being interrupted. */
 static void conclude_interrupt(struct process_report *found, void *data)
 {
     const struct request *request = data;
     struct session *session = request->session;
     bool launched = !request->policy;
-    if (launched && (request->member->pid == session->root || session->signalled)) {
+    bool ends_run = request->member->pid == session->root || session->signalled;
+    if (launched && ends_run && request->call->message.kind == REQUEST_INTERRUPT) {
         session_add(session, request->member, found);
     } else {
         hang_excuse_parking(found);
@@ -86,6 +87,7 @@ static struct check check_for(struct request *request)
         check.question = (struct question){OCCASION_EXIT, .ending = ENDING_INTERPRETER};
         break;
     case REQUEST_INTERRUPT:
+    case REQUEST_BROKEN_PIPE:
         check.inspection.final = true;
         check.conclude = conclude_interrupt;
         check.inspection.caller_context = message->argument;

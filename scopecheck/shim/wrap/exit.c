@@ -31,34 +31,6 @@ void exit_reset(void)
     checking = left = false;
 }
 
-__attribute__((noreturn)) static void park(int unused)
-{
-    (void)unused;
-    block_signals();
-    for (;;)
-        kernel(SYS_ppoll, NULL, 0L, NULL, NULL, 0L);
-}
-
-/* Destructors have run, and a stray thread may trip over what they freed. Unchecked, the process
- * would be gone by now, so such a thread waits for the end instead of bringing it about. */
-static void park_crashing_threads(void)
-{
-    static const int fatal[] = {SIGSEGV, SIGBUS,  SIGILL,  SIGFPE, SIGABRT,
-                                SIGTRAP, SIGPIPE, SIGALRM, SIGSYS};
-    if (!kernel_allows(SYS_rt_sigaction))
-        return;
-    struct sigaction action = {.sa_handler = park, .sa_flags = SA_ONSTACK}, before;
-    for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++) {
-        if (next()->sigaction(fatal[i], NULL, &before) != 0 || before.sa_handler == SIG_IGN)
-            continue;
-        if (before.sa_handler == SIG_DFL)
-            scopecheck_ledger.own_signals |= UINT64_C(1) << (fatal[i] - 1);
-        else if (fatal[i] == SIGALRM || fatal[i] == SIGPIPE)
-            continue;
-        next()->sigaction(fatal[i], &action, NULL);
-    }
-}
-
 int exit_status_unchecked(int status, const char *cause)
 {
     static const char prefix[] = "scopecheck: not checked: ";
@@ -99,8 +71,8 @@ static void check_at_exit(int status, bool flush)
         fcloseall();
     uint64_t blocked = block_signals();
     if (atomic_exchange(&checking, true))
-        park(0);
-    park_crashing_threads();
+        interrupt_park(0);
+    interrupt_park_crashes(); /* a stray thread may trip over what destructors have freed */
     if (other_threads_exist())
         other_threads_await(client_grace(0));
     struct reply reply;

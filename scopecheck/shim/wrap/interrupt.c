@@ -5,8 +5,8 @@
 #include "shim/sys/next.h"
 #include "shim/sys/proc.h"
 
-/* Those by which terminals, runners and harnesses end a process. */
-static const int endings[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+/* Those by which terminals, runners, harnesses and pipelines end a process. */
+static const int endings[] = {SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGTERM};
 enum { ENDINGS = sizeof endings / sizeof *endings };
 
 /* What the program believes to be installed while our handler is. */
@@ -28,11 +28,11 @@ uint64_t interrupt_bit(int number)
 
 static void note_caught(int number, bool by_us)
 {
+    uint64_t bit = UINT64_C(1) << (number - 1);
     if (by_us)
-        __atomic_fetch_or(&scopecheck_ledger.own_signals, interrupt_bit(number), __ATOMIC_RELAXED);
+        __atomic_fetch_or(&scopecheck_ledger.own_signals, bit, __ATOMIC_RELAXED);
     else
-        __atomic_fetch_and(&scopecheck_ledger.own_signals, ~interrupt_bit(number),
-                           __ATOMIC_RELAXED);
+        __atomic_fetch_and(&scopecheck_ledger.own_signals, ~bit, __ATOMIC_RELAXED);
 }
 
 static uint64_t caught_by_us(void)
@@ -40,20 +40,69 @@ static uint64_t caught_by_us(void)
     return __atomic_load_n(&scopecheck_ledger.own_signals, __ATOMIC_RELAXED) & watched;
 }
 
+static void on_interrupt(int number, siginfo_t *information, void *context);
+
+void interrupt_park(int unused)
+{
+    (void)unused;
+    block_signals();
+    for (;;)
+        kernel(SYS_ppoll, NULL, 0L, NULL, NULL, 0L);
+}
+
+void interrupt_park_crashes(void)
+{
+    static const int fatal[] = {SIGSEGV, SIGBUS,  SIGILL,  SIGFPE, SIGABRT,
+                                SIGTRAP, SIGPIPE, SIGALRM, SIGSYS};
+    if (!kernel_allows(SYS_rt_sigaction))
+        return;
+    struct sigaction action = {.sa_handler = interrupt_park, .sa_flags = SA_ONSTACK}, before;
+    for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++) {
+        if (__sigaction(fatal[i], NULL, &before) != 0 || before.sa_handler == SIG_IGN)
+            continue;
+        if (before.sa_handler == SIG_DFL || before.sa_sigaction == on_interrupt)
+            note_caught(fatal[i], true);
+        else if (fatal[i] == SIGALRM || fatal[i] == SIGPIPE)
+            continue;
+        __sigaction(fatal[i], &action, NULL);
+    }
+}
+
+/* A harness that has sent its signal may hang up at once. Then that signal, which no thread has
+ * taken yet, is what would have ended the process. */
+static int cause_of_broken_pipe(uint64_t blocked)
+{
+    uint64_t pending = 0;
+    kernel(SYS_rt_sigpending, &pending, sizeof pending);
+    pending &= caught_by_us() & ~blocked & ~interrupt_bit(SIGPIPE);
+    return pending ? __builtin_ctzll(pending) + 1 : SIGPIPE;
+}
+
+static void check_before_death(int number, void *context, uint64_t blocked)
+{
+    if (atomic_exchange(&dying, scopecheck_ledger.pid) == scopecheck_ledger.pid)
+        interrupt_park(number);
+    dying_of = number;
+    interrupt_park_crashes();
+    /* timeout(1) sends its signal twice, and the second must not wake another thread. A second
+     * writer to a broken pipe is parked instead, or it would complain of EPIPE. */
+    if (number != SIGPIPE)
+        __sigaction(number, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
+    struct reply reply;
+    if (other_threads_exist())
+        client_request_blocked(number == SIGPIPE ? REQUEST_BROKEN_PIPE : REQUEST_INTERRUPT,
+                               (uintptr_t)context, blocked, &reply);
+    else
+        client_notify(NOTICE_LEFT, 0, NULL);
+}
+
 static void on_interrupt(int number, siginfo_t *information, void *context)
 {
     (void)information;
-    struct reply reply;
     unsigned long *blocked = &((ucontext_t *)context)->uc_sigmask.__val[0];
     if (ledger_is_ours()) {
-        dying_of = number;
-        dying = scopecheck_ledger.pid;
-        /* timeout(1) sends its signal twice, and the second must not wake another thread. */
-        __sigaction(number, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
-        if (other_threads_exist())
-            client_request_blocked(REQUEST_INTERRUPT, (uintptr_t)context, *blocked, &reply);
-        else
-            client_notify(NOTICE_LEFT, 0, NULL);
+        number = number == SIGPIPE ? cause_of_broken_pipe(*blocked) : number;
+        check_before_death(number, context, *blocked);
     }
     /* The signal is blocked until we return, and then does what it would have done. A call such as
      * ppoll may have let it in only for a while, and would block it again. */
@@ -115,12 +164,12 @@ void interrupt_watch(void)
     }
 }
 
-/* A vfork child ignores its parent's fatal signal only if it was started after that had come. */
+/* A vfork child has its parent's last actions only if it was started after the signal had come. */
 static void end_if_started_too_late(void)
 {
     struct sigaction current;
     if (dying == scopecheck_ledger.pid && __sigaction(dying_of, NULL, &current) == 0 &&
-        current.sa_handler == SIG_IGN)
+        (current.sa_handler == SIG_IGN || current.sa_handler == interrupt_park))
         kernel(SYS_exit_group, 128 + dying_of);
 }
 

@@ -1,4 +1,4 @@
-/* Has a process checked before Ctrl-C, SIGTERM or their like ends it. */
+/* Has a process checked before Ctrl-C, SIGTERM, SIGPIPE or their like ends it. */
 #pragma once
 
 #include "shim/shim.h"
@@ -17,6 +17,11 @@ void interrupt_resume(void);
 /* For a thread that is about to end or replace the process, or to start another. Does not return if
  * one of those signals has come: without the shim, the process would be dead by now. */
 void interrupt_yield(void);
+
+/* For a process that would be gone by now, were it not being checked: the caller waits for the end,
+ * or from now on any thread that crashes does, instead of bringing it about. */
+__attribute__((noreturn)) void interrupt_park(int unused);
+void interrupt_park_crashes(void);
 
 /* The signal's bit in a mask if it is one that the shim catches, and otherwise 0. */
 uint64_t interrupt_bit(int number);

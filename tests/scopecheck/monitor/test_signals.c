@@ -151,6 +151,50 @@ START_TEST(no_program_is_started_after_a_fatal_signal)
 END_TEST
 
 static const struct {
+    const char *name;
+} late_deaths[] = {{"write-late"}, {"abort-late"}};
+
+START_TEST(the_first_fatal_signal_decides_the_status)
+{
+    struct run *run = RUN(ARGS(SIGNALLED, late_deaths[ROW(_i)].name), .way = WAY(_i));
+    expect_status(run, -SIGTERM);
+    expect_output(run, "");
+}
+END_TEST
+
+static const struct {
+    const char *name;
+} lost_readers[] = {{"lose-reader"}, {"lose-reader-of-many"}, {"lose-reader-on-small-stack"}};
+
+START_TEST(a_broken_pipe_ends_a_correct_program_quietly)
+{
+    struct run *run = RUN(ARGS(SIGNALLED, lost_readers[ROW(_i)].name), .way = WAY(_i));
+    expect_status(run, -SIGPIPE);
+    expect_output(run, "");
+    expect(run, !*run->err, "a clean run is not silent");
+}
+END_TEST
+
+/* _i says whether the writer leaks. */
+START_TEST(a_writer_that_its_pipeline_ends_is_checked)
+{
+    struct run *run = RUN(ARGS("sh", "-c", "\"$@\"; echo $?", "sh", SIGNALLED,
+                               _i ? "leak-and-lose-reader" : "lose-reader"));
+    expect_output(run, "141\n");
+    expect_status(run, _i ? 23 : 0);
+    expect_counts(run, .leaked = _i);
+}
+END_TEST
+
+START_TEST(a_broken_pipe_that_is_blocked_ends_nothing)
+{
+    struct run *run = RUN(ARGS(SIGNALLED, "block-broken-pipe"), .way = WAY(_i));
+    expect_clean(run);
+    expect_output(run, "survived\n");
+}
+END_TEST
+
+static const struct {
     const char *name, *program, *mode;
 } senders[] = {
     {"kill", SIGNALLED, "end-child"},
@@ -200,6 +244,10 @@ void add_tests(TCase *tests)
     ADD_ROWS_BOTH_WAYS(tests, the_report_comes_before_death, deaths);
     add_both_ways(tests, a_thread_that_kills_its_process_does_not_run_on, 0, "");
     ADD_ROWS_BOTH_WAYS(tests, no_program_is_started_after_a_fatal_signal, late_starts);
+    ADD_ROWS_BOTH_WAYS(tests, the_first_fatal_signal_decides_the_status, late_deaths);
+    ADD_ROWS_BOTH_WAYS(tests, a_broken_pipe_ends_a_correct_program_quietly, lost_readers);
+    tcase_add_loop_test(tests, a_writer_that_its_pipeline_ends_is_checked, 0, 2);
+    add_both_ways(tests, a_broken_pipe_that_is_blocked_ends_nothing, 0, "");
     ADD_ROWS_BOTH_WAYS(tests, a_child_that_is_sent_a_fatal_signal_does_not_run_on, senders);
     add_both_ways(tests, a_signal_for_sigwait_ends_nothing, 0, "");
     tcase_add_loop_test(tests, a_server_that_its_harness_ends_is_checked, 0, 2);
