@@ -18,6 +18,9 @@ enum obstacle {
     OBSTACLE_32_BIT,
     OBSTACLE_OTHER_CPU,
     OBSTACLE_SHIM_UNREADABLE,
+
+    /* The loader only lists the program's libraries, as for ldd, and would list the shim too. */
+    OBSTACLE_LISTING,
     OBSTACLES
 };
 

@@ -12,6 +12,8 @@ struct omission {
 /* It has not been heard from since it called exec, or never. */
 static struct omission find_for_silent(const struct member *member, bool alive)
 {
+    if (member->obstacle == OBSTACLE_LISTING && !alive)
+        return (struct omission){0};
     if (member->obstacle > OBSTACLE_MISSING)
         return (struct omission){program_obstacle_phrase(member->obstacle),
                                  program_may_start_threads(member->program)};

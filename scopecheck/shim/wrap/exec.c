@@ -45,6 +45,8 @@ static size_t inspect(struct start *start, struct executable program, char *cons
     }
     start->obstacle = obstacle_find(kernel_call, program, start->file, sizeof start->file);
     start->name = *start->file ? start->file : program.name;
+    if (!start->obstacle && environment_value(environment, "LD_TRACE_LOADED_OBJECTS="))
+        start->obstacle = OBSTACLE_LISTING;
     /* Without a launcher, the loader's complaint is the only word that the user would get. */
     if (!start->obstacle && client_has_launcher() && shim_is_unreadable())
         start->obstacle = OBSTACLE_SHIM_UNREADABLE;

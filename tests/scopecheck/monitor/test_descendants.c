@@ -179,6 +179,15 @@ START_TEST(a_32_bit_program_runs_as_it_does_natively)
 }
 END_TEST
 
+/* A script may bundle whatever ldd names. */
+START_TEST(the_shim_is_not_among_a_programs_libraries)
+{
+    struct run *run = RUN(ARGS("ldd", SIGNALLED), .way = WAY(_i));
+    expect_status(run, 0);
+    expect(run, strstr(run->out, "libc.so") && !strstr(run->out, "libscopecheck"), "wrong list");
+}
+END_TEST
+
 START_TEST(a_second_core_is_refused)
 {
     expect_refusal(RUN(NULL, ARGS("--core=a", "--core=b")), "only one --core");
@@ -206,5 +215,6 @@ void add_tests(TCase *tests)
         add_both_ways(tests, a_32_bit_program_runs_as_it_does_natively, 0, "");
     else
         add_skipped(tests, "a_32_bit_program_runs_as_it_does_natively", "gcc-multilib");
+    add_both_ways(tests, the_shim_is_not_among_a_programs_libraries, 0, "");
     tcase_add_test(tests, a_second_core_is_refused);
 }
