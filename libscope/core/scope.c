@@ -320,7 +320,10 @@ int scope_call_begin_(struct scope_call_ *call, int64_t timeout, bool shield, co
     return call->result;
 }
 
-/* The call's own failure is no failure of its scope, and reaches the caller just as it was. */
+/*
+ * The call's own failure is no failure of its scope, and reaches the caller just as it was. What
+ * does fail that scope, such as an error of scope_nest(), was meant for the caller's, and goes on.
+ */
 int scope_call_end_(struct scope_call_ *call, int code)
 {
     struct scope *s = call->block.scope;
@@ -329,6 +332,11 @@ int scope_call_end_(struct scope_call_ *call, int code)
     struct last_error inside = s->body.context.last;
     scope_error_keep(inside.outcome.error);
     int errno_inside = errno, result = close_scope_slowly(s, cancelled ? code : 0);
+    if (s->result.first.code && !is_inherited(s)) {
+        scope__run_pass_up_failure(result);
+        if (inside.outcome.error == scope_last_error())
+            inside.handled = current_task() && current_task()->context.last.handled;
+    }
     if (code && !(cancelled && result)) {
         scope__last_error_restore(inside);
         errno = errno_inside;

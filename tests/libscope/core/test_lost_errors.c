@@ -98,6 +98,41 @@ START_TEST(nested_error_that_is_also_returned_counts_once)
         ck_assert_uint_eq(scope_last_error()->count, 0);
 }
 
+START_TEST(error_passed_up_inside_a_timed_or_shielded_call_reaches_the_scope)
+{
+    static struct scope_mutex unlocked;
+    int code, expected = _i == 2 ? EPERM : EIO;
+    SCOPE_BLOCK (s, &code, NULL) {
+        if (_i == 0)
+            scope_shielded(scope_nest(return_code, NUMBER(EIO), NULL));
+        else if (_i == 1)
+            scope_shielded(scope_within(SCOPE_FOREVER, (return_nested_failure(s, NULL), 0)));
+        else
+            scope_shielded(scope_mutex_unlock(&unlocked));
+    }
+    ck_assert_int_eq(code, expected);
+}
+
+static int return_shielded_failure(struct scope *s, void *unused)
+{
+    return scope_shielded(return_nested_failure(s, NULL));
+}
+
+START_TEST(error_passed_up_through_a_call_and_also_returned_counts_once)
+{
+    atomic_int handled = 0;
+    int code;
+    SCOPE_BLOCK (s, &code,
+                 SCOPE_OPTIONS(SUPERVISE, .on_failure = _i ? count_failure : NULL,
+                               .on_failure_arg = &handled)) {
+        scope_go(s, return_shielded_failure, NULL);
+    }
+    ck_assert_int_eq(code, _i ? 0 : EIO);
+    ck_assert_int_eq(handled, _i);
+    if (code)
+        ck_assert_uint_eq(scope_last_error()->count, 0);
+}
+
 static int return_0_after_timeout(struct scope *outer, void *unused)
 {
     int code;
@@ -275,6 +310,9 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, panic_out_of_a_block_keeps_the_error_of_its_task);
     tcase_add_test(tests, nest_fails_its_parent_by_itself);
     tcase_add_loop_test(tests, nested_error_that_is_also_returned_counts_once, 0, 4);
+    tcase_add_loop_test(tests, error_passed_up_inside_a_timed_or_shielded_call_reaches_the_scope, 0,
+                        3);
+    tcase_add_loop_test(tests, error_passed_up_through_a_call_and_also_returned_counts_once, 0, 2);
     tcase_add_test(tests, cancellation_in_the_result_does_not_hide_a_timeout);
     tcase_add_loop_test(tests, failure_returned_from_a_block_keeps_its_message, 0, 2);
     tcase_add_loop_test(tests, task_that_passed_a_failure_up_cannot_win, 0, 4);
