@@ -29,6 +29,23 @@ static bool is_turned_away(const struct job *job)
            !scope__result_starts_all(group_scope(job->group));
 }
 
+/*
+ * The caller was cancelled while it waited for a slot. If the job's scope was not, as when
+ * scope_within() runs out, the skipped work counts against the caller's own scope instead.
+ */
+static int give_up_on_slot(struct job *job)
+{
+    int code = scope__fail_cancelled();
+    if (cancel_cause(&group_scope(job->group)->node))
+        return scope__run_refuse(job, code);
+    const struct task *caller = current_task();
+    if (!handle_is_dispensable(caller->handle))
+        scope__result_cut_short(caller->scope, task_cancel_cause(caller));
+    if (job->flags & JOB_HANDLE)
+        scope__handle_discard(job->arg, (struct outcome){.code = code});
+    return code;
+}
+
 static int submit_limited(struct thread *self, struct job *job, bool no_wait)
 {
     struct scope *s = group_scope(job->group);
@@ -41,8 +58,7 @@ static int submit_limited(struct thread *self, struct job *job, bool no_wait)
         if (scope__limit_member(s))
             return enqueue(self, job, true);
         if (!scope__limit_wait(self, &s->limit))
-            return scope__result_starts_all(s) ? enqueue(self, job, true)
-                                               : scope__run_refuse(job, scope__fail_cancelled());
+            return scope__result_starts_all(s) ? enqueue(self, job, true) : give_up_on_slot(job);
         if (is_turned_away(job)) {
             scope__limit_release(s);
             return scope__run_refuse(job, fail_bare(SCOPE_ECANCELED));

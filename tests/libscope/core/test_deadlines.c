@@ -48,6 +48,28 @@ START_TEST(a_call_s_timeout_is_its_own_and_its_errors_pass_through)
     ck_assert_int_eq(code, 0);
 }
 
+START_TEST(giving_up_on_a_slot_costs_the_spawner_and_not_the_full_scope)
+{
+    atomic_int gate = 0, destroyed = 0;
+    int code, inner_code;
+    SCOPE_BLOCK (s, &code, SCOPE_OPTIONS(.max_concurrency = 1)) {
+        scope_go(s, wait_at_gate, &gate);
+        ck_assert_int_eq(scope_within(1000, scope_go(s, must_not_run, NULL)), SCOPE_ETIMEDOUT);
+        struct scope_task *task = NULL;
+        SCOPE_BLOCK (inner, &inner_code, NULL) {
+            scope_cancel(inner, NULL);
+            scope_spawn(s, must_not_run, &destroyed,
+                        SCOPE_TASK(.destroy = count_call, .handle = &task));
+        }
+        ck_assert_int_eq(inner_code, SCOPE_ECANCELED);
+        ck_assert_int_eq(scope_task_state(task), SCOPE_TASK_CANCELLED);
+        ck_assert(!scope_cancelled());
+        gate = 1;
+    }
+    ck_assert_int_eq(code, 0);
+    ck_assert_int_eq(destroyed, 1);
+}
+
 static int wait_for_shutdown(struct scope *s, void *finished)
 {
     int chosen, code = scope_select(&chosen, SCOPE_FOREVER, SCOPE_ON_SHUTDOWN);
@@ -118,6 +140,7 @@ void add_tests(TCase *tests)
                         0, 2);
     tcase_add_test(tests, a_postponed_deadline_does_not_fire);
     tcase_add_test(tests, a_call_s_timeout_is_its_own_and_its_errors_pass_through);
+    tcase_add_test(tests, giving_up_on_a_slot_costs_the_spawner_and_not_the_full_scope);
     tcase_add_loop_test(tests, tasks_that_finish_within_the_grace_succeed, 0, 2);
     tcase_add_loop_test(
         tests, tasks_that_outlast_the_grace_are_cancelled_whatever_moves_the_deadline, 0, 2);
