@@ -83,6 +83,8 @@ struct outcome scope__task_conclude(struct task *task, int code)
 
 bool scope__dies_before_join(const struct thread *self, const struct scope *s, const void *pointer)
 {
+    if (pointer == s) /* it lies in scope_run()'s frame, but lasts through the join */
+        return false;
     if (is_local_below(pointer, s->group.owner == self ? s->stack_bound : self->stack_bound))
         return true;
     /* A small copy is on the stack, but one that is large or has options is not. */

@@ -136,6 +136,27 @@ START_TEST(argument_in_a_dying_frame_is_refused_with_the_remedy)
     assert_contains(scope_last_error()->message, "scope_go_copy");
 }
 
+static void ignore_argument(void *unused)
+{
+}
+
+static int expect_own_scope(struct scope *s, void *same)
+{
+    return s == same ? 0 : EPROTO;
+}
+
+static int pass_own_scope(struct scope *s, void *unused)
+{
+    scope_go(s, expect_own_scope, s);
+    scope_spawn(s, expect_own_scope, s, SCOPE_TASK(.name = "with options"));
+    return scope_defer(s, ignore_argument, s);
+}
+
+START_TEST(scope_itself_is_no_dying_argument)
+{
+    ck_assert_int_eq(scope_run(pass_own_scope, NULL, NULL), 0);
+}
+
 static int check_pattern(struct scope *s, void *arg)
 {
     const unsigned char *bytes = arg;
@@ -413,6 +434,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, break_joins_and_the_result_is_the_body_s);
     tcase_add_test(tests, panic_in_a_block_joins_it_and_reaches_the_enclosing_task);
     tcase_add_loop_test(tests, argument_in_a_dying_frame_is_refused_with_the_remedy, 0, 3);
+    tcase_add_test(tests, scope_itself_is_no_dying_argument);
     tcase_add_test(tests, copied_arguments_of_any_size_outlive_the_body);
     tcase_add_test(tests, deferred_cleanups_run_after_the_join_newest_first);
     tcase_add_test(tests, deferred_cleanup_cannot_spawn_and_its_panic_stops_no_other);
