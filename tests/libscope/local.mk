@@ -30,7 +30,7 @@ LIBSCOPE_SHELL_TESTS = tests/libscope/interface/test_interface.sh tests/libscope
 check_PROGRAMS += $(LIBSCOPE_TESTS)
 TESTS += $(LIBSCOPE_TESTS) $(LIBSCOPE_SHELL_TESTS)
 EXTRA_DIST += $(LIBSCOPE_SHELL_TESTS) $(addprefix tests/libscope/interface/, \
-	cancelled_opener.c every_macro.c misuse.cc newer_macros.c rare_change.c \
+	borrowed_signal.c cancelled_opener.c every_macro.c misuse.cc newer_macros.c rare_change.c \
 	released/every_option.c released/scope.h)
 AM_TESTS_ENVIRONMENT += export CC='$(CC)' CXX='$(CXX)';
 

@@ -84,6 +84,10 @@ cancels_opener() {
         LD_LIBRARY_PATH=$libs "$work/opener"
 }
 
+forgets_the_borrowed_signal() {
+    program=borrowed_signal.c build c -D_GNU_SOURCE -Wl,--wrap=accept4,--wrap=sigaction && "$work/program"
+}
+
 # only PATTERN COMMAND...: the command prints something, and every line matches.
 only() {
     "${@:2}" >"$work/lines" && [ -s "$work/lines" ] && ! grep -Ev "$1" "$work/lines"
@@ -127,6 +131,7 @@ for change in 'uselocale(utf8)' 'nice(1)' 'setpriority(PRIO_PROCESS, 0, first_ni
 done
 check 'pthread_cancel waits for a scope' cancels_opener
 check 'so it does if it is looked up late' cancels_opener -D_GNU_SOURCE -DLOOKED_UP
+check 'a borrowed signal leaves no stack words in static memory' forgets_the_borrowed_signal
 check 'exports are versioned' only '^(scope_[a-z][a-z_]*@@)?LIBSCOPE_[12]$' symbols -D "$libs/libscope.so"
 check 'every public function is exported' exports_match_header
 check 'the static library keeps to its prefix' only '^(scope_|DW\.ref\.)' symbols "$libs/libscope.a"
