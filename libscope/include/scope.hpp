@@ -40,8 +40,11 @@ inline const scope_error *last_error_with(int code) noexcept
 
 } // namespace detail
 
-/* A failure of the library's, or of a task written in C. */
-class error : public std::exception
+/*
+ * A failure of the library's, or of a task written in C. It crosses a join as its code and details,
+ * so a derived class would lose its type there.
+ */
+class error final : public std::exception
 {
   public:
     /* Takes the last error, if `code` came with it. */
@@ -316,6 +319,70 @@ template <typename T> struct held : parcel<T> {
 struct nothing {
 };
 template <typename T> using stored = std::conditional_t<std::is_void_v<T>, nothing, T>;
+
+/*
+ * A value that a select offers to a channel. It is moved out of `lender` only while the select
+ * waits. Cases that offer the same value share one parcel, since just one of them can happen.
+ */
+template <typename T> struct loan {
+    explicit loan(T &from) : lender(from)
+    {
+    }
+    loan(loan &&) noexcept = default;
+    ~loan()
+    {
+        if (item.full)
+            lender = item.take();
+    }
+    T &lender;
+    held<T> item{};
+    loan *first = nullptr; /* of the select's loans of this value; it holds the parcel */
+};
+
+/* Each of these steps does nothing for a case that is no send. */
+template <typename State, typename Other> void find_first(State &, Other &)
+{
+}
+template <typename T> void find_first(loan<T> &mine, loan<T> &other)
+{
+    if (!mine.first && std::addressof(mine.lender) == std::addressof(other.lender))
+        mine.first = &other;
+}
+
+template <typename State> void borrow(State &)
+{
+}
+template <typename T> void borrow(loan<T> &mine)
+{
+    if (mine.first != &mine)
+        return;
+    mine.item.pack(std::move(mine.lender));
+    mine.item.full = true;
+}
+
+template <typename State> void mark_sent(State &)
+{
+}
+template <typename T> void mark_sent(loan<T> &mine)
+{
+    mine.first->item.full = false;
+}
+
+template <typename State> void give_back(State &)
+{
+}
+template <typename T> void give_back(loan<T> &mine)
+{
+    held<T> unsent(std::move(mine.item));
+    if (unsent.full)
+        mine.lender = unsent.take();
+}
+
+template <typename State, typename... All> void prepare_case(State &state, All &...all)
+{
+    (find_first(state, all), ...);
+    borrow(state);
+}
 
 /* One case of a select. `finish` gets the case's result if it is the one that happened. */
 template <typename Describe, typename Finish, typename State> struct choice {
@@ -636,42 +703,30 @@ template <typename T> class channel
     /* A case for select(). `then` gets what receive() would return. */
     template <typename F> auto on_receive(F then) const
     {
-        return detail::make_choice(detail::held<T>(), describer(SCOPE_RECEIVE_),
-                                   [then = std::move(then)](int code, auto &item) mutable {
-                                       detail::call_for_effect(then, received(code, item));
-                                   });
+        return detail::make_choice(
+            detail::held<T>(),
+            [of = channel_](auto &item) {
+                return scope_case{SCOPE_RECEIVE_, 0, 0, of, item.address()};
+            },
+            [then = std::move(then)](int code, auto &item) mutable {
+                detail::call_for_effect(then, received(code, item));
+            });
     }
     /* Another. `value` is moved from only if this case happens. */
     template <typename F> auto on_send(T &value, F then) const
     {
-        /* Hands the value back when the select is over, unless the channel has taken it. */
-        struct loan : detail::held<T> {
-            explicit loan(T &from) : detail::held<T>(std::move(from)), lender(from)
-            {
-            }
-            loan(loan &&) noexcept = default;
-            ~loan()
-            {
-                if (this->full)
-                    lender = this->take();
-            }
-            T &lender;
-        };
-        return detail::make_choice(loan(value), describer(SCOPE_SEND_),
-                                   [then = std::move(then)](int code, auto &item) mutable {
-                                       check(code);
-                                       item.full = false;
-                                       detail::call_for_effect(then);
-                                   });
+        return detail::make_choice(
+            detail::loan<T>(value),
+            [of = channel_](auto &loan) {
+                return scope_case{SCOPE_SEND_, 0, 0, of, loan.first->item.address()};
+            },
+            [then = std::move(then)](int code, auto &) mutable {
+                check(code);
+                detail::call_for_effect(then);
+            });
     }
 
   private:
-    auto describer(int kind) const
-    {
-        return [kind, of = channel_](auto &item) {
-            return scope_case{kind, 0, 0, of, item.address()};
-        };
-    }
     static std::optional<T> received(int code, detail::held<T> &item)
     {
         if (code == EPIPE)
@@ -703,11 +758,15 @@ template <typename F> auto on_shutdown(F then)
 /* Lets exactly one case happen, and calls its function. Returns false if the timeout came first. */
 template <typename... Choices> bool select(duration timeout, Choices... choices)
 {
+    (detail::prepare_case(choices.state, choices.state...), ...);
     const scope_case cases[] = {choices.describe(choices.state)...};
     int chosen, index = 0;
     int code = scope_select_among(&chosen, timeout.nanoseconds, cases, sizeof...(choices));
+    ((index++ == chosen && !code ? detail::mark_sent(choices.state) : void()), ...);
+    (detail::give_back(choices.state), ...);
     if (chosen < 0 && code != SCOPE_ETIMEDOUT)
         check(code);
+    index = 0;
     ((index++ == chosen ? choices.finish(code, choices.state) : void()), ...);
     return chosen >= 0;
 }

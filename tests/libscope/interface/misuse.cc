@@ -1,7 +1,7 @@
 /* Each macro that test_interface.sh defines adds a mistake, which must not go unnoticed. */
 #include <scope.h>
 #include <string>
-#ifdef LOST_CODES
+#if defined LOST_CODES || defined DERIVED_ERROR
 #include <scope.hpp>
 #endif
 
@@ -34,6 +34,9 @@ int main(int argc, char **)
     SCOPE_FUTURE(std::string) future;
 #elif defined IGNORED
     scope_run(fail, NULL, NULL);
+#elif defined DERIVED_ERROR
+    struct own_error : scoped::error {
+    };
 #elif defined LOST_CODES
     scoped::run([] { return scope_sleep(0); });
     scoped::group().go([] { return scope_sleep(0); });

@@ -174,6 +174,31 @@ START_TEST(a_channel_moves_items_and_loses_none)
     ck_assert_int_eq(thrown_by<scoped::error>([&] { items.send(make_token(4)); }).code(), EPIPE);
 }
 
+START_TEST(one_value_can_be_offered_to_several_channels)
+{
+    scoped::group tasks;
+    scoped::channel<token> left(tasks, _i == 0), right(tasks, _i == 1);
+    token value = make_token(7);
+    bool sent = scoped::select(0s, left.on_send(value, [] {}), right.on_send(value, [] {}));
+    ck_assert(sent == (_i < 2) && sent == !value);
+    if (sent)
+        value = *(_i ? right : left).receive();
+    ck_assert(value && *value == 7);
+}
+
+START_TEST(an_unsent_value_is_back_before_another_case_s_function_runs)
+{
+    scoped::group tasks;
+    scoped::channel<token> full(tasks, 0), newer(tasks, 1);
+    newer.send(make_token(2));
+    token value = make_token(1);
+    scoped::select(0s, full.on_send(value, abort), newer.on_receive([&](auto received) {
+        ck_assert(value && *value == 1);
+        value = std::move(*received);
+    }));
+    ck_assert_int_eq(*value, 2);
+}
+
 START_TEST(select_calls_the_function_of_the_one_case_that_happened)
 {
     int ends[2];
@@ -255,6 +280,8 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_foreign_code_is_not_taken_for_a_failure_that_was_handled, 0, 2);
     tcase_add_test(tests, assigning_to_a_descriptor_closes_it);
     tcase_add_test(tests, a_channel_moves_items_and_loses_none);
+    tcase_add_loop_test(tests, one_value_can_be_offered_to_several_channels, 0, 3);
+    tcase_add_test(tests, an_unsent_value_is_back_before_another_case_s_function_runs);
     tcase_add_test(tests, select_calls_the_function_of_the_one_case_that_happened);
     tcase_add_test(tests, a_timeout_unwinds_a_condition_wait_and_unlocks);
     tcase_add_test(tests, a_loop_inherits_values_and_throws_what_its_body_threw);

@@ -120,6 +120,7 @@ for place in CHANNEL FUTURE COPY; do
 done
 check "ignoring scope_run's result draws a warning" is_misuse IGNORED unused-result
 check 'c++: a lambda cannot return an error code to nobody' lost_codes_are_errors
+check 'c++: no class can derive from scoped::error, and lose its type' is_misuse DERIVED_ERROR final
 for source in every_macro.c released/every_option.c; do
     check "$source, built for 0.1.0, runs" runs_with_released_header $source
 done
