@@ -1,7 +1,8 @@
 # docs/libscope-scheduler.md shows how the folders fit together.
 
 lib_LTLIBRARIES += libscope/libscope.la
-include_HEADERS += libscope/include/scope.h libscope/include/scope.hpp
+include_HEADERS += libscope/include/scope.h libscope/include/scope.hpp \
+	libscope/include/scope_internal.h
 pkgconfig_DATA += libscope/libscope.pc
 EXTRA_DIST += libscope/libscope.sym
 
