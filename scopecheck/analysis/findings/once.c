@@ -57,11 +57,7 @@ static enum runner find_runner(const struct thread_table *threads, uint64_t pc)
 /* Many threads come from one call. */
 static enum runner runner_at(const struct thread_table *threads, uint64_t pc)
 {
-    GHashTable *known = g_datalist_get_data(modules_caches(threads->modules), "once");
-    if (!known)
-        g_datalist_set_data_full(modules_caches(threads->modules), "once",
-                                 known = g_hash_table_new(NULL, NULL),
-                                 (GDestroyNotify)g_hash_table_unref);
+    GHashTable *known = modules_table(threads->modules, "once");
     void *answer;
     if (!g_hash_table_lookup_extended(known, (void *)pc, NULL, &answer))
         g_hash_table_insert(known, (void *)pc, answer = GINT_TO_POINTER(find_runner(threads, pc)));

@@ -21,8 +21,11 @@ static const char *callee_at(const struct thread_table *threads, uint64_t addres
 static struct cpu_step read_step(const struct thread_table *threads, uint64_t address,
                                  uint8_t code[CPU_STEP_BYTES])
 {
-    memset(code, 0, CPU_STEP_BYTES);
-    return memory_read(threads->snapshot->memory, address, code, CPU_STEP_BYTES)
+    struct memory *memory = threads->snapshot->memory;
+    if (memory_peek(memory, address, code, CPU_STEP_BYTES))
+        return cpu_step(code);
+    memset(code, 0, CPU_STEP_BYTES); /* the code may end within that many bytes */
+    return memory_read(memory, address, code, CPU_STEP_BYTES)
                ? cpu_step(code)
                : (struct cpu_step){.flow = CPU_TRAPS};
 }
@@ -83,7 +86,7 @@ static void go_on(struct code_walk *walk, int depth);
 /* NOLINTBEGIN(misc-no-recursion): `depth` bounds it */
 
 /* As one that reports an error, and ends in a call to abort or to throw. */
-static bool never_returns(const struct thread_table *threads, uint64_t function, int depth)
+static bool has_no_way_back(const struct thread_table *threads, uint64_t function, int depth)
 {
     CODE_WALK(walk, threads, function);
     while (code_walk_next(&walk)) {
@@ -93,6 +96,17 @@ static bool never_returns(const struct thread_table *threads, uint64_t function,
         go_on(&walk, depth);
     }
     return true;
+}
+
+/* Functions share their callees, so each is walked once for each depth. */
+static bool never_returns(const struct thread_table *threads, uint64_t function, int depth)
+{
+    GHashTable *known = modules_table(threads->modules, "never returns");
+    void *key = (void *)(function * CALLEE_DEPTH + depth), *answer;
+    if (!g_hash_table_lookup_extended(known, key, NULL, &answer))
+        g_hash_table_insert(known, key,
+                            answer = GINT_TO_POINTER(has_no_way_back(threads, function, depth)));
+    return answer;
 }
 
 /* An import that is not bound yet has no name, and has not run. */

@@ -145,6 +145,15 @@ GData **modules_caches(struct modules *modules)
     return &modules->caches;
 }
 
+GHashTable *modules_table(struct modules *modules, const char *name)
+{
+    GHashTable *table = g_datalist_get_data(&modules->caches, name);
+    if (!table)
+        g_datalist_set_data_full(&modules->caches, name, table = g_hash_table_new(NULL, NULL),
+                                 (GDestroyNotify)g_hash_table_unref);
+    return table;
+}
+
 size_t modules_count(const struct modules *modules)
 {
     return modules->list->len;

@@ -34,6 +34,9 @@ const struct module *modules_at(const struct modules *modules, uint64_t address)
 /* Where to keep what is derived from these modules, so that it is freed with them. */
 GData **modules_caches(struct modules *modules);
 
+/* One of those caches, whose keys and values are plain numbers. It starts empty. */
+GHashTable *modules_table(struct modules *modules, const char *name);
+
 /* Whether it is glibc's main library. */
 bool module_is_libc_so(const struct module *module);
 
