@@ -9,6 +9,18 @@ struct match {
     size_t available;
 };
 
+/* memmem goes by a pattern's end, and crawls through code if that is zeros, as in an operand. */
+static const char *find(const char *bytes, size_t length, const char *wanted, size_t size)
+{
+    if (wanted[size - 1])
+        return memmem(bytes, length, wanted, size);
+    const char *end = bytes + length;
+    for (const char *at = bytes; (at = memchr(at, *wanted, end - at)); at++)
+        if ((size_t)(end - at) >= size && memcmp(at, wanted, size) == 0)
+            return at;
+    return NULL;
+}
+
 static struct match search(const struct image *image, const void *wanted, size_t size)
 {
     const struct elf_headers *headers = &image->headers;
@@ -19,7 +31,7 @@ static struct match search(const struct image *image, const void *wanted, size_t
             continue;
         size_t length;
         const char *bytes = image_bytes(image, segment->p_vaddr, &length);
-        const char *start = bytes ? memmem(bytes, length, wanted, size) : NULL;
+        const char *start = bytes ? find(bytes, length, wanted, size) : NULL;
         if (start)
             return (struct match){start + size, bytes + length - (start + size)};
     }
