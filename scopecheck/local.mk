@@ -9,13 +9,13 @@ ANALYSER_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/scopecheck -Iscopecheck $(ARCH_CP
 	$(LIBSCOPE_CPPFLAGS) -DBINDIR_TO_LIBDIR='"$(BINDIR_TO_LIBDIR)"' \
 	-DBINDIR_TO_LIBEXECDIR='"$(BINDIR_TO_LIBEXECDIR)"' \
 	$(GLIB_CFLAGS) $(LIBDW_CFLAGS) $(UNWIND_REMOTE_CFLAGS) $(JANSSON_CFLAGS) \
-	$(LZMA_CFLAGS) $(PROTOBUF_C_CFLAGS) $(ZLIB_CFLAGS)
+	$(DEFLATE_CFLAGS) $(LZMA_CFLAGS) $(PROTOBUF_C_CFLAGS) $(ZLIB_CFLAGS)
 
 # Everything but main, so that tests can link it too.
 noinst_LTLIBRARIES += scopecheck/libanalyser.la
 scopecheck_libanalyser_la_CPPFLAGS = $(ANALYSER_CPPFLAGS)
 scopecheck_libanalyser_la_LIBADD = $(GLIB_LIBS) $(LIBDW_LIBS) $(UNWIND_REMOTE_LIBS) \
-	$(JANSSON_LIBS) $(LZMA_LIBS) $(PROTOBUF_C_LIBS) $(ZLIB_LIBS) -liberty
+	$(JANSSON_LIBS) $(DEFLATE_LIBS) $(LZMA_LIBS) $(PROTOBUF_C_LIBS) $(ZLIB_LIBS) -liberty
 scopecheck_libanalyser_la_LDFLAGS = -static
 scopecheck_libanalyser_la_SOURCES =
 nodist_scopecheck_libanalyser_la_SOURCES =

@@ -38,6 +38,7 @@ AS_IF([test "$enable_scopecheck" = yes], [
     SCOPE_REQUIRE_MODULE([JANSSON], [jansson], [libjansson-dev])
     SCOPE_REQUIRE_MODULE([MICROHTTPD], [libmicrohttpd >= 0.9.73], [libmicrohttpd-dev])
     SCOPE_REQUIRE_MODULE([PROTOBUF_C], [libprotobuf-c], [libprotobuf-c-dev])
+    SCOPE_REQUIRE_MODULE([DEFLATE], [libdeflate], [libdeflate-dev])
     SCOPE_REQUIRE_MODULE([LZMA], [liblzma], [liblzma-dev])
     SCOPE_REQUIRE_MODULE([ZLIB], [zlib], [zlib1g-dev])
     SCOPE_REQUIRE_PROGRAM([PROTOC_C], [protoc-c], [protobuf-c-compiler])

@@ -74,6 +74,8 @@ scopecheck_libanalyser_la_SOURCES += \
 	scopecheck/target/symbols/debuginfo.h \
 	scopecheck/target/symbols/demangle.c \
 	scopecheck/target/symbols/demangle.h \
+	scopecheck/target/symbols/inflated.c \
+	scopecheck/target/symbols/inflated.h \
 	scopecheck/target/symbols/search.c \
 	scopecheck/target/symbols/search.h \
 	scopecheck/target/symbols/symbols.c \

@@ -65,8 +65,8 @@ static bool has_dwarf(Elf *elf)
     return file_find_section(elf, "debug_info", &header) != NULL;
 }
 
-/* libdw decompresses every section at the start, so hide the large ones that we never read. */
-static Dwarf *begin_dwarf(Elf *elf)
+/* Every section is inflated at the start, so hide the large ones that we never read. */
+static Dwarf *begin_dwarf(Elf *elf, struct inflated *copy)
 {
     static const char *const unused[] = {"debug_loc", "debug_loclists", "debug_macro",
                                          "debug_pubnames", "debug_pubtypes"};
@@ -77,7 +77,8 @@ static Dwarf *begin_dwarf(Elf *elf)
         if (section)
             gelf_update_shdr(section, &header);
     }
-    return dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+    *copy = inflated_new(elf);
+    return dwarf_begin_elf(copy->elf ?: elf, DWARF_C_READ, NULL);
 }
 
 struct debugfile debugfile_open(const struct image *image)
@@ -101,6 +102,8 @@ void debugfile_close(struct debugfile *debugfile)
 {
     dwarf_end(debugfile->dwarf);
     dwarf_end(debugfile->shared);
+    inflated_clear(&debugfile->dwarf_copy);
+    inflated_clear(&debugfile->shared_copy);
     elf_end(debugfile->mini);
     g_free(debugfile->mini_bytes);
     file_unref(debugfile->separate_file);
@@ -157,14 +160,14 @@ static void attach_shared_part(struct debugfile *debugfile, const char *path,
     if (!found.separate)
         return;
     debugfile->shared_file = found.separate_file;
-    debugfile->shared = begin_dwarf(found.separate);
+    debugfile->shared = begin_dwarf(found.separate, &debugfile->shared_copy);
     dwarf_setalt(debugfile->dwarf, debugfile->shared);
 }
 
 Dwarf *debugfile_dwarf(struct debugfile *debugfile, const struct image *image)
 {
     Elf *elf = debugfile->separate ? debugfile->separate : debugfile->own;
-    debugfile->dwarf = has_dwarf(elf) ? begin_dwarf(elf) : NULL;
+    debugfile->dwarf = has_dwarf(elf) ? begin_dwarf(elf, &debugfile->dwarf_copy) : NULL;
     if (debugfile->dwarf)
         attach_shared_part(debugfile, debugfile->separate ? debugfile->separate_path : image->path,
                            image);

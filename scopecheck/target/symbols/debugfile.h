@@ -2,6 +2,7 @@
 #pragma once
 
 #include "target/elf/image.h"
+#include "target/symbols/inflated.h"
 
 #include <elfutils/libdw.h>
 
@@ -11,6 +12,7 @@ struct debugfile {
     const struct file *separate_file, *shared_file;
     const char *separate_path;
     Dwarf *dwarf, *shared;
+    struct inflated dwarf_copy, shared_copy;
     Elf *mini;
     uint8_t *mini_bytes;
 };

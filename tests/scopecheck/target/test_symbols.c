@@ -1,5 +1,6 @@
 #include "scopecheck/target/tracee.h"
 #include "target/symbols/demangle.h"
+#include "target/symbols/inflated.h"
 
 #define GCC "gcc -O2 -g -D_GNU_SOURCE -pthread stops.c -o tracee -ldl"
 #define CLANG "clang -O2 -g -D_GNU_SOURCE -pthread stops.c -o tracee -ldl"
@@ -15,6 +16,8 @@ static const struct build c_builds[] = {
     {"gcc", GCC},
     {"gcc", GCC " -gdwarf-4"},
     {"gcc", GCC " -gz"},
+    {"gcc", GCC "; objcopy --compress-debug-sections=zlib-gnu tracee"},
+    {"gcc", GCC " -gz -gsplit-dwarf"},
     {"gcc", GCC " -flto"},
     {"gcc", GCC " -gsplit-dwarf"},
     {"gcc", GCC " -ffunction-sections -Wl,--gc-sections"},
@@ -23,6 +26,8 @@ static const struct build c_builds[] = {
     {"gcc", GCC SEPARATE},
     {"gcc", GCC " -Wl,--build-id=none" SEPARATE "; mkdir .debug; mv tracee.debug .debug"},
     {"dwz", GCC "; cp tracee twin; dwz -m common.debug -r tracee twin" SEPARATE},
+    {"dwz", GCC "; cp tracee twin; dwz -m common.debug -r tracee twin; for f in tracee common.debug"
+                "; do objcopy --compress-debug-sections $f; done" SEPARATE},
     {"clang", CLANG},
     {"clang", CLANG " -gsplit-dwarf"},
 };
@@ -137,6 +142,36 @@ START_TEST(two_modules_share_a_compressed_debug_file)
 }
 END_TEST
 
+static GBytes *debug_info_of(Elf *elf)
+{
+    GElf_Shdr header;
+    const Elf_Data *data = elf_rawdata(file_find_section(elf, ".debug_info", &header), NULL);
+    ck_assert_ptr_nonnull(data);
+    return g_bytes_new_static(data->d_buf, data->d_size);
+}
+
+/* libdw makes up for a copy that fails, so no name would show that. */
+START_TEST(inflates_debug_sections_unless_they_are_damaged)
+{
+    shell("gcc -g -shared -fPIC plugin.c -o plain; objcopy --compress-debug-sections plain packed");
+    Elf *plain = file_elf(file_map("plain")), *packed = file_elf(file_map("packed"));
+    ck_assert_ptr_null(inflated_new(plain).elf);
+    struct inflated copy = inflated_new(packed);
+    ck_assert(g_bytes_equal(debug_info_of(copy.elf), debug_info_of(plain)));
+    inflated_clear(&copy);
+
+    size_t size;
+    uint8_t *bytes = (uint8_t *)g_bytes_get_data(debug_info_of(packed), &size);
+    const size_t length = offsetof(Elf64_Chdr, ch_size);
+    const size_t places[] = {length, length + 7, size / 2, size - 1};
+    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
+        bytes[places[i]] ^= 0xff;
+        ck_assert_ptr_null(inflated_new(packed).elf);
+        bytes[places[i]] ^= 0xff;
+    }
+}
+END_TEST
+
 START_TEST(ignores_the_lines_of_discarded_code)
 {
     shell("{ echo 'volatile int w; void unused(void) {'; seq -f 'w += %%g;' 2000; echo '}'; } "
@@ -206,6 +241,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_stripped_program_gets_offsets_that_addr2line_takes);
     tcase_add_loop_test(tests, ignores_another_builds_debug_file, 0, 2);
     tcase_add_test(tests, two_modules_share_a_compressed_debug_file);
+    tcase_add_test(tests, inflates_debug_sections_unless_they_are_damaged);
     tcase_add_loop_test(tests, ignores_the_lines_of_discarded_code, 0, 2);
     tcase_add_test(tests, names_variables);
     tcase_add_loop_test(tests, spells_symbols_as_the_source_does, 0, G_N_ELEMENTS(spellings));
