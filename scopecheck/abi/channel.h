@@ -60,7 +60,7 @@ enum message_kind {
     NOTICE_THREADED, /* is starting its first thread */
     NOTICE_EXEC,     /* argument: spawn_argument; text: the program */
     NOTICE_SPAWNED,  /* the same, for a child; the text is empty after a fork */
-    NOTICE_LEFT,     /* is exiting, with nothing to check */
+    NOTICE_LEFT,     /* is ending, with nothing to check; argument: the fatal signal, or 0 */
     NOTICE_FOREIGN,  /* after exec, in place of NOTICE_STARTED; text: why the shim cannot work */
 
     /* Requests. */

@@ -240,6 +240,13 @@ static void note_spawned(struct session *session, const struct member *parent,
         child->program = g_strdup(*message->text ? message->text : parent->program);
 }
 
+/* A signal ends the only thread where it is, which is not to move on. */
+static void settle_first_thread(struct process_report *process)
+{
+    FOR_EACH (struct finding, finding, process->findings)
+        finding->settled |= finding->tid == process->pid && finding->verdict == VERDICT_LEAKED;
+}
+
 void requests_handle(struct session *session, struct call_in *call, exit_policy *policy, void *data)
 {
     const struct message *message = &call->message;
@@ -280,6 +287,8 @@ void requests_handle(struct session *session, struct call_in *call, exit_policy 
         note_started(session, member, message)->foreign = g_strdup(message->text);
         break;
     case NOTICE_LEFT:
+        if (message->argument && member->report)
+            settle_first_thread(member->report);
         session_note_no_threads(session, member);
         member->state = MEMBER_CHECKED;
         break;

@@ -93,7 +93,7 @@ static void check_before_death(int number, void *context, uint64_t blocked)
         client_request_blocked(number == SIGPIPE ? REQUEST_BROKEN_PIPE : REQUEST_INTERRUPT,
                                (uintptr_t)context, blocked, &reply);
     else
-        client_notify(NOTICE_LEFT, 0, NULL);
+        client_notify(NOTICE_LEFT, number, NULL);
 }
 
 static void on_interrupt(int number, siginfo_t *information, void *context)

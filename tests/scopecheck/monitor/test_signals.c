@@ -232,6 +232,19 @@ START_TEST(a_server_that_its_harness_ends_is_checked)
 }
 END_TEST
 
+START_TEST(a_deadlock_of_one_thread_outlasts_its_fatal_signal)
+{
+    const char *script = "\"$@\" & until [ -e told ]; do sleep 0.1; done; kill $!; wait";
+    struct run *run = START(ARGS("sh", "-c", script, "sh", FIXTURE("relock")));
+    run_await(run, "held by itself");
+    write_file("told", "");
+    run_finish(run);
+    expect_no_text(run, "withdrawn");
+    expect_counts(run, .leaked = 1);
+    expect_status(run, 23);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     use_scratch_folders(tests);
@@ -251,4 +264,5 @@ void add_tests(TCase *tests)
     ADD_ROWS_BOTH_WAYS(tests, a_child_that_is_sent_a_fatal_signal_does_not_run_on, senders);
     add_both_ways(tests, a_signal_for_sigwait_ends_nothing, 0, "");
     tcase_add_loop_test(tests, a_server_that_its_harness_ends_is_checked, 0, 2);
+    tcase_add_test(tests, a_deadlock_of_one_thread_outlasts_its_fatal_signal);
 }
