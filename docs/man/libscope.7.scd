@@ -10,11 +10,58 @@ libscope - structured concurrency on POSIX threads
 
 cc _FILE_ $(pkg-config --cflags --libs libscope)
 
+# EXAMPLE
+
+One task fails. The other is cancelled, and the scope returns the error.
+
+```
+/* example.c */
+#include <errno.h>
+#include <scope.h>
+
+static int wait_long(struct scope *s, void *unused)
+{
+    return scope_sleep(SCOPE_SECONDS(60));
+}
+
+static int save(struct scope *s, void *path)
+{
+    return scope_fail(ENOSPC, "cannot save %s", (char *)path);
+}
+
+static int body(struct scope *s, void *unused)
+{
+    scope_go(s, wait_long, NULL);
+    scope_go(s, save, "notes.txt");
+    return 0;
+}
+
+int main(void)
+{
+    if (scope_run(body, NULL, NULL))
+        scope_error_print(scope_last_error(), stdout);
+}
+```
+
+```
+$ cc example.c $(pkg-config --cflags --libs libscope)
+$ ./a.out
+cannot save notes.txt (save at example.c:18)
+```
+
 # DESCRIPTION
 
-A _scope_ runs a _body_, which starts _tasks_. No task outlives its scope, a
-task's error reaches the scope's owner, and cancellation reaches every task
-below. A task may block in any call without holding up another.
+A _scope_ runs a function, its _body_, which starts or _spawns_ other functions as
+_tasks_. The thread or task that opened the scope, its _opener_, then waits for
+them all. So no task outlives its scope, a task's error reaches the opener, and
+cancellation reaches every task below. A task may block in any call without
+holding up another.
+
+A scope that is opened inside a body or a task is a _child_ of that one's scope.
+The scopes above it are its _ancestors_. Tasks run on the opener's thread, or on
+_workers_: threads that the library starts as it needs them, and keeps in a _pool_.
+
+The calls are in these pages, each of which starts with an example:
 
 *scope_run*(3)
 	Scopes, their options, and what they own.
@@ -64,8 +111,10 @@ Times are nanoseconds on *CLOCK_MONOTONIC*; write *SCOPE_MS*(_n_),
 *SCOPE_SECONDS*(_n_) or *SCOPE_FOREVER*.
 
 A _cancellable_ call returns *SCOPE_ECANCELED*, having done nothing, when the
-calling task is cancelled. If a deadline, an interrupt or an ancestor scope was
-the cause, the task's scope can no longer succeed, whatever the task returns.
+calling task is cancelled. If the cause was a deadline, an interrupt (see
+*scope_cancel*(3)) or an ancestor scope, the wait is said to be _cut short_. The
+task's scope can then no longer succeed, whatever the task returns, so work that
+was left undone never passes for a success.
 
 A call that fails, or that uses a descriptor, may change _errno_.
 
@@ -77,31 +126,29 @@ Any thread may call any function while the scope involved is open. Only
 Tasks share threads, including the one that opened the scope. A task keeps one
 thread from start to end, but must leave its thread-local variables and signal
 mask as it found them, and must not call *pthread_exit*(3). While the opener
-waits at the end, it may run the scope's tasks, and those of their scopes, on its
-own stack, with the locks that it holds. Ask for a _dedicated_ thread when any of
-that matters.
+waits at the end, it may run the scope's tasks, and those of their scopes, on
+its own stack, with the locks that it holds. When any of that matters, give the
+task a thread of its own with the option _dedicated_ of *scope_spawn*(3).
 
 Whichever thread runs it, a task starts with:
 
-- at least *SCOPE_TASK_STACK*, 2 MiB, of stack. An opener with less leaves its
-  tasks to workers, so nesting has no limit of depth. For more, ask for a
+- at least *SCOPE_TASK_STACK*, 2 MiB, of stack. An opener that has less left
+  runs no task itself and leaves them to workers, so scopes may nest to any depth.
+  For more, ask for a
   _stack_size_, or call *scope_configure*(3).
 - the floating-point mode that its opener had when the scope opened.
 - the global locale, as a new thread does.
 - the CPU affinity and nice value of either its opener or the process. The
   process's are those of its main thread.
 
-What a task changes in these is undone when it ends, also on the opener's thread,
-where that includes a change that another thread makes meanwhile. Without
-privilege a nice value cannot be lowered again: a worker is then replaced, and an
-opener keeps the value and leaves the scope's other tasks to workers.
+What a task changes in these is undone when it ends, so that it does not reach the
+next task. That holds on the opener's thread too. The library cannot tell who made
+a change, so it also undoes one that another thread makes to the opener while a
+task runs there.
 
-The floating-point mode is reset for every task. The others are checked, in a
-program that has a way to change them: one that is linked statically, or of which
-some part imports *uselocale*(3), *sched_setaffinity*(2), *setpriority*(2) or a
-function of their kind, or *syscall*(2), *dlopen*(3) or *dlsym*(3). _libscope.a_
-is such a part. There, each task that runs for longer than a system call costs two
-more. A change that inline assembly makes in any other program is not undone.
+Without privilege, a nice value that a task has raised cannot be lowered again. A
+worker is then replaced by a new thread. An opener keeps the raised value, and
+leaves the scope's other tasks to workers.
 
 The pool aims to keep one thread running for each core of the process's affinity
 mask, or fewer under a control group's CPU quota.
@@ -120,15 +167,32 @@ of the pool is joined, except one that is still inside a task.
 Tasks run under the signal mask of the thread that opened the outermost scope.
 Idle workers block asynchronous signals.
 
-The mask is read when an outermost scope opens. A thread that opens more than 16
-within one tick of *CLOCK_MONOTONIC_COARSE* (1 to 10 ms) reuses its last reading
-until the next tick. _read_sigmask_ forces a reading, for a nested scope too.
+The mask is read when an outermost scope opens. That takes a system call, so a
+thread that opens more than 16 such scopes within one tick of
+*CLOCK_MONOTONIC_COARSE* (1 to 10 ms) reuses its last reading until the next tick.
+If you have just changed the mask, give the scope the option _read_sigmask_. It
+forces a reading, for a child scope too.
 
 # FORK
 
-The child can open new scopes. A spawn, await or channel of an inherited scope,
-and its end, fail at once with *ECHILD*, and its cleanups do not run. A child
-that was forked inside a task must call *exec*(3) or *\_exit*(2).
+The child of a *fork*(2) can open new scopes. But the tasks of a scope that was
+open at the fork stay in the parent. In the child, that scope's spawns, awaits
+and channels fail at once with *ECHILD*, as does its end, and its cleanups do
+not run. A child that was forked inside a task must call *exec*(3) or
+*\_exit*(2).
+
+# NOTES
+
+Undoing a task's changes to its thread has a cost. The floating-point mode is cheap,
+and is reset for every task. Checking the locale, the affinity and the nice value
+costs two system calls after each task that has run for longer than one takes.
+
+So these are checked only in a program that has a way to change them. That is one
+that is linked statically, or in which the executable or a library imports
+*uselocale*(3), *sched_setaffinity*(2), *setpriority*(2) or a function of their
+kind, or *syscall*(2), *dlopen*(3) or *dlsym*(3). A program that is linked with
+_libscope.a_ always counts. In any other program, a change that inline assembly
+makes is not undone.
 
 # SEE ALSO
 

@@ -6,14 +6,33 @@ scope.hpp - libscope for C++17 and later
 
 # SYNOPSIS
 
-```
-#include <scope.hpp>
+*#include <scope.hpp>*
 
-int total = scoped::run(scoped::options().timeout(2s), [](scoped::spawner tasks) {
-    auto left = tasks.async([] { return count("left"); });
-    auto right = tasks.async([] { return count("right"); });
-    return left.get() + right.get();
-});
+# EXAMPLE
+
+Two lambdas run at once, and the scope returns what its body does.
+
+```
+/* example.cc */
+#include <iostream>
+#include <scope.hpp>
+#include <string>
+
+int main()
+{
+    std::string text = scoped::run([](scoped::spawner tasks) {
+        auto left = tasks.async([] { return std::string(3, 'a'); });
+        auto right = tasks.async([] { return std::string(2, 'b'); });
+        return left.get() + right.get();
+    });
+    std::cout << text << '\\n';
+}
+```
+
+```
+$ c++ -std=c++17 example.cc $(pkg-config --cflags --libs libscope)
+$ ./a.out
+aaabb
 ```
 
 # DESCRIPTION
@@ -22,11 +41,16 @@ Everything is in the namespace *scoped*, and keeps the rules of the C call that 
 wraps. Times are any *std::chrono* duration, or *scoped::forever*.
 
 A call that fails throws *scoped::error*, which has _code_(), _cancelled_(),
-_timed_out_() and _details_(). Cancellation is such an error; let it pass. Any
-other exception that leaves a task fails it with *SCOPE_EFAILED*, and is thrown
-again, with its own type, by the scope's end and by the future's _get_().
-*check*(_code_) does the same for the result of any C call, and *exception_of*()
-finds the exception in a *struct scope_error*.
+_timed_out_() and _details_(). Cancellation is such an error, and a task should
+let it pass. The class is final: derive your own exceptions from
+*std::exception*.
+
+Any other exception that leaves a task fails it with *SCOPE_EFAILED*. The
+scope's end and the future's _get_() throw it again, with its own type.
+
+*check*(_code_) turns the result of any C call into an exception in the same way.
+*exception_of*() finds the exception in a *struct scope_error*, as a supervisor's
+handler may want to.
 
 ## Scopes
 
@@ -36,29 +60,38 @@ finds the exception in a *struct scope_error*.
 
 *group* _tasks_([_options_]);
 	A scope that lasts as long as this local. Its destructor waits, and throws the
-	first real error. If an exception is leaving already, the tasks are cancelled,
-	and their errors go where *scope_nest*(3) would send them. So prefer *run*() if
-	the body itself waits. Declare what the tasks refer to before the group.
+	first real error. Declare what the tasks refer to before the group, so that it
+	outlives them.
+
+	If an exception is leaving already, the destructor cannot throw another. It then
+	cancels the tasks, and their errors go where *scope_nest*(3) would send them. So
+	prefer *run*() if the code in the group itself waits. In a group, a task's failure or
+	the group's timeout makes that wait throw a cancellation, and you would catch
+	that in place of the real error.
 
 *options*()
-	Has _name_, _timeout_, _deadline_, _max_concurrency_, _policy_, _supervise_,
-	_shield_ and _interrupt_, which chain, and the C struct as _c_.
+	Has the setters _name_, _timeout_, _deadline_, _max_concurrency_, _policy_,
+	_supervise_, _shield_ and _interrupt_, which can be chained. Its member _c_ is
+	the C struct.
 
 *key*<_T_>
-	_bind_(_value_) gives options under which _get_() finds that value.
+	Passes a value down to tasks. _bind_(_value_) returns options for a scope, in
+	and below which the key's _get_() returns a pointer to that value.
 
 *parallel_for*(_count_, _body_[, _options_])
 	*scope_for*(3), with _body_(_index_).
 
 ## Tasks
 
-A body or a task takes no argument, or a *spawner*. A *group* is one too.
+A *spawner* starts tasks in a scope, and has the members below. A body or a task
+gets that of its scope if it takes an argument. A *group* is a spawner too.
 
 *go*(_task_)
 	Starts a task that owns its captures, and destroys them whether or not it runs.
-	Up to 32 bytes of captures that can be copied as bytes cost no allocation.
-	It fails by throwing, so one that returns a value does not compile. Nor does such
-	a function in a loop or a select. Pass a C call's result to *check*().
+	Up to 32 bytes of captures that can be copied as bytes cost no allocation. A
+	task fails by throwing. One that returns a value does not compile, since an
+	error code would be lost; the same goes for a function in a loop or a select.
+	Pass a C call's result to *check*().
 
 *async*(_task_)
 	The same, and returns a *future*, whose _get_() moves the value out once,
@@ -78,6 +111,10 @@ A body or a task takes no argument, or a *spawner*. A *group* is one too.
 	Calls the function of the one case that happens, or returns false at the
 	timeout. A case is a channel's _on_receive_(_f_) or _on_send_(_value_, _f_), a
 	future's _on_ready_(_f_), *on_fd*(_fd_, _events_, _f_) or *on_shutdown*(_f_).
+
+	_on_send_ moves from _value_ only if that case happens, and several cases may
+	offer the same one. _on_ready_ takes the future's value, as _get_() does, so
+	leave that future out of any later select, which would throw *EINVAL*.
 
 *mutex*, *condition*, *semaphore*, *sleep*()
 	Cancellable, and otherwise like their namesakes in *std*.

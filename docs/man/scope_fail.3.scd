@@ -35,20 +35,57 @@ struct scope_error {
 };
 ```
 
+# EXAMPLE
+
+A failure gets some context on its way up, and can still be found inside.
+
+```
+/* example.c */
+#include <errno.h>
+#include <scope.h>
+
+static int load(const char *path)
+{
+    FILE *file = fopen(path, "r");
+    if (!file)
+        return scope_fail(errno, "cannot open %s", path);
+    fclose(file);
+    return 0;
+}
+
+static int start(struct scope *s, void *unused)
+{
+    return load("/no/settings") ? scope_wrap(EINVAL, "no settings") : 0;
+}
+
+int main(void)
+{
+    if (!scope_run(start, NULL, NULL))
+        return 0;
+    scope_error_print(scope_last_error(), stdout);
+    if (scope_error_find(scope_last_error(), ENOENT))
+        puts("a file is missing");
+}
+```
+
+```
+$ cc example.c $(pkg-config --cflags --libs libscope)
+$ ./a.out
+no settings (start at example.c:21)
+caused by: cannot open /no/settings (start at example.c:21)
+a file is missing
+```
+
 # DESCRIPTION
 
 Each task has a _last error_, which every failing call sets and no success
-clears. When a task returns that error's code, the whole error goes with it.
+clears. When a task returns that error's code, the whole error goes with it. An
+error has a _message_, the name of the _task_ that made it, the _site_ (file and
+line) where that was spawned, and perhaps another error as its _cause_.
 
 *scope_fail*() sets the last error and returns _code_. *scope_wrap*() also makes
 the previous one its cause. Both always fail: a code of 0, such as _errno_ after
 a short read, becomes *SCOPE_EFAILED*.
-
-When a call of the C library fails later, and its _errno_ is returned or passed
-to *scope_wrap*(), the last error is not attached to it. To tell the two apart, a
-failure whose code equals _errno_, or its negation, sets _errno_ to
-*SCOPE_EFAILED*. A code that comes from anywhere else cannot be told apart: call
-*scope_error_clear*() once a failure has been dealt with.
 
 *scope_panic*() ends the calling task or callback body with *SCOPE_EPANIC* and a
 stack _trace_, and runs its cleanups. It uses *longjmp*(3). Outside any task it
@@ -58,9 +95,9 @@ aborts.
 *scope_error_keep*() returns a form that lives until *scope_error_release*(), or
 NULL if memory has run out.
 
-A scope with several failures returns an aggregate, which shows the first. Its
-_errors_ hold _count_ members, and _dropped_ counts the rest. There are at most
-64, except under *SCOPE_AGGREGATE*.
+A scope with several failures returns an _aggregate_: an error that repeats the
+fields of the first, and lists _count_ of them in _errors_. It lists at most 64,
+except under *SCOPE_AGGREGATE*, and _dropped_ counts the rest.
 *scope_error_find*() searches an error, its members and its causes.
 *scope_error_print*() prints them all, with control characters escaped.
 
@@ -69,6 +106,22 @@ failure as it happens, to the *FILE* in _on_failure_arg_, or else to *stderr*.
 
 *SCOPE_ECANCELED*, *SCOPE_ETIMEDOUT*, *SCOPE_EPANIC* and *SCOPE_EFAILED* equal no
 errno value, positive or negated. *scope_strerror*() knows both kinds.
+
+# NOTES
+
+A task returns only a code, and the library attaches the last error if that has the
+same code. This could pick the wrong message. Suppose that a task deals with one
+failure with *ENOENT*, and later returns _errno_ from an *open*(2) that failed with
+*ENOENT* too.
+
+To tell the two apart, a failure whose code equals _errno_, or its negation, changes
+_errno_ to *SCOPE_EFAILED*. If the two are equal again later, a call of the C
+library has failed since. The last error is then not attached when the code is
+returned or passed to *scope_wrap*().
+
+An equal code that comes from anywhere else cannot be told apart. So call
+*scope_error_clear*(), which forgets the last error, once you have dealt with a
+failure.
 
 # SEE ALSO
 

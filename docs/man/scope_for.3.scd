@@ -15,6 +15,36 @@ int scope_for(size_t count, int (*body)(size_t begin, size_t end, void *arg),
 int scope_configure(const struct scope_pool_options *options);
 ```
 
+# EXAMPLE
+
+Each call of the body fills its own part of an array.
+
+```
+/* example.c */
+#include <scope.h>
+
+static int fill(size_t begin, size_t end, void *squares)
+{
+    for (size_t i = begin; i < end; i++)
+        ((size_t *)squares)[i] = i * i;
+    return 0;
+}
+
+int main(void)
+{
+    static size_t squares[10000];
+    if (scope_for(10000, fill, squares, NULL))
+        return 1;
+    printf("%zu\\n", squares[9999]);
+}
+```
+
+```
+$ cc example.c $(pkg-config --cflags --libs libscope)
+$ ./a.out
+99980001
+```
+
 # DESCRIPTION
 
 *scope_for*() calls _body_ with ranges that together hold each index below _count_
@@ -24,7 +54,7 @@ thread. Loops may be nested.
 
 The loop is a child scope, with the options and results of *scope_run*(3). After
 an error or a cancellation, no new range is begun. A range is sized to take about
-50 microseconds, or is one index.
+50 microseconds. If one index takes longer than that, each range is one index.
 
 _max_concurrency_ is how many calls may run at once. It is the number of cores by
 default; a body that blocks may want more. _policy_ must be *SCOPE_FAIL_FAST* or
@@ -32,6 +62,8 @@ default; a body that blocks may want more. _policy_ must be *SCOPE_FAIL_FAST* or
 
 *scope_configure*() takes *SCOPE_POOL*(.max_threads = 64, ...). Call it before the
 first scope opens; while the pool is in use it returns *EBUSY*.
+
+Its options are:
 
 _stack_size_
 	The stack that every task starts with, in place of *SCOPE_TASK_STACK*. A worker

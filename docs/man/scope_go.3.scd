@@ -17,6 +17,44 @@ int scope_spawn(struct scope *s, scope_fn *task, void *arg,
 void scope_ready(void);
 ```
 
+# EXAMPLE
+
+A task that fails twice is run a third time, with its own copy of a counter.
+
+```
+/* example.c */
+#include <errno.h>
+#include <scope.h>
+
+static int flaky(struct scope *s, void *arg)
+{
+    int attempt = ++*(int *)arg;
+    printf("attempt %d\\n", attempt);
+    return attempt < 3 ? EAGAIN : 0;
+}
+
+static int body(struct scope *s, void *unused)
+{
+    int count = 0;
+    return scope_spawn(s, flaky, &count,
+        SCOPE_TASK(.copy = sizeof count, .restarts = 5));
+}
+
+int main(void)
+{
+    printf("result %d\\n", scope_run(body, NULL, NULL));
+}
+```
+
+```
+$ cc example.c $(pkg-config --cflags --libs libscope)
+$ ./a.out
+attempt 1
+attempt 2
+attempt 3
+result 0
+```
+
 # DESCRIPTION
 
 These start _task_(_s_, _arg_), and never run it inside the call.
@@ -24,8 +62,10 @@ These start _task_(_s_, _arg_), and never run it inside the call.
 a type that is not trivially copyable does not compile. Each is also a
 macro that records the file, the line and the function's name.
 
-At the scope's limit, a spawn from the body waits for a slot, cancellably, and a
-spawn from one of the scope's tasks queues.
+A scope with a _max_concurrency_ has that many _slots_, and each running task holds
+one. When none is free, the scope is at its _limit_. A spawn from the body then
+waits for a slot, cancellably. A spawn from one of the scope's own tasks is queued
+and returns, since tasks that all waited for slots would deadlock.
 
 # OPTIONS
 
@@ -45,39 +85,45 @@ _destroy_result_, _handle_
 	See *scope_await*(3).
 
 _daemon_
-	Cancel the task once the body and all other tasks have ended. It takes no
-	slot, and its success wins nothing.
+	For background work: cancel the task once the body and all tasks that are no
+	daemons have ended. It takes no slot, and cannot win under
+	*SCOPE_FIRST_SUCCESS*.
 
 _no_wait_
-	At the limit, return *EBUSY*.
+	At the limit, return *EBUSY* and do not wait.
 
 _wait_ready_
-	Return, cancellably, when the task calls *scope_ready*(). If it ends first,
-	return its result.
+	Make the spawn wait, cancellably, until the task calls *scope_ready*(). If the
+	task ends first, the spawn returns its result.
 
 _dedicated_, _stack_size_
 	Run on a new thread, which is joined, thread-local destructors and all,
 	before the task counts as ended. There, *pthread_exit*(3) is *SCOPE_EPANIC*,
-	and a thread that cannot start is the task's failure.
+	and a thread that cannot start is the task's failure. _stack_size_ is that
+	thread's, and needs _dedicated_.
 
 _restarts_, _backoff_
 	Run a failed task again, at most _restarts_ times. The pause starts at
-	_backoff_ and doubles, up to 64 times that.
+	_backoff_ and doubles, up to 64 times that. Cancellation stops the restarts,
+	but a shutdown does not until its grace has passed.
 
 _on_failure_, _on_failure_arg_
 	Under *SCOPE_SUPERVISE*, replaces the scope's handler for this task.
 
 # RETURN VALUE
 
-0 or an error. All but *EBUSY* are also recorded on the scope, so an unchecked
-spawn never ends in success.
+0 or an error. An error is also recorded on the scope, so you need not check it.
+There are two exceptions. *EBUSY* is not recorded. And if the caller is cancelled
+while it waits for a slot, but _s_ is not, the skipped task counts against the
+caller's scope instead. So *scope_within*(3) can put a time limit on that wait.
 
 *SCOPE_ECANCELED*
-	The scope is cancelled, and the task will not run.
+	The scope is cancelled, or the caller was while it waited for a slot. The task
+	will not run.
 
 *EINVAL*
-	An option is invalid, or _arg_ points to a local of a callback body or a
-	task, which dies too soon. Copy it, or use *scope_alloc*().
+	An option is invalid, or _arg_ points to a local of a task or of a
+	*scope_run*(3) body, which dies too soon. Copy it, or use *scope_alloc*().
 
 *ENOMEM*, *EAGAIN*
 	There is no memory, or no thread.

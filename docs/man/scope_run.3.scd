@@ -25,16 +25,56 @@ void *scope_value(const void *key);
 int scope_dump(FILE *out);
 ```
 
+# EXAMPLE
+
+The deferred cleanup runs after the task, although the body has long returned.
+
+```
+/* example.c */
+#include <scope.h>
+
+static void say(void *text)
+{
+    puts(text);
+}
+
+static int task(struct scope *s, void *unused)
+{
+    scope_finally(say, "the task has ended");
+    return scope_sleep(SCOPE_MS(10));
+}
+
+static int body(struct scope *s, void *unused)
+{
+    scope_defer(s, say, "the scope is ending");
+    return scope_go(s, task, NULL);
+}
+
+int main(void)
+{
+    printf("result %d\\n", scope_run(body, NULL, NULL));
+}
+```
+
+```
+$ cc example.c $(pkg-config --cflags --libs libscope)
+$ ./a.out
+the task has ended
+the scope is ending
+result 0
+```
+
 # DESCRIPTION
 
 *scope_run*() calls _body_, then waits for every task. Inside a body or a task
 it opens a child scope, which inherits cancellation and the earliest deadline.
 A body that fails or panics cancels the scope. The body's locals die before the
-wait. The error goes to the caller alone, so ignoring it draws a compiler warning.
+wait, so a task must not point to them. The error goes to the caller alone, so
+ignoring it draws a compiler warning.
 
-*scope_nest*() is the same, but also _passes up_ the error. The caller's scope
-takes it as it would a task's failure, by its policy and its handler. Outside any
-scope, the error is printed to *stderr*.
+*scope_nest*() is the same, but also _passes up_ the error. That means that the
+caller's scope takes it as it would a task's failure, by its policy and its
+handler. Outside any scope, the error is printed to *stderr*.
 
 *SCOPE_BLOCK* declares _s_ and makes the block its body. To fail, set the result
 and *break*. Leaving by *return* or *goto* cancels the tasks, then waits. The
@@ -45,35 +85,46 @@ interrupt is then passed up as well, unless it was in the result already.
 *scope_defer*() calls _cleanup_ after the scope's last task, and
 *scope_finally*() when the calling task or body ends, however it ends. Cleanups
 run newest first. If one cannot be registered, or _arg_ points to a local that
-would be dead by then, it runs at once. A failure of any of these three also
-fails the scope.
+would be dead by then, it runs at once and the call fails. A failure of any of
+these three calls also fails the scope. *scope_alloc*() then returns
+NULL.
 
 *scope_value*() returns the _value_ of the nearest scope around the caller that has
-this _key_, or NULL. A shield does not hide it.
+this _key_, or NULL. The option _shield_ does not hide it.
 
 *scope_dump*() writes the tree of the process's open scopes and running tasks.
 
 # OPTIONS
 
-Pass NULL, or *SCOPE_OPTIONS*(.name = "fetch", ...). In C++, keep this order,
-and use the macro in the call itself.
+Pass NULL, or *SCOPE_OPTIONS*(.name = "fetch", ...). In C++, name the options in the
+order of this list, and use the macro in the call itself, since its value is a
+temporary.
 
 _name_
-	For errors and dumps; by default, the body's. It is not copied.
+	For errors and dumps; by default, the body's. It is not copied, so it must
+	outlive the scope.
 
 _timeout_, _deadline_
-	When to cancel the scope: from now, or as *scope_now*() counts. 0 is never,
+	When to cancel the scope: a _timeout_ counts from now, and a _deadline_ is a
+	time such as *scope_now*() gives. 0 is never,
 	and a negative timeout has passed already.
 
 _max_concurrency_
 	How many tasks may run at once. 0 is no limit.
 
 _policy_
+	What the end of one task does to the rest.
+
 	*SCOPE_FAIL_FAST*, the default: a failure cancels the rest.
-	*SCOPE_SUPERVISE*: tasks fail alone. *SCOPE_FIRST_SUCCESS*: a task's success
-	cancels the rest, and outranks everything but a panic or the body's failure.
+
+	*SCOPE_SUPERVISE*: a failure cancels nothing. The scope returns the failures
+	that no _on_failure_ handler took.
+
+	*SCOPE_FIRST_SUCCESS*: a task's success cancels the rest. The scope then
+	succeeds, unless there was a panic or the body failed.
+
 	*SCOPE_AGGREGATE*: a failure cancels the rest, but they all still start, and
-	every error is returned. Any other cancellation stops the starts.
+	every error is returned. After any other cancellation, no more tasks start.
 
 _shield_
 	Inherit no cancellation and no deadline, as a cleanup that waits needs.
@@ -82,7 +133,7 @@ _read_sigmask_
 	Read the calling thread's signal mask now, for this scope's tasks.
 
 _on_failure_, _on_failure_arg_
-	Under *SCOPE_SUPERVISE*, called with each task's error, on that task's
+	Needs *SCOPE_SUPERVISE*. It is called with each task's error, on that task's
 	thread. The failure then counts as handled. *scope_print_failure*(3) is ready
 	to use.
 
@@ -90,7 +141,8 @@ _interrupt_
 	Lets a signal handler cancel the scope; see *scope_cancel*(3).
 
 _grace_
-	The interrupt calls *scope_shutdown*(3) with this, and does not cancel.
+	Needs _interrupt_, which then does not cancel the scope at once, but calls
+	*scope_shutdown*(3) with this grace period.
 
 _key_, _value_
 	A value for every task in and below the scope, such as a request's id. The key
@@ -103,7 +155,8 @@ _key_, _value_
 
 # RETURN VALUE
 
-The first real error, if there was one. Otherwise 0, or:
+The first real error, if there was one: a failure of the body, of a spawn, or of a
+task that no handler took. Otherwise 0, or:
 
 *SCOPE_ETIMEDOUT*
 	The scope's own deadline cut work short or skipped it, even if every task
@@ -116,7 +169,8 @@ The first real error, if there was one. Otherwise 0, or:
 	No task succeeded under *SCOPE_FIRST_SUCCESS*.
 
 *EINVAL*, *ENOMEM*, *EAGAIN*
-	The scope could not open, and the body did not run.
+	The scope could not open, and the body did not run. With *EINVAL*, the last
+	error names the option that is wrong.
 
 # SEE ALSO
 

@@ -24,6 +24,42 @@ SCOPE_ON_SHUTDOWN
 SCOPE_NEVER
 ```
 
+# EXAMPLE
+
+Of two channels, only the second has an item.
+
+```
+/* example.c */
+#include <scope.h>
+
+static int body(struct scope *s, void *unused)
+{
+    SCOPE_CHANNEL(int) urgent, routine;
+    scope_channel_open(s, &urgent, 1, NULL);
+    scope_channel_open(s, &routine, 1, NULL);
+    int job = 7, chosen, code = scope_send(routine, &job);
+    while (!code) {
+        code = scope_select(&chosen, SCOPE_MS(10),
+                            SCOPE_ON_RECEIVE(urgent, &job),
+                            SCOPE_ON_RECEIVE(routine, &job));
+        printf("case %d: %s\\n", chosen, scope_strerror(code));
+    }
+    return code == SCOPE_ETIMEDOUT ? 0 : code;
+}
+
+int main(void)
+{
+    return scope_run(body, NULL, NULL) != 0;
+}
+```
+
+```
+$ cc example.c $(pkg-config --cflags --libs libscope)
+$ ./a.out
+case 1: Success
+case -1: scope: deadline exceeded
+```
+
 # DESCRIPTION
 
 *scope_select*() waits, cancellably, until one case can happen, and lets only
@@ -32,12 +68,14 @@ case's own call would: *EPIPE* for a closed channel, or a future's error. Of
 several that are ready, any may be chosen, and none is starved.
 
 If no case has happened, _chosen_ is -1. The result is then *SCOPE_ETIMEDOUT*
-once _timeout_ has passed, which costs the scope nothing. A _timeout_ of 0 only
-looks, and *SCOPE_FOREVER* is none.
+once _timeout_ has passed, which is no failure of the scope unless you return
+it. With a _timeout_ of 0 the call does not wait, and with *SCOPE_FOREVER* it
+has no limit.
 
-*SCOPE_ON_FD* is *scope_wait_fd*(3): it moves no data. *SCOPE_ON_SHUTDOWN*
-happens when *scope_shutting_down*(3) is true. *SCOPE_NEVER* turns a case off and
-keeps the others' indices, as a nil channel does in Go.
+*SCOPE_ON_JOIN* happens when the task has ended. *SCOPE_ON_FD* happens when the
+descriptor is ready, as in *scope_wait_fd*(3), and moves no data.
+*SCOPE_ON_SHUTDOWN* happens when *scope_shutting_down*(3) is true. *SCOPE_NEVER*
+turns a case off and keeps the others' indices, as a nil channel does in Go.
 
 *scope_select_among*() takes the cases as an array.
 
