@@ -12,6 +12,7 @@ ABI_SOURCES = \
 	scopecheck/abi/obstacle.c \
 	scopecheck/abi/obstacle.h \
 	scopecheck/abi/python.h \
+	scopecheck/abi/wakers.h \
 	scopecheck/base/digits.h
 scopecheck_libanalyser_la_SOURCES += $(ABI_SOURCES)
 scopecheck_libscopecheck_la_SOURCES += $(ABI_SOURCES)

@@ -22,6 +22,12 @@ static inline uint32_t futex_expected(const struct thread *thread)
     return (uint32_t)thread->arguments[2];
 }
 
+/* Whether only a call that says the same, from this process, can end the wait. */
+static inline bool futex_is_private(const struct thread *thread)
+{
+    return thread->arguments[1] & FUTEX_PRIVATE_FLAG;
+}
+
 static inline bool futex_inherits_priority(const struct thread *thread)
 {
     return futex_command(thread) == FUTEX_LOCK_PI || futex_command(thread) == FUTEX_LOCK_PI2;

@@ -34,6 +34,7 @@ struct thread {
 
     uint64_t blocked_signals;
     uint64_t pending_signals; /* those that it does not block */
+    bool may_have_children;   /* of its own; noted only in a futex wait, if SIGCHLD is caught */
 };
 
 /* Fills in its registers, thread pointer and system call. */

@@ -93,7 +93,7 @@ void wait_graph_settle(struct wait_graph *graph)
 
 bool wait_graph_is_unmapped(const struct wait_graph *graph, const struct object *object)
 {
-    return object->need->kind == NEED_BLOCK &&
+    return object->need->kind == NEED_BLOCK && !object->need->open_to_all &&
            !memory_mapping_at(graph->threads->snapshot->memory, object->need->address);
 }
 

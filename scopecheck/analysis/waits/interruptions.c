@@ -14,6 +14,28 @@ static uint64_t caught_signals(const struct thread_table *threads)
            ~(faults | GLIBC_OWN_SIGNALS | threads->ledger.header.own_signals);
 }
 
+static struct hidden_wakers read_hidden_wakers(const struct thread_table *threads)
+{
+    const struct module *shim = threads->ledger.shim;
+    uint64_t address = shim ? module_lookup(shim, WAKERS_SYMBOL) : 0;
+    struct hidden_wakers noted;
+    return address && memory_peek(threads->snapshot->memory, address, &noted, sizeof noted)
+               ? noted
+               : (struct hidden_wakers){0};
+}
+
+/* A descriptor's signals go to its owner, which can be a thread. fcntl can also choose a real-time
+ * signal for them. */
+static uint64_t find_aimed_signals(const struct interruptions *found)
+{
+    const struct thread_table *threads = found->threads;
+    const uint64_t real_time = ~(SIGNAL_BIT(__SIGRTMIN) - 1);
+    bool chooses = found->signals & real_time &&
+                   (imports_has(threads, "fcntl") || imports_has(threads, "fcntl64"));
+    return SIGNAL_BIT(SIGIO) | SIGNAL_BIT(SIGURG) | (chooses ? real_time : 0) |
+           threads->snapshot->timer_signals | found->hidden.death_signals;
+}
+
 struct interruptions interruptions_read(const struct thread_table *threads,
                                         const struct glibc *glibc)
 {
@@ -23,11 +45,15 @@ struct interruptions interruptions_read(const struct thread_table *threads,
     struct interruptions found = {
         .threads = threads,
         .cancellation = cancellation_read(threads, glibc),
+        .hidden = read_hidden_wakers(threads),
         .signals = caught_signals(threads),
         .first_blocks = first ? first->kernel.blocked_signals : UINT64_MAX,
     };
+    FOR_EACH (const struct thread_entry, thread, threads->entries)
+        found.has_clones |= !thread->finished && !thread->first && !thread->tcb;
     if (!found.signals)
         return found;
+    found.aimed = find_aimed_signals(&found);
     for (size_t i = 0; !found.jumps && i < G_N_ELEMENTS(jumps); i++)
         found.jumps = imports_has(threads, jumps[i]);
     found.first_may_block =
@@ -50,7 +76,8 @@ bool interruptions_can_run_handlers(const struct interruptions *interruptions)
 
 /* A thread id is no pointer, so whoever can send by id can reach any thread. A number that is
  * passed to syscall() through a wrapper cannot be seen, so in C code that waits on a semaphore any
- * use of syscall() is reason enough to hold back. */
+ * use of syscall() is reason enough to hold back. So is prctl, if no shim has seen whether the
+ * thread asked for a signal at the death of the parent. */
 static bool may_be_signalled_by_id(const struct interruptions *interruptions,
                                    const struct thread_entry *thread, const char *primitive)
 {
@@ -61,7 +88,8 @@ static bool may_be_signalled_by_id(const struct interruptions *interruptions,
     uint64_t caller = thread->system_frames < trace->count ? trace->calls[thread->system_frames].pc
                                                            : thread->routine;
     const struct module *module = modules_at(interruptions->threads->modules, caller);
-    return module && module_imports(module, "syscall");
+    return module && (module_imports(module, "syscall") ||
+                      (!interruptions->hidden.watched && module_imports(module, "prctl")));
 }
 
 struct exposure interruptions_of(const struct interruptions *interruptions,
@@ -76,11 +104,12 @@ struct exposure interruptions_of(const struct interruptions *interruptions,
         wait->lock.kind == LOCK_JOIN || (plain && cancellation_is_point(thread, primitive));
 
     uint64_t handled = interruptions->signals & ~thread->kernel.blocked_signals;
-    /* The kernel offers a signal for the process to its first thread before the others. */
+    /* The kernel offers a signal for the process to its first thread before the others. But
+     * SIGCHLD it offers first to the thread that started the child. */
     uint64_t received = thread->first || may_be_signalled_by_id(interruptions, thread, primitive)
                             ? UINT64_MAX
-                            : interruptions->first_blocks |
-                                  interruptions->threads->snapshot->timer_signals |
+                            : interruptions->first_blocks | interruptions->aimed |
+                                  (thread->kernel.may_have_children ? SIGNAL_BIT(SIGCHLD) : 0) |
                                   thread->kernel.pending_signals;
     return (struct exposure){
         .runs_handlers = (handled & received) != 0,

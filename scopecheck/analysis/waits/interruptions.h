@@ -1,6 +1,7 @@
 /* Whether a signal or a cancellation could end a wait, by what the program catches and imports. */
 #pragma once
 
+#include "abi/wakers.h"
 #include "analysis/glibc/cancellation.h"
 #include "analysis/waits/wait.h"
 
@@ -8,9 +9,12 @@
 struct interruptions {
     const struct thread_table *threads;
     struct cancellation cancellation;
+    struct hidden_wakers hidden;
     uint64_t signals;      /* that the program catches */
+    uint64_t aimed;        /* that the kernel may have been told to send to any one thread */
     uint64_t first_blocks; /* that its first thread cannot take */
     bool first_may_block;  /* others too, later on */
+    bool has_clones;       /* threads that the C library did not start */
     bool kills, kills_by_id;
     bool jumps; /* a handler may leave by some way other than returning */
 };

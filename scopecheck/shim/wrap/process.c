@@ -4,6 +4,7 @@
 #include "shim/ledger/context.h"
 #include "shim/ledger/ledger.h"
 #include "shim/ledger/records.h"
+#include "shim/ledger/wakers.h"
 #include "shim/python/lost.h"
 #include "shim/sys/next.h"
 #include "shim/sys/sanitizers.h"
@@ -95,8 +96,10 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
     }
     client_init(environment);
     timers_note();
-    if (process_sees_threads())
+    if (process_sees_threads()) {
         timers_watch_sockets();
+        wakers_watch();
+    }
     exit_init();
     client_notify(NOTICE_STARTED, 0, NULL);
 }

@@ -4,6 +4,7 @@
  * the shim learns the filter and obeys it. */
 #include "shim/client/client.h"
 #include "shim/ledger/ledger.h"
+#include "shim/ledger/wakers.h"
 #include "shim/sys/next.h"
 #include "shim/wrap/closes.h"
 #include "shim/wrap/exec.h"
@@ -82,6 +83,7 @@ EXPORT int prctl(int option, ...)
         return (int)confine(SYS_prctl, arguments, (int)arguments[1] == SECCOMP_MODE_STRICT,
                             (void *)arguments[2]);
     before_call(SYS_prctl, option);
+    wakers_note_call(SYS_prctl, arguments);
     int result = next()->prctl(option, arguments[1], arguments[2], arguments[3], arguments[4]);
     if (option == PR_SET_PTRACER && result == 0 && ledger_is_ours())
         client_note_tracer(arguments[1]);
@@ -128,6 +130,7 @@ EXPORT long syscall(long number, ...)
         timers_note_socket_option((int)arguments[1], (int)arguments[2]);
     before_call(number, arguments[0]);
     closes_note_call(number, arguments);
+    wakers_note_call(number, arguments);
     long result = next()->syscall(number, arguments[0], arguments[1], arguments[2], arguments[3],
                                   arguments[4], arguments[5]);
     if (number == CPU_SYS_ALARM || number == SYS_setitimer)

@@ -156,8 +156,20 @@ static void load_interrupted_wait(struct thread *thread, struct memory *memory, 
         thread_load(thread, &state);
 }
 
+/* A thread that has slept on can have lost its children, but has started none. */
+static void note_children(const struct snapshot *snapshot, struct tracee *tracee)
+{
+    struct thread *thread = &tracee->thread;
+    if (!(snapshot->caught_signals & SIGNAL_BIT(SIGCHLD)) || !in_futex_wait(thread) ||
+        (tracee->unchanged && !thread->may_have_children))
+        return;
+    g_autoptr(GArray) children = proc_process_children_of_thread(snapshot->pid, thread->tid);
+    thread->may_have_children = !children || children->len;
+}
+
 static void add_thread(struct capture *capture, struct snapshot *snapshot, struct tracee *tracee)
 {
+    note_children(snapshot, tracee);
     struct thread thread = tracee->thread;
     if (thread.stack)
         g_bytes_ref(thread.stack);

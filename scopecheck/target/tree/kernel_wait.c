@@ -17,6 +17,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/timerfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -202,10 +203,14 @@ static void await_setting(struct reader *reader, const char *object, int fd)
         fd_graph_may_miss_holders(reader->fd_graph, object, reader->thread->tid, fd);
 }
 
-static bool has_field(const struct reader *reader, int fd, const char *key, const char *value)
+/* A timer that is to be cancelled when the clock is set wakes its reader then, even with no time.
+ */
+static bool is_disarmed(const struct reader *reader, int fd)
 {
     g_autofree char *information = procfs_read(reader->thread->tid, "fdinfo/%d", fd);
-    return information && g_str_has_prefix(procfs_field(information, key), value);
+    return information && g_str_has_prefix(procfs_field(information, "it_value"), "(0, 0)") &&
+           g_str_has_prefix(procfs_field(information, "it_interval"), "(0, 0)") &&
+           !(strtol(procfs_field(information, "settime flags"), NULL, 8) & TFD_TIMER_CANCEL_ON_SET);
 }
 
 static pid_t process_of_pidfd(const struct reader *reader, int fd)
@@ -225,9 +230,7 @@ static void await_fd(struct reader *reader, int fd, short events, bool polled)
         struct awaited *awaited = add_awaited(reader, AWAITED_EVENTFD, fd);
         add_holders_of(reader, awaited, object);
         end_other_holders(reader, awaited);
-    } else if (g_str_has_prefix(object, "timerfd:") &&
-               has_field(reader, fd, "it_value", "(0, 0)") &&
-               has_field(reader, fd, "it_interval", "(0, 0)")) {
+    } else if (g_str_has_prefix(object, "timerfd:") && is_disarmed(reader, fd)) {
         await_setting(reader, object, fd);
     } else if (g_str_equal(object, "anon_inode:[signalfd]")) {
         reader->wait.for_signal = true;

@@ -4,6 +4,7 @@ SCOPECHECK_TESTS += \
 	tests/scopecheck/analysis/test_disguises \
 	tests/scopecheck/analysis/test_growth \
 	tests/scopecheck/analysis/test_heaps \
+	tests/scopecheck/analysis/test_kernel_wakers \
 	tests/scopecheck/analysis/test_layouts \
 	tests/scopecheck/analysis/test_libscope \
 	tests/scopecheck/analysis/test_memory \
@@ -16,7 +17,7 @@ FIXTURES += allocations calls handles.so heaps hidden memory proofs proofs-CLONE
 fixture_flags_allocations = -U_FORTIFY_SOURCE
 fixture_flags_hidden = -U_FORTIFY_SOURCE
 fixture_flags_raw_threads = $(LINK_LIBSCOPE) $(LINK_SHIM)
-FIXTURES += libscope_v1.so
+FIXTURES += kernel_wakers kernel_wakers-RAW libscope_v1.so
 fixture_flags_libscope_v1.so = -Wl,-soname,libscope.so.0
 fixture_flags_tasks = $(LINK_LIBSCOPE)
 

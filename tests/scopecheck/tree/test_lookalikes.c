@@ -68,6 +68,7 @@ START_TEST(a_wait_that_will_end_is_left_alone)
     struct run *driven = start_until_ready("signal-driven");
     struct run *notified = start_until_ready("notified");
     struct run *leased = start_until_ready("leased");
+    struct run *clock_watcher = start_until_ready("clock-watcher");
     struct run *timed =
         START(ARGS(AS_IN_DOCKER, SCOPECHECK, KILL, "perl", "-e", timed_socket), .way = NATIVE);
     g_autoptr(GPtrArray) runs = start_those_that_end_unaided();
@@ -83,6 +84,8 @@ START_TEST(a_wait_that_will_end_is_left_alone)
     expect_unharmed(leased, 0);
     ck_assert_int_eq(mq_send(queue, "", 1, 0), 0);
     expect_unharmed(queued, 0);
+    ck_assert(!kill(clock_watcher->pid, SIGTERM));
+    expect_unharmed(clock_watcher, -SIGTERM);
 }
 END_TEST
 
