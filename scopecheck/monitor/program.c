@@ -69,8 +69,9 @@ static const char *const thread_starters[] = {"pthread_create",
 
 /* A process without the shim tells nobody of its children, and they may have threads. */
 static const char *const program_starters[] = {
-    "execl",   "execle",  "execlp", "execv",       "execve",       "execveat", "execvp",
-    "execvpe", "fexecve", "popen",  "posix_spawn", "posix_spawnp", "system",   NULL};
+    "execl",  "execle",      "execlp",       "execv", "execve",      "execveat",
+    "execvp", "execvpe",     "fexecve",      "popen", "posix_spawn", "posix_spawnp",
+    "system", "pidfd_spawn", "pidfd_spawnp", NULL};
 
 static bool is_part_of_libc(const char *library)
 {

@@ -210,10 +210,10 @@ struct outline *outline_new(const struct snapshot *snapshot)
     struct waits *unsignalled =
         waits->handlers_can_run ? waits_classify(threads, &glibc, runtimes) : NULL;
 
-    bool does_anything =
-        MAY_CALL(threads, "syscall", "system", "popen", "posix_spawn", "posix_spawnp", "execl",
-                 "execle", "execlp", "execv", "execve", "execvp", "execvpe", "fexecve", "execveat",
-                 "wordexp", "ptrace", "pidfd_getfd", "dlsym", "dlvsym");
+    bool does_anything = MAY_CALL(
+        threads, "syscall", "system", "popen", "posix_spawn", "posix_spawnp", "pidfd_spawn",
+        "pidfd_spawnp", "execl", "execle", "execlp", "execv", "execve", "execvp", "execvpe",
+        "fexecve", "execveat", "wordexp", "ptrace", "pidfd_getfd", "dlsym", "dlvsym");
     struct outline *outline = g_new(struct outline, 1);
     *outline = (struct outline){
         .futexes = g_hash_table_new_full(NULL, NULL, NULL, free_futex),

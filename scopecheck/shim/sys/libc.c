@@ -113,14 +113,16 @@ static bool is_same_name(const char *one, const char *other)
     return *one == *other;
 }
 
-void *symbol_in(const struct link_map *module, const char *name)
+/* `hidden` asks for a version that is kept only for programs that were linked long ago. */
+static void *find_symbol(const struct link_map *module, const char *name, bool hidden)
 {
     const Elf64_Sym *symbols = dynamic_table(module, DT_SYMTAB);
     const char *names = dynamic_table(module, DT_STRTAB);
     const Elf64_Versym *versions = dynamic_table(module, DT_VERSYM);
     uint32_t end;
     for (uint32_t i = find_candidates(module, name, &end); symbols && names && i < end; i++) {
-        if (symbols[i].st_shndx == SHN_UNDEF || (versions && versions[i] & VERSION_HIDDEN) ||
+        if (symbols[i].st_shndx == SHN_UNDEF ||
+            (versions && versions[i] & VERSION_HIDDEN) != hidden ||
             !is_same_name(names + symbols[i].st_name, name))
             continue;
         void *address = (void *)(module->l_addr + symbols[i].st_value);
@@ -128,6 +130,11 @@ void *symbol_in(const struct link_map *module, const char *name)
         return chooses ? cpu_resolve(address) : address;
     }
     return NULL;
+}
+
+void *symbol_in(const struct link_map *module, const char *name)
+{
+    return find_symbol(module, name, false);
 }
 
 const struct link_map *module_holding(const void *address)
@@ -142,10 +149,60 @@ const struct link_map *module_holding(const void *address)
     return NULL;
 }
 
+static void *find_after_shim(const char *name, bool hidden)
+{
+    for (const struct link_map *module = shim_module(); module && (module = module->l_next);) {
+        void *function = symbol_in(module, name);
+        if (function)
+            return hidden ? find_symbol(module, name, true) : function;
+    }
+    return NULL;
+}
+
 void *function_after_shim(const char *name)
 {
-    void *function = NULL;
-    for (const struct link_map *module = shim_module(); module && module->l_next && !function;)
-        function = symbol_in(module = module->l_next, name);
-    return function;
+    return find_after_shim(name, false);
+}
+
+/* The index of the version at which the module imports a function, or 0. A GNU hash table leaves
+ * out the imports, which come first, but for those whose address a program takes. */
+static unsigned find_import(const struct link_map *module, const char *name)
+{
+    const Elf64_Sym *symbols = dynamic_table(module, DT_SYMTAB);
+    const char *names = dynamic_table(module, DT_STRTAB);
+    const Elf64_Versym *versions = dynamic_table(module, DT_VERSYM);
+    const uint32_t *table = dynamic_table(module, DT_GNU_HASH);
+    uint32_t end, first = find_candidates(module, name, &end), unhashed = table ? table[1] : 0;
+    for (uint32_t i = 0; symbols && names && versions && (i < end || i < unhashed); i++) {
+        if (i >= unhashed && i < first)
+            i = first;
+        if (symbols[i].st_shndx == SHN_UNDEF && is_same_name(names + symbols[i].st_name, name))
+            return versions[i];
+    }
+    return 0;
+}
+
+/* NULL if it asks for none. */
+static const char *imported_version(const struct link_map *module, const char *name)
+{
+    unsigned index = find_import(module, name);
+    const Elf64_Verneed *library = index ? dynamic_table(module, DT_VERNEED) : NULL;
+    while (library) {
+        const Elf64_Vernaux *version = (const void *)((const char *)library + library->vn_aux);
+        for (unsigned i = 0; i < library->vn_cnt; i++) {
+            if (version->vna_other == index)
+                return (const char *)dynamic_table(module, DT_STRTAB) + version->vna_name;
+            version = (const void *)((const char *)version + version->vna_next);
+        }
+        library =
+            library->vn_next ? (const void *)((const char *)library + library->vn_next) : NULL;
+    }
+    return NULL;
+}
+
+void *function_before_version(const char *name, const char *version, const void *caller)
+{
+    const struct link_map *module = module_holding(caller) ?: first_module();
+    const char *wanted = module ? imported_version(module, name) : NULL;
+    return wanted && !is_same_name(wanted, version) ? find_after_shim(name, true) : NULL;
 }

@@ -75,3 +75,7 @@ void *symbol_in(const struct link_map *module, const char *name);
 /* The first function of that name in a module after the shim, or NULL. Unlike dlsym, it needs no
  * libdl, is quick, and sees into libraries that were opened with RTLD_LOCAL. */
 void *function_after_shim(const char *name);
+
+/* For a function whose meaning changed in `version`: the earlier one, if the code at `caller` was
+ * linked with that; otherwise NULL. The loader binds every version to our one wrapper. */
+void *function_before_version(const char *name, const char *version, const void *caller);

@@ -1,6 +1,8 @@
 /* The functions that the shim wraps, as the program would have found them without it. */
 #pragma once
 
+#include "shim/sys/libc.h"
+
 #include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>
@@ -47,3 +49,8 @@ struct next {
 
 /* Safe at any time: a wrapper may run before the shim's constructor. */
 const struct next *next(void);
+
+/* In a wrapper: the same, but of the version that its caller was linked with. */
+#define NEXT_AS_LINKED(name, changed_in)                                                         \
+    ((__typeof__(name) *)function_before_version(#name, changed_in, __builtin_return_address(0)) \
+         ?: next()->name)

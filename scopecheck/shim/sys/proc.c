@@ -185,3 +185,13 @@ bool proc_ancestor_has_shim(void)
         pid = proc_read(pid, "stat", stat, sizeof stat) ? (pid_t)stat_field(stat, STAT_PARENT) : 0;
     return pid > 0;
 }
+
+pid_t proc_pid_behind(int pidfd)
+{
+    KEEP_ERRNO;
+    char file[32], text[256];
+    write_digits(stpcpy(file, "fdinfo/"), (uint32_t)pidfd);
+    const char *at =
+        proc_read(own_tid(), file, text, sizeof text) ? strstr(text, "\nPid:\t") : NULL;
+    return at ? (pid_t)read_digits(&(const char *){at + strlen("\nPid:\t")}, 10) : 0;
+}

@@ -39,3 +39,6 @@ uintptr_t proc_shim_address(pid_t pid);
 
 /* Whether the shim is known to be loaded in an ancestor of this process. */
 bool proc_ancestor_has_shim(void);
+
+/* The process that one of our pidfds stands for; 0 if unknown. */
+pid_t proc_pid_behind(int pidfd);

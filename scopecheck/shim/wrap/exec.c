@@ -7,6 +7,7 @@
 #include "shim/ledger/ledger.h"
 #include "shim/ledger/records.h"
 #include "shim/sys/next.h"
+#include "shim/sys/proc.h"
 #include "shim/sys/readable.h"
 #include "shim/wrap/interrupt.h"
 #include "shim/wrap/spawn_folder.h"
@@ -229,37 +230,49 @@ EXEC_LIST(execl, execve, false)
 EXEC_LIST(execle, execve, true)
 EXEC_LIST(execlp, execvpe, false)
 
-static int spawn(__typeof__(posix_spawn) *function, const char *search, pid_t *pid,
-                 const char *program, const posix_spawn_file_actions_t *actions,
-                 const posix_spawnattr_t *attributes, char *const arguments[],
-                 char *const environment[])
+struct spawner {
+    __typeof__(posix_spawn) *function;
+    const char *search;
+    bool gives_pidfd;
+};
+
+static int spawn(struct spawner spawner, int *child, const char *program,
+                 const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
+                 char *const arguments[], char *const environment[])
 {
+    if (!spawner.function)
+        return ENOSYS;
     int folder = spawn_folder_open(actions);
-    PREPARE(start, environment, ((struct executable){folder, program, search, folder}));
+    PREPARE(start, environment, ((struct executable){folder, program, spawner.search, folder}));
     spawn_folder_close(folder);
-    pid_t unwanted;
-    pid = pid ? pid : &unwanted;
+    int unwanted;
+    child = child ? child : &unwanted;
     interrupt_yield();
-    int error = function(pid, program, actions, attributes, arguments, start.environment);
-    if (!error && !client_other_launcher(environment))
-        client_notify(NOTICE_SPAWNED, spawn_argument(*pid, start.obstacle), start.name);
-    return error;
+    int error = spawner.function(child, program, actions, attributes, arguments, start.environment);
+    if (error || client_other_launcher(environment))
+        return error;
+    pid_t pid = spawner.gives_pidfd ? proc_pid_behind(*child) : *child;
+    if (pid > 0)
+        client_notify(NOTICE_SPAWNED, spawn_argument(pid, start.obstacle), start.name);
+    return 0;
 }
 
-EXPORT int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
-                       const posix_spawnattr_t *attributes, char *const arguments[],
-                       char *const environment[])
-{
-    return spawn(next()->posix_spawn, NULL, pid, path, actions, attributes, arguments, environment);
-}
+#define SPAWN(name, ...)                                                                        \
+    EXPORT int name(int *child, const char *program, const posix_spawn_file_actions_t *actions, \
+                    const posix_spawnattr_t *attributes, char *const arguments[],               \
+                    char *const environment[])                                                  \
+    {                                                                                           \
+        return spawn((struct spawner){__VA_ARGS__}, child, program, actions, attributes,        \
+                     arguments, environment);                                                   \
+    }
 
-EXPORT int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_actions_t *actions,
-                        const posix_spawnattr_t *attributes, char *const arguments[],
-                        char *const environment[])
-{
-    return spawn(next()->posix_spawnp, search_path(), pid, file, actions, attributes, arguments,
-                 environment);
-}
+SPAWN(posix_spawn, .function = NEXT_AS_LINKED(posix_spawn, "GLIBC_2.15"))
+SPAWN(posix_spawnp, NEXT_AS_LINKED(posix_spawnp, "GLIBC_2.15"), .search = search_path())
+
+/* These came with glibc 2.39. Their callers expect ENOSYS, which an old kernel gives too. */
+__typeof__(posix_spawn) pidfd_spawn, pidfd_spawnp;
+SPAWN(pidfd_spawn, function_after_shim("pidfd_spawn"), .gives_pidfd = true)
+SPAWN(pidfd_spawnp, function_after_shim("pidfd_spawnp"), search_path(), .gives_pidfd = true)
 
 /* The child speaks for itself, but may not get to before the parent has ended the run. */
 EXPORT pid_t fork(void)

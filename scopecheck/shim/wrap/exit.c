@@ -140,7 +140,7 @@ int exit_check_now(int status)
 EXPORT void quick_exit(int status)
 {
     quick_status = status;
-    next()->quick_exit(foreign_exit_status(status));
+    NEXT_AS_LINKED(quick_exit, "GLIBC_2.24")(foreign_exit_status(status));
     __builtin_unreachable();
 }
 

@@ -163,21 +163,10 @@ static int send_by_pidfd(const struct sending *sending)
                                 arguments[3]);
 }
 
-/* 0 if unknown. */
-static pid_t pid_behind(int pidfd)
-{
-    KEEP_ERRNO;
-    char file[32], text[256];
-    write_digits(stpcpy(file, "fdinfo/"), (uint32_t)pidfd);
-    const char *at =
-        proc_read(own_tid(), file, text, sizeof text) ? strstr(text, "\nPid:\t") : NULL;
-    return at ? (pid_t)read_digits(&(const char *){at + strlen("\nPid:\t")}, 10) : 0;
-}
-
 long kill_by_pidfd(const long *arguments)
 {
     int number = (int)arguments[1];
-    pid_t pid = interrupt_bit(number) ? pid_behind((int)arguments[0]) : 0;
+    pid_t pid = interrupt_bit(number) ? proc_pid_behind((int)arguments[0]) : 0;
     struct sending sending = {pid, number, send_by_pidfd, arguments};
     return (pid > 0 ? send_and_await : send_by_pidfd)(&sending);
 }

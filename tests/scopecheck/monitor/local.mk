@@ -13,4 +13,5 @@ SCOPECHECK_TESTS += \
 FIXTURES += healthy healthy.unoptimised
 FIXTURES += churn guest.so hangs jobs parent signalled signalled.static signalled.thread \
 	sleeper threadless.static without_ptrace
+FIXTURES += pidfd_spawn.so
 fixture_flags_churn = $(LINK_LIBSCOPE)

@@ -17,13 +17,19 @@ static const struct {
     {                                                                       \
         mode, ARGS(PARENT, mode, LEAKY), ARGS(PARENT, mode, "/usr/bin/env") \
     }
+#define BY_PIDFD(mode)                                                    \
+    {                                                                     \
+        mode, ARGS(PARENT, mode, FIXTURE("pidfd_spawn.so"), LEAKY),       \
+            ARGS(PARENT, mode, FIXTURE("pidfd_spawn.so"), "/usr/bin/env") \
+    }
 #define BY_SHELL(mode)                                                 \
     {                                                                  \
         mode, ARGS(PARENT, mode, LEAKY_COMMAND),                       \
             ARGS(PARENT, mode, "unset PWD SHLVL _; /usr/bin/env -u _") \
     }
-    BY_FILE("execve"),  BY_FILE("fexecve"), BY_FILE("posix_spawnp"), BY_FILE("syscall"),
-    BY_SHELL("system"), BY_SHELL("popen"),  BY_SHELL("wordexp"),
+    BY_FILE("execve"),   BY_FILE("fexecve"),      BY_FILE("posix_spawnp"),
+    BY_FILE("syscall"),  BY_SHELL("system"),      BY_SHELL("popen"),
+    BY_SHELL("wordexp"), BY_PIDFD("pidfd_spawn"), BY_PIDFD("pidfd_spawnp"),
 };
 
 START_TEST(a_cleared_environment_hides_no_leak)

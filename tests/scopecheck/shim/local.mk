@@ -7,10 +7,12 @@ SCOPECHECK_TESTS += \
 	tests/scopecheck/shim/test_records \
 	tests/scopecheck/shim/test_regions \
 	tests/scopecheck/shim/test_threads \
-	tests/scopecheck/shim/test_unload
+	tests/scopecheck/shim/test_unload \
+	tests/scopecheck/shim/test_versions
 
 FIXTURES += late lost_memory lost_memory.address ordeals \
 	ordeals-OWN_ASAN_OPTIONS.address ordeals.address ordeals.thread other_threads overtaken \
 	overtaken.so regions suite unload unload.unoptimised
+FIXTURES += old_versions old_versions-OLD
 fixture_flags_regions = $(LINK_SHIM)
 fixture_flags_suite = $(LINK_SHIM) $(CHECK_CFLAGS) $(CHECK_LIBS)
