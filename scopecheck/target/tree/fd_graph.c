@@ -8,11 +8,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/kcmp.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 struct fd_graph {
@@ -208,12 +210,30 @@ static bool is_from_outer_namespace(pid_t tid, int fd)
            !proc_process_line_began_by(tid, status.st_ctim);
 }
 
+/* Epolls and timers have no names that tell them apart, so only kcmp can. Where that is refused, a
+ * tree that we did not start may have inherited one from any process that has its like. */
+static bool is_shared_with_outsider(struct fd_graph *fd_graph, const char *object, pid_t tid,
+                                    int fd)
+{
+    if (!g_str_has_prefix(object, "epoll:") && !g_str_has_prefix(object, "timerfd:"))
+        return false;
+    FOR_EACH (const struct holding, holding, fd_graph_holdings(fd_graph, object)) {
+        if (fd_graph_covers(fd_graph, holding->pid) || holding->pid == getpid())
+            continue;
+        long order = syscall(SYS_kcmp, tid, holding->tid, KCMP_FILE, (long)fd, (long)holding->fd);
+        if (!order || (order < 0 && errno != ESRCH && errno != EBADF && !fd_graph->inherited))
+            return true;
+    }
+    return false;
+}
+
 bool fd_graph_may_miss_holders(struct fd_graph *fd_graph, const char *object, pid_t tid, int fd)
 {
     read_holdings(fd_graph);
     bool is_pipe = g_str_has_prefix(object, "pipe:");
     bool has_maker = is_pipe || g_str_has_prefix(object, "socket:");
     return fd_graph->all_astray || is_inherited(fd_graph, object) ||
+           is_shared_with_outsider(fd_graph, object, tid, fd) ||
            (has_maker && is_made_by_stranger(fd_graph, tid, fd)) ||
            (is_pipe && fd_graph->wide && !fd_graph->inherited && is_from_outer_namespace(tid, fd));
 }

@@ -30,8 +30,9 @@ END_TEST
 static const struct {
     const char *name, *program;
 } unshimmed[] = {
-    {"own-child", PLAIN}, {"own-death-signal", PLAIN}, {"requeued", RAW},
-    {"in-file", RAW},     {"cleared-at-exit", RAW},
+    {"own-child", PLAIN},    {"own-death-signal", PLAIN}, {"requeued", RAW},
+    {"in-file", RAW},        {"cleared-at-exit", RAW},    {"shared-timer", PLAIN},
+    {"shared-epoll", PLAIN},
 };
 
 START_TEST(nothing_is_proven_without_the_shim)
