@@ -182,11 +182,14 @@ static const char *set_fail_on(struct options *options, const char *value)
 {
     options->settings.fail_on = 0;
     options->settings.fail_on_unchecked = options->settings.fail_on_growth = false;
-    if (strcmp(value, "none") == 0)
-        return NULL;
+    bool none = false;
     g_auto(GStrv) words = g_strsplit(value, ",", -1);
     for (char **word = words; *word; word++) {
-        if (strcmp(g_strstrip(*word), "unchecked") == 0) {
+        if (strcmp(g_strstrip(*word), "none") == 0) {
+            none = true;
+            continue;
+        }
+        if (strcmp(*word, "unchecked") == 0) {
             options->settings.fail_on_unchecked = true;
             continue;
         }
@@ -202,6 +205,9 @@ static const char *set_fail_on(struct options *options, const char *value)
                    "between";
         options->settings.fail_on |= 1U << verdict;
     }
+    /* Whoever asks only for growth or unchecked wants a stricter run, not one that passes leaks. */
+    if (!options->settings.fail_on && !none)
+        options->settings.fail_on = FAIL_ON_ALL;
     return NULL;
 }
 
@@ -210,6 +216,11 @@ static const char *set_error_exitcode(struct options *options, const char *value
     options->settings.error_exitcode_set = true;
     bool valid = parse_int(value, 0, MAX_STATUS, &options->settings.error_exitcode);
     return valid ? NULL : "a status from 0 to 255";
+}
+
+static const char *set_abort_on_error(struct options *options, const char *value)
+{
+    return parse_switch(value, &options->settings.abort_on_error);
 }
 
 const char *option_set(struct options *options, const struct option_spec *spec, const char *value)
@@ -272,6 +283,8 @@ const struct option_spec option_table[] = {
     {"grace", "SECONDS", "how long threads may take to end", .set = set_grace},
     {"fail-on", "VERDICTS", "(leaked,unjoined,outlived),growth,unchecked", .set = set_fail_on},
     {"error-exitcode", "N", "the exit status for findings (23)", .set = set_error_exitcode},
+    {"abort-on-error", NULL, "fail by SIGABRT, whatever the program's status", set_abort_on_error,
+     .implied = "yes"},
 
     {"help", NULL, "show this help", show_help, "yes", 'h', OPTION_COMMAND_LINE_ONLY, "Help"},
     {"version", NULL, "show the version", show_version, "yes", .flags = OPTION_COMMAND_LINE_ONLY},

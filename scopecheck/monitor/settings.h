@@ -28,7 +28,7 @@ struct settings {
     unsigned fail_on; /* one bit a verdict */
     bool fail_on_unchecked, fail_on_growth;
     int error_exitcode;
-    bool error_exitcode_set;
+    bool error_exitcode_set, abort_on_error;
 
     struct text_style style; /* its `color` is settled when the text is written */
 };

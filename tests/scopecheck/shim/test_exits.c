@@ -62,6 +62,8 @@ static const struct {
     {"failure before --error-exitcode", "--error-exitcode=42", "3", 3},
     {"--fail-on other verdicts", "--fail-on=leaked,unjoined", "0", 0},
     {"--fail-on this verdict", "--fail-on=outlived", "0", 23},
+    {"--fail-on no verdict", "--fail-on=unchecked", "0", 23},
+    {"--fail-on none", "--fail-on=none,unchecked", "0", 0},
 };
 
 START_TEST(status_with_a_finding)
