@@ -37,10 +37,11 @@ function(_scopecheck_time_inside seconds result)
   set(${result} "${limit}e-3" PARENT_SCOPE)
 endfunction()
 
-# A test's limit comes after its command, so it is passed on in the environment.
+# A test's properties come after its command, so what they call for goes in the environment.
 function(_scopecheck_set_limit test)
   get_property(seconds GLOBAL PROPERTY "scopecheck TIMEOUT ${test}")
   get_property(environment GLOBAL PROPERTY "scopecheck ENVIRONMENT ${test}")
+  get_property(abort GLOBAL PROPERTY "scopecheck ABORT ${test}")
   _scopecheck_time_inside("${seconds}" seconds)
   set(options "$ENV{SCOPECHECK_OPTIONS}")
   foreach(variable IN LISTS environment)
@@ -49,7 +50,7 @@ function(_scopecheck_set_limit test)
     endif()
   endforeach()
   _set_tests_properties("${test}" PROPERTIES
-    ENVIRONMENT "${environment};SCOPECHECK_OPTIONS=timeout=${seconds}:${options}")
+    ENVIRONMENT "${environment};SCOPECHECK_OPTIONS=timeout=${seconds}:${abort}${options}")
 endfunction()
 
 # Stores code that passes on the caller's arguments from `first`. As a list they would lose their
@@ -77,6 +78,7 @@ function(add_test test program)
   _scopecheck_default_limit(seconds)
   set_property(GLOBAL PROPERTY "scopecheck TIMEOUT ${test}" "${seconds}")
   set_property(GLOBAL PROPERTY "scopecheck ENVIRONMENT ${test}" "")
+  set_property(GLOBAL PROPERTY "scopecheck ABORT ${test}" "")
   _scopecheck_set_limit("${test}")
 endfunction()
 
@@ -85,10 +87,9 @@ function(_scopecheck_note_property test name value)
     set_property(GLOBAL PROPERTY "scopecheck TIMEOUT ${test}" "${value}")
   elseif(name STREQUAL "ENVIRONMENT")
     set_property(GLOBAL APPEND PROPERTY "scopecheck ENVIRONMENT ${test}" "${value}")
-  elseif(name STREQUAL "PASS_REGULAR_EXPRESSION")
-    # ctest ignores the exit status of such a test.
-    _set_tests_properties("${test}" PROPERTIES FAIL_REGULAR_EXPRESSION
-      "SUMMARY: scopecheck: (0 leaked, (0 unjoined, )?)?[1-9];scopecheck: [^\n]*not checked")
+  elseif(name STREQUAL "PASS_REGULAR_EXPRESSION" OR (name STREQUAL "WILL_FAIL" AND value))
+    # ctest ignores or inverts the exit status of such a test, but fails it if a signal ends it.
+    set_property(GLOBAL PROPERTY "scopecheck ABORT ${test}" "abort-on-error=1:")
   endif()
 endfunction()
 

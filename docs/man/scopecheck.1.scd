@@ -178,10 +178,16 @@ the earlier test's file is renamed instead.
 	is *leaked,unjoined,outlived*. Add *unchecked* to fail, with status 125,
 	if any process could not be checked. Add *growth* to fail if the threads of
 	a creation site were growing at the last check of *--every*, or until
-	shortly before it.
+	shortly before it. If the list has only these two, the default verdicts
+	still fail the run; write *none,growth* to leave them out.
 
 *--error-exitcode*=_N_
 	The exit status for findings, from 0 to 255. The default is 23.
+
+*--abort-on-error*
+	End by *SIGABRT*, without a core, after findings, a timeout or a failure to
+	check, even if the program has failed too. This is for a runner that ignores
+	or inverts the exit status. It needs a program that scopecheck runs.
 
 ## Help
 

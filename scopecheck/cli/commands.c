@@ -53,6 +53,8 @@ static const char *find_misplaced_option(const struct options *options)
         return "--timeout needs a program that scopecheck runs, or --pid with --every";
     if (options->settings.on_hang != ON_HANG_DEFAULT)
         return "--on-hang needs a program that scopecheck runs";
+    if (options->settings.abort_on_error)
+        return "--abort-on-error needs a program that scopecheck runs";
     return NULL;
 }
 

@@ -62,10 +62,17 @@ START_TEST(the_example_fails_in_the_leaking_test_until_it_is_fixed)
     run = fails("grep -q 'temporary wrapper script' smoke && cat always.mk >>Makefile && "
                 "make -j2 check VERBOSE=1");
     expect_text(run, "FAIL smoke (exit status: 23)");
+    run = fails("cp smoke copy.test && make check TESTS=copy.test VERBOSE=1");
+    expect_text(run, "FAIL copy.test (exit status: 23)");
 
     passes("sed -i 's|/\\* The leak: this should be \\(.*\\) \\*/|\\1|' ticker.c");
     run = passes("make -j2 check && ./config.status && make -j2 check-scopecheck");
     expect_text(run, "# PASS:  2");
+
+    run = fails("mkdir old && printf 'AUTOMAKE_OPTIONS = serial-tests\\nTESTS = x\\n' "
+                ">old/Makefile.am && automake old/Makefile && cp old/Makefile.in old/Makefile && "
+                "make check-scopecheck");
+    expect_text(run, "not checked: the tests of ./old/Makefile use the serial harness");
 }
 END_TEST
 
@@ -169,13 +176,19 @@ START_TEST(ctest_keeps_arguments_and_gets_a_report_before_its_limit)
                      "set_tests_properties(own PROPERTIES TIMEOUT 5000 ENVIRONMENT KEPT=yes)\n"
                      "add_test(NAME usual COMMAND printenv SCOPECHECK_OPTIONS)\n"
                      "add_test(NAME by_text COMMAND sh -c \"../demo; echo done\")\n"
-                     "set_tests_properties(by_text PROPERTIES PASS_REGULAR_EXPRESSION done)\n");
+                     "set_tests_properties(by_text PROPERTIES PASS_REGULAR_EXPRESSION done\n"
+                     "  ENVIRONMENT SCOPECHECK_OPTIONS=log-file=log)\n"
+                     "add_test(NAME inverted COMMAND sh -c \"../demo; false\")\n"
+                     "set_tests_properties(inverted PROPERTIES WILL_FAIL TRUE)\n"
+                     "add_test(NAME slow COMMAND sh -c \"sleep \\${LEAK:+999}0; false\")\n"
+                     "set_tests_properties(slow PROPERTIES WILL_FAIL TRUE)\n");
     struct run *run = passes(CMAKE " && cd build/below && ctest -V --timeout 99");
     expect_text(run, "<a;b><><$c>");
     expect_text(run, "2: timeout=4990000e-3:\n2: yes\n");
     expect_text(run, "3: timeout=89100e-3:\n");
-    run = fails("cd build/below && LEAK=1 ctest");
-    expect_text(run, "1 tests failed out of 4");
+    run = fails("cd build/below && LEAK=1 ctest -E slow");
+    expect_text(run, "2 tests failed out of 5");
+    fails("cd build/below && LEAK=1 SCOPECHECK_OPTIONS=timeout=0.1 ctest -R slow");
 }
 END_TEST
 

@@ -281,6 +281,8 @@ static int run(struct launcher *launcher, char *const *program)
         hang_watch_explain(launcher->hangs);
     watch_end(launcher->watch);
     int status = session_finish(launcher->session);
+    if ((status || launcher->killed) && launcher->session->settings->abort_on_error)
+        return child_mirror_end(&(siginfo_t){.si_code = CLD_KILLED, .si_status = SIGABRT});
     if (launcher->killed)
         return status ? status : STATUS_TIMEOUT;
     int own = child_mirror_end(&launcher->end);
