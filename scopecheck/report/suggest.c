@@ -149,6 +149,17 @@ static void append_last_resort(GString *rule, const struct process_report *proce
     }
 }
 
+/* All scripts have their interpreter's name, and many have a <module> or a main that starts a
+ * thread. Only the file tells them apart. */
+static void append_script(GString *rule, const struct stack *created)
+{
+    const struct frame *creator = stack_innermost_own(created);
+    if (!creator || !creator->language || !creator->file)
+        return;
+    const char *name = basename(creator->file);
+    append_term(rule, name == creator->file ? "created=^" : "created=/", name);
+}
+
 static void append_test(GString *rule, const struct finding *finding)
 {
     g_autofree char *test = subject_test(finding);
@@ -195,6 +206,8 @@ char *suggest_suppression(const struct process_report *process, const struct fin
             append_last_resort(rule, process, finding);
         append_test(rule, finding);
     }
+    if (!finding->test)
+        append_script(rule, finding->created);
     g_autofree char *program = subject_program(process);
     if (*program)
         append_term(rule, "program=^", program);

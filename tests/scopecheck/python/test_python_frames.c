@@ -129,6 +129,18 @@ START_TEST(rules_name_python_functions_and_files)
 }
 END_TEST
 
+START_TEST(a_baseline_of_one_script_excuses_no_other)
+{
+    const char *leak = "import threading\n"
+                       "threading.Thread(target=threading.Event().wait, daemon=True).start()\n";
+    write_file("old.py", leak);
+    write_file("also_old.py", leak);
+    expect_status(RUN(ARGS(INTERPRETER, "old.py"), ARGS("--gen-suppressions=rules")), 0);
+    expect_status(RUN(ARGS(INTERPRETER, "./old.py"), ARGS("--suppressions=rules")), 0);
+    expect_status(RUN(ARGS(INTERPRETER, "also_old.py"), ARGS("--suppressions=rules")), 23);
+}
+END_TEST
+
 START_TEST(every_format_has_the_python_line)
 {
     const struct run *run =
@@ -157,5 +169,6 @@ void add_tests(TCase *tests)
     else
         add_skipped(tests, so_it_is_in_a_greenlet->name, "python3-greenlet");
     tcase_add_test(tests, rules_name_python_functions_and_files);
+    tcase_add_test(tests, a_baseline_of_one_script_excuses_no_other);
     tcase_add_test(tests, every_format_has_the_python_line);
 }
