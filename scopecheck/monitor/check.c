@@ -80,6 +80,9 @@ static void visit(struct snapshot *snapshot, void *data)
     visitor->too_vague = is_too_vague(visitor, snapshot);
     if (visitor->partly_held && visitor->last_try && !snapshot->unsteady)
         snapshot->unsteady = "threads that could not be stopped kept changing its locks";
+    visitor->session->missed_creations |= session_is_root(visitor->session, visitor->member) &&
+                                          snapshot->threads->len > 1 &&
+                                          !modules_shim(snapshot->modules);
     visitor->check->question.functions = visitor->session->settings->scopes;
     visitor->check->question.for_limits = visitor->session->settings->keeps_baseline ||
                                           suppressions_have_limits(visitor->session->rules);

@@ -264,6 +264,10 @@ int session_finish(struct session *session)
         complain(session,
                  g_error_new(SCOPECHECK_ERROR, ERROR_FAILED,
                              "--scope=%s: no such function in any process that was checked", name));
+    if (session->missed_creations && settings->scopes->len)
+        complain(session, g_error_new(SCOPECHECK_ERROR, ERROR_FAILED,
+                                      "--scope was not checked: without the shim, nothing says "
+                                      "where a thread was started"));
 
     size_t failing = session->ended_hang;
     FOR_EACH (const struct process_report, process, session->report->processes)

@@ -66,6 +66,7 @@ struct session {
     /* An interpreter had freed its functions before we looked, as one does that starts no thread.
      */
     bool missed_functions;
+    bool missed_creations; /* a process that the user asked about had threads, but no shim */
     struct report *report;
     struct rounds rounds; /* of --every */
     GPtrArray

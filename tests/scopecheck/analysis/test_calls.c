@@ -63,6 +63,17 @@ START_TEST(a_name_that_matches_nothing_is_an_error)
 }
 END_TEST
 
+START_TEST(a_process_without_the_shim_is_no_pass)
+{
+    struct run *target = START(ARGS(FIXTURE("calls"), "direct", "leak"), .way = NATIVE);
+    run_await(target, "resting");
+    g_autofree char *pid = g_strdup_printf("--pid=%d", target->pid);
+    struct run *run = RUN(NULL, ARGS(pid, "--scope=handle_request"));
+    expect_status(run, 125);
+    expect_text(run, "--scope was not checked");
+}
+END_TEST
+
 START_TEST(the_name_may_be_in_a_library_that_comes_and_goes)
 {
     struct run *run = RUN(ARGS(FIXTURE("calls"), "load-and-unload", "clean", FIXTURE("plugin.so")),
@@ -88,4 +99,5 @@ void add_tests(TCase *tests)
     add_both_ways(tests, a_name_that_matches_nothing_is_an_error, 0, "");
     add_both_ways(tests, the_name_may_be_in_a_library_that_comes_and_goes, 0, "");
     tcase_add_test(tests, the_name_may_be_in_a_descendant);
+    tcase_add_test(tests, a_process_without_the_shim_is_no_pass);
 }
