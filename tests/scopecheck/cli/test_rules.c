@@ -56,6 +56,25 @@ START_TEST(a_rule_matches_what_it_says)
 }
 END_TEST
 
+/* As in a long watch of workers that rename themselves for each request. */
+START_TEST(a_name_matches_after_megabytes_of_others)
+{
+    struct report *report = sample_server();
+    struct suppressions *suppressions = apply("thread:name=^known$", report);
+    struct finding *thread = THREAD(report, 0);
+    char name[1024];
+    thread->name = name;
+    for (int i = 0; i < 4096; i++) {
+        g_snprintf(name, sizeof name, "%01000d", i);
+        suppressions_apply(suppressions, FIRST_PROCESS(report));
+    }
+    ck_assert(!thread->suppressed);
+    g_strlcpy(name, "known", sizeof name);
+    suppressions_apply(suppressions, FIRST_PROCESS(report));
+    ck_assert(thread->suppressed);
+}
+END_TEST
+
 static const char *const number_signs[] = {
     "thread:^run::{lambda()#1}$",
     "thread:lambda()#1 # the first",
@@ -197,6 +216,7 @@ void add_tests(TCase *tests)
     ADD_ROWS(tests, a_mistake_is_named_with_its_line, mistakes);
     tcase_add_test(tests, what_is_no_text_file_is_refused);
     tcase_add_test(tests, a_background_rule_needs_the_whole_stack_and_excuses_no_proof);
+    tcase_add_test(tests, a_name_matches_after_megabytes_of_others);
     tcase_add_test(tests, hits_are_counted);
     tcase_add_loop_test(tests, generated_rules_round_trip, 0, 3);
     tcase_add_test(tests, a_generated_rule_names_the_users_own_functions);

@@ -38,6 +38,14 @@ START_TEST(an_unchecked_descendant_keeps_its_status)
 }
 END_TEST
 
+START_TEST(an_unchecked_program_keeps_its_own_failure)
+{
+    struct run *run = run_without_analyser(ARGS(FIXTURE("exits"), "return", "7", "leak"), "");
+    expect_text(run, "not checked");
+    expect_status(run, 7);
+}
+END_TEST
+
 START_TEST(a_join_finds_the_latest_thread_with_its_handle)
 {
     struct run *run = run_without_analyser(ARGS(FIXTURE("overtaken")), FIXTURE("overtaken.so"));
@@ -61,6 +69,7 @@ void add_tests(TCase *tests)
 {
     use_scratch_folders(tests);
     ADD_ROWS(tests, it_asks_only_about_the_programs_threads, modes);
+    tcase_add_test(tests, an_unchecked_program_keeps_its_own_failure);
     tcase_add_test(tests, a_join_finds_the_latest_thread_with_its_handle);
     tcase_add_test(tests, an_unchecked_descendant_keeps_its_status);
     tcase_add_test(tests, the_report_is_that_of_the_last_program_in_the_process);

@@ -71,6 +71,17 @@ START_TEST(a_leak_never_passes)
 }
 END_TEST
 
+START_TEST(a_hidden_process_keeps_its_own_failure)
+{
+    struct run *run = RUN(ARGS(FIXTURE("exits"), "return", "7", "leak"),
+                          .env = ARGS(format("LD_PRELOAD=%s", FIXTURE("confine.so")),
+                                      "ASAN_OPTIONS=verify_asan_link_order=0", "HIDDEN_FILES=*",
+                                      format("HIDDEN_ERRNO=%d", ENOENT)));
+    expect_status(run, 7);
+    expect_text(run, "which /proc hides");
+}
+END_TEST
+
 START_TEST(no_proof_is_false)
 {
     static const char *const places[] = {"unix-stream", "unix-datagram", "tcp",      "backlog",
@@ -141,6 +152,7 @@ void add_tests(TCase *tests)
     for (int row = 0; row < (int)G_N_ELEMENTS(confinements); row++)
         if (confinements[row].outcome != UNCHECKED)
             add_row(tests, no_proof_is_false, row, "%s", confinements[row].name);
+    tcase_add_test(tests, a_hidden_process_keeps_its_own_failure);
     tcase_add_test(tests, docker_costs_a_preloaded_program_no_proof);
     ADD_ROWS(tests, docker_costs_a_proof_only_beside_a_sockets_timeout, receivers);
     tcase_add_test(tests, a_process_that_cannot_be_read_is_not_dead);
