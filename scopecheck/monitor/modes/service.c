@@ -1,5 +1,6 @@
 /* The analyser of one preloaded program. It stays until the program ends, so that every check goes
  * into one report. */
+#include "abi/tree_mark.h"
 #include "monitor/loop.h"
 #include "monitor/modes/modes.h"
 #include "monitor/occasions/answers.h"
@@ -59,6 +60,41 @@ static bool has_something_to_say(const struct service *service)
                summary.threads[VERDICT_OUTLIVED];
 }
 
+/* The outermost ancestor that has the shim, or 0. */
+static pid_t first_of_tree(pid_t pid)
+{
+    pid_t first = 0;
+    while (pid > 0) {
+        g_autofree char *status = procfs_read(pid, "status");
+        pid = status ? (pid_t)strtol(procfs_field(status, "PPid"), NULL, 10) : 0;
+        g_autofree char *mappings = pid > 0 ? procfs_read(pid, "maps") : NULL;
+        if (mappings && strstr(mappings, "/libscopecheck.so"))
+            first = pid;
+    }
+    return first;
+}
+
+static void mark_first_of_tree(pid_t descendant)
+{
+    pid_t first = first_of_tree(descendant);
+    struct rlimit limit;
+    if (!first || prlimit(first, TREE_MARK_LIMIT, NULL, &limit) != 0)
+        return;
+    limit.rlim_cur = tree_mark(first);
+    prlimit(first, TREE_MARK_LIMIT, &limit, NULL);
+}
+
+/* What its descendants' findings add to the status of the first process. */
+static int status_of_tree(const struct service *service)
+{
+    struct rlimit limit;
+    if (prlimit(service->pid, TREE_MARK_LIMIT, NULL, &limit) != 0 ||
+        limit.rlim_cur != tree_mark(service->pid))
+        return 0;
+    stream_message(service->text_fd, "a descendant of pid %d has reported findings", service->pid);
+    return service->session->settings->error_exitcode;
+}
+
 /* A descendant's status is its parent's business: tar would take xz's 23 for a failure. */
 static int decide_status(struct session *session, const struct message *message, void *data)
 {
@@ -66,6 +102,10 @@ static int decide_status(struct session *session, const struct message *message,
     int status =
         !service->descendant || has_something_to_say(service) ? session_finish(session) : 0;
     service->finished = true;
+    if (service->descendant && status && status == session->settings->error_exitcode)
+        mark_first_of_tree(service->pid);
+    else if (!service->descendant && !status)
+        status = status_of_tree(service);
     bool ours = !service->descendant || session->settings->error_exitcode_set;
     return ours && !(message->argument & 0xff) ? status : (int)message->argument;
 }

@@ -1,5 +1,6 @@
 #include "shim/client/client.h"
 
+#include "abi/tree_mark.h"
 #include "shim/client/analyser.h"
 #include "shim/client/environment.h"
 #include "shim/client/socket.h"
@@ -84,11 +85,19 @@ void client_note_missed_check(void)
     missed_check = true;
 }
 
+static bool descendant_had_findings(void)
+{
+    struct rlimit limit;
+    return kernel(SYS_prlimit64, 0, TREE_MARK_LIMIT, NULL, &limit) == 0 &&
+           limit.rlim_cur == tree_mark(scopecheck_ledger.pid);
+}
+
 bool client_expects_exit(void)
 {
     if (missed_check || client_wants_modules())
         return true;
-    return !has_launcher && (has_asked || (environment_options() && !scopecheck_ledger.generation));
+    return !has_launcher && (has_asked || (!scopecheck_ledger.generation &&
+                                           (environment_options() || descendant_had_findings())));
 }
 
 static struct message compose(enum message_kind kind, uint64_t argument, const char *text)

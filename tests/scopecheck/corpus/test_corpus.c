@@ -78,16 +78,6 @@ static void expect_creation_line(const struct run *run, const char *source, int 
     expect(run, found, "no creation stack has %s:%d", file, line);
 }
 
-/* Without the launcher, findings in a descendant are reported but change no status. */
-static bool fails_the_run(const struct run *run)
-{
-    json_t *summary = json_object_get(run->json, "summary");
-    json_int_t faults = 0;
-    for (const char *const *verdict = ARGS("leaked", "unjoined", "outlived"); *verdict; verdict++)
-        faults += json_integer_value(json_object_get(summary, *verdict));
-    return faults > 0;
-}
-
 START_TEST(corpus)
 {
     const char *source = sources.gl_pathv[_i / SETTINGS];
@@ -99,8 +89,7 @@ START_TEST(corpus)
     expect_counts(run, .leaked = expected(lines[0], "leaked="),
                   .unjoined = expected(lines[0], "unjoined="),
                   .outlived = expected(lines[0], "outlived="));
-    bool in_child_alone = setting->way == PRELOAD && strstr(text, "fork()") && !fails_the_run(run);
-    expect_status(run, in_child_alone ? 0 : 23);
+    expect_status(run, 23);
     expect_text(run, "SUMMARY: scopecheck: ");
     for (int i = 0; lines[i] && !is_python(source); i++)
         if (strstr(lines[i], "created-here"))

@@ -31,7 +31,7 @@ START_TEST(every_process_is_checked)
     expect_counts(run, .outlived = tree->in_parent + tree->in_children);
 
     bool launcher = WAY(_i) == LAUNCHER;
-    expect_status(run, tree->in_parent || (launcher && tree->in_children) ? 23 : 0);
+    expect_status(run, tree->in_parent || tree->in_children ? 23 : 0);
     size_t reports = launcher ? 1 : 1 + tree->in_children;
     expect(run, json_array_size(run->reports) == reports, "not %zu reports", reports);
     if (launcher && run->status)
