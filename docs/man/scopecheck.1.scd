@@ -244,7 +244,7 @@ signal. Otherwise:
 	The program could not be run, or was not found.
 
 With *LD_PRELOAD* alone, descendants keep their own status unless
-*error-exitcode* is set.
+*error-exitcode* is set. Their findings count in the first process's.
 
 # EXAMPLES
 
