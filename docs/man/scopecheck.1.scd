@@ -185,8 +185,8 @@ the earlier test's file is renamed instead.
 	The exit status for findings, from 0 to 255. The default is 23.
 
 *--abort-on-error*
-	End by *SIGABRT*, without a core, after findings, a timeout or a failure to
-	check, even if the program has failed too. This is for a runner that ignores
+	End by *SIGABRT*, without a core, after findings, a timeout or a failure to run or
+	check the program, even if that has failed too. This is for a runner that ignores
 	or inverts the exit status. It needs a program that scopecheck runs.
 
 ## Help

@@ -115,10 +115,13 @@ static int check_target(struct session *session, struct options *options, GError
 int command_check(struct options *options)
 {
     g_autoptr(GError) error = NULL;
+    const bool aborts = options->program && options->settings.abort_on_error;
     struct session *session = open_session(options, &error);
     int status = session ? check_target(session, options, &error) : STATUS_UNCHECKED;
     if (error)
         stream_message(STDERR_FILENO, "%s", error->message);
+    if (error && aborts)
+        launcher_abort();
     listener_close(session);
     session_free(session);
     return status;

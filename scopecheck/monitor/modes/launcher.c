@@ -269,6 +269,11 @@ static int start(struct launcher *launcher, char *const *program, const char *sh
     return 0;
 }
 
+void launcher_abort(void)
+{
+    child_mirror_end(&(siginfo_t){.si_code = CLD_KILLED, .si_status = SIGABRT});
+}
+
 static int run(struct launcher *launcher, char *const *program)
 {
     launcher->watch = watch_new(launcher->session);
@@ -282,7 +287,7 @@ static int run(struct launcher *launcher, char *const *program)
     watch_end(launcher->watch);
     int status = session_finish(launcher->session);
     if ((status || launcher->killed) && launcher->session->settings->abort_on_error)
-        return child_mirror_end(&(siginfo_t){.si_code = CLD_KILLED, .si_status = SIGABRT});
+        launcher_abort();
     if (launcher->killed)
         return status ? status : STATUS_TIMEOUT;
     int own = child_mirror_end(&launcher->end);
@@ -298,6 +303,8 @@ int launcher_run(struct session *session, char *const *program, const char *shim
         launcher.hangs = hang_watch_new(session, true);
         let_go_of_inherited(session, needs_fd);
         status = run(&launcher, program);
+    } else if (session->settings->abort_on_error) {
+        launcher_abort();
     }
     server_free(launcher.server);
     hang_watch_free(launcher.hangs);

@@ -9,6 +9,9 @@
 int launcher_run(struct session *session, char *const *program, const char *shim,
                  bool (*needs_fd)(const struct session *session, int fd));
 
+/* For --abort-on-error: ends by SIGABRT, and dumps no core. */
+void launcher_abort(void);
+
 /* Checks processes that we did not start, and their descendants, once or for as long as --every
  * says. `pids` holds at least one pid_t. */
 bool attachment_run(struct session *session, const GArray *pids, GError **error);

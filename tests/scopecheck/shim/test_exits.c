@@ -75,6 +75,16 @@ START_TEST(status_with_a_finding)
 }
 END_TEST
 
+START_TEST(abort_on_error_is_for_our_failures_alone)
+{
+    const char *const *option = ARGS("--abort-on-error");
+    expect_status(RUN(ARGS(EXITS, "return", "3"), option), 3);
+    expect_status(RUN(ARGS(EXITS, "return", "3", "leak"), option), -SIGABRT);
+    expect_status(RUN(ARGS("./missing"), option), -SIGABRT);
+    expect_status(RUN(ARGS("true"), ARGS(*option, "--suppressions=missing")), -SIGABRT);
+}
+END_TEST
+
 static const struct {
     const char *name;
     int number;
@@ -138,4 +148,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, an_exit_that_was_not_seen_is_no_pass);
     tcase_add_test(tests, findings_survive_a_launcher_without_stderr);
     add_both_ways(tests, log_file_takes_the_text, 0, "");
+    tcase_add_test(tests, abort_on_error_is_for_our_failures_alone);
 }
