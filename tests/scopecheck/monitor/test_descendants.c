@@ -36,7 +36,7 @@ START_TEST(a_cleared_environment_hides_no_leak)
 {
     struct run *run = RUN(starts[ROW(_i)].leaky, .way = WAY(_i));
     expect_counts(run, .leaked = 1);
-    expect_status(run, WAY(_i) == LAUNCHER ? 23 : 0);
+    expect_status(run, 23);
 }
 END_TEST
 
