@@ -20,7 +20,8 @@ tests/platforms/older_layouts.c: scopecheck/analysis/glibc/layouts.c
 PLATFORM_NEEDS = scopecheck/scopecheck scopecheck/libscopecheck.la $(CORPUS_STAMPS) \
 	scopecheck/scopecheck-older-table tests/platforms/as_in_docker \
 	$(addprefix tests/scopecheck/,analysis/test_layouts analysis/test_proofs corpus/test_corpus) \
-	$(addprefix $(FIXTURE_FOLDER)/,allocations heaps $(filter proofs%,$(FIXTURES)))
+	tests/scopecheck/gate/test_blame \
+	$(addprefix $(FIXTURE_FOLDER)/,allocations heaps lingering lingering.so $(filter proofs%,$(FIXTURES)))
 
 # What the platform arm64 runs, in a cross build: TEST or TEST:ROWS, with "?" for a space in ROWS.
 # Those in ARM_PLAIN_TESTS run a second time, on programs that sign no return address.

@@ -36,3 +36,11 @@ void add_skipped(TCase *tests, const char *name, const char *needs)
 {
     add_row(tests, skipped, 0, "%s # SKIP needs %s", name, needs);
 }
+
+void add_unless(TCase *tests, const TTest *test, int row, const char *missing)
+{
+    if (missing)
+        add_skipped(tests, test->name, missing);
+    else
+        add_row(tests, test, row, "%d", row);
+}

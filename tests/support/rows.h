@@ -15,3 +15,6 @@ void add_row(TCase *tests, const TTest *test, int row, const char *name_format, 
 
 /* Reports `name` as skipped, for want of what `needs` names. */
 void add_skipped(TCase *tests, const char *name, const char *needs);
+
+/* Adds that row of the test, or skips it if something that it needs is `missing`. */
+void add_unless(TCase *tests, const TTest *test, int row, const char *missing);

@@ -8,6 +8,13 @@
 
 enum { LONGEST_ENTRY_POINT = 1024 };
 
+/* Some builds of pthread_once call their slow path instead, and it is all that they call. */
+static bool leads_to(const char *name, const uint8_t *code, uint64_t address, uint64_t function)
+{
+    return cpu_jump_target(code, address) == function ||
+           (g_str_equal(name, "pthread_once") && cpu_callee(code, address).address == function);
+}
+
 /* These jump to a slow path that has no exported name, and so leave no frame of their own. */
 static const char *name_jumping_to(const struct thread_table *threads, uint64_t function)
 {
@@ -21,7 +28,7 @@ static const char *name_jumping_to(const struct thread_table *threads, uint64_t 
         if (!memory_peek(threads->snapshot->memory, start, code, sizeof code))
             continue;
         for (size_t at = 0; at + CPU_LONGEST_JUMP <= sizeof code; at++)
-            if (cpu_jump_target(code + at, start + at) == function &&
+            if (leads_to(names[i], code + at, start + at, function) &&
                 g_strcmp0(module_export_at(libc, start + at), names[i]) == 0)
                 return names[i];
     }

@@ -25,7 +25,7 @@ static const struct runtime {
     {"gcc's TSan", "gcc", "thread.c", .flags = "-fsanitize=thread"},
     {"clang's TSan", "clang", "thread.c", .flags = "-fsanitize=thread"},
     {"gcc's ASan", "gcc", "thread.c", .flags = "-fsanitize=address"},
-    {"Qt", "g++", "qt.cc", .flags = "-fPIC $(pkg-config --cflags --libs Qt5Core)"},
+    {"Qt", "g++", "qt.cc", .flags = "-fPIC $(pkg-config --cflags Qt5Core) -lQt5Core"},
     {"Boehm's collector", "gcc", "libraries.c", .flags = "-DBOEHM -lgc"},
     {"OpenBLAS", "gcc", "libraries.c", .flags = "-DOPENBLAS -lopenblas"},
     {"FFTW", "gcc", "libraries.c", .flags = "-DFFTW -lfftw3_threads -lfftw3"},

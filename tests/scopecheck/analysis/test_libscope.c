@@ -186,7 +186,8 @@ void add_tests(TCase *tests)
                 explained_modes[i].name);
     tcase_add_test(tests, a_static_libscope_is_understood_too);
     tcase_add_test(tests, the_shim_is_not_needed);
-    tcase_add_loop_test(tests, a_dump_of_the_first_libscope_is_read, KERNEL, GCORE + 1);
+    for (int dumper = KERNEL; dumper <= GCORE; dumper++)
+        add_unless(tests, a_dump_of_the_first_libscope_is_read, dumper, dumper_needs(dumper));
     tcase_add_test(tests, a_deadlock_through_a_join_ends_the_process);
     tcase_add_test(tests, a_scope_that_could_not_be_checked_fails_the_run);
 }

@@ -186,14 +186,6 @@ START_TEST(a_pipe_from_outside_the_pid_namespace_may_have_other_writers)
 }
 END_TEST
 
-static void add_unless(TCase *tests, const TTest *test, int row, const char *missing)
-{
-    if (missing)
-        add_skipped(tests, test->name, missing);
-    else
-        add_row(tests, test, row, "%d", row);
-}
-
 void add_tests(TCase *tests)
 {
     use_scratch_folders(tests);
