@@ -1,5 +1,5 @@
 #!/bin/bash
-# Runs configure where pkg-config finds no library at all, and prints TAP.
+# Runs configure where pkg-config finds no library that can be used, and prints TAP.
 # shellcheck disable=SC2317 # `check` calls the functions
 set -u
 : "${top_srcdir:?}"
@@ -24,7 +24,16 @@ names_missing_packages() {
     done
 }
 
+# As in a cross build, where pkg-config answers for the build machine.
+offer_foreign_libunwind() {
+    mkdir "$work/foreign"
+    echo '#error this is for another CPU' >"$work/foreign/libunwind.h"
+    printf '%s\n' 'Name: libunwind' 'Description:' 'Version: 1' "Cflags: -I$work/foreign" \
+        >"$work/libunwind.pc"
+}
+
 builds_libscope_alone() {
+    offer_foreign_libunwind
     configure CPPFLAGS=-U__linux__ --prefix="$work/a b" --libdir="$work/a b/lib64" --disable-static
     [ "$status" -eq 0 ]
     grep -q 'scopecheck needs x86-64 or AArch64 Linux.*building libscope alone' messages
