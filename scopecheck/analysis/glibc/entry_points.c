@@ -79,7 +79,7 @@ struct entry_point *entry_points_find(const struct thread_table *threads)
     return all;
 }
 
-bool entry_points_has_raw_call(const struct thread_table *threads, uint8_t number)
+bool entry_points_has_raw_call(const struct thread_table *threads, uint16_t number)
 {
     const uint8_t codes[][GLIBC_CPU_PASS_SYSCALL_NUMBER_SIZE] =
         GLIBC_CPU_PASS_SYSCALL_NUMBER(number);

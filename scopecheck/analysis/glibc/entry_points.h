@@ -19,5 +19,5 @@ struct entry_point *entry_points_find(const struct thread_table *threads);
 /* The name of the function at `pc`, or of the one whose slow path that is; or NULL. */
 const char *entry_points_name(const struct thread_table *threads, uint64_t pc);
 
-/* Whether some code may pass this number, which is below 256, to syscall(). */
-bool entry_points_has_raw_call(const struct thread_table *threads, uint8_t number);
+/* Whether some code may pass this number to syscall(). */
+bool entry_points_has_raw_call(const struct thread_table *threads, uint16_t number);

@@ -142,7 +142,7 @@ static bool began_without_alarm(const struct thread_table *threads)
     pid_t pid = threads->snapshot->pid;
     return read_alarm(threads) < 0 && proc_thread_flags(pid, pid) & PROC_THREAD_FORKED &&
            !entry_points_has_raw_call(threads, SYS_setitimer) &&
-           (CPU_SYS_ALARM < 0 || !entry_points_has_raw_call(threads, (uint8_t)CPU_SYS_ALARM));
+           (CPU_SYS_ALARM < 0 || !entry_points_has_raw_call(threads, (uint16_t)CPU_SYS_ALARM));
 }
 
 static bool may_have_closed_under_waiter(const struct thread_table *threads)

@@ -60,8 +60,10 @@ struct interruptions interruptions_read(const struct thread_table *threads,
         first && !threads->ending &&
         (imports_has(threads, "pthread_sigmask") || imports_has(threads, "sigprocmask") ||
          imports_has(threads, "pthread_exit"));
-    found.kills_by_id =
-        imports_has(threads, "tgkill") || entry_points_has_raw_call(threads, SYS_tgkill);
+    found.kills_by_id = imports_has(threads, "tgkill") ||
+                        entry_points_has_raw_call(threads, SYS_tgkill) ||
+                        entry_points_has_raw_call(threads, SYS_tkill) ||
+                        entry_points_has_raw_call(threads, SYS_rt_tgsigqueueinfo);
     found.kills = imports_has(threads, "pthread_kill") || imports_has(threads, "pthread_sigqueue");
     return found;
 }

@@ -7,12 +7,12 @@
 /* In a jmp_buf: how far these lie from the saved stack pointer. */
 enum { GLIBC_CPU_SP_TO_FRAME = -5 * 8, GLIBC_CPU_SP_TO_PC = 8 };
 
-/* The instructions that may pass a number below 256 to syscall(): mov $number, %edi. */
-#define GLIBC_CPU_PASS_SYSCALL_NUMBER(number) \
-    {                                         \
-        {                                     \
-            0xbf, number, 0, 0, 0             \
-        }                                     \
+/* The instructions that may pass a number to syscall(): mov $number, %edi. */
+#define GLIBC_CPU_PASS_SYSCALL_NUMBER(number)          \
+    {                                                  \
+        {                                              \
+            0xbf, (number) % 256, (number) / 256, 0, 0 \
+        }                                              \
     }
 enum { GLIBC_CPU_PASS_SYSCALL_NUMBER_SIZE = 5 };
 

@@ -23,7 +23,7 @@ static const struct protocol {
 struct socket_entry {
     ino_t inode, peer; /* the second is that of a Unix socket */
     char *ends;        /* of an established TCP connection: "LOCAL REMOTE"; or NULL */
-    bool drained, stream;
+    bool drained, stream, is_unix_listener;
     bool has_unsent, held_up; /* by the other end's full buffer */
 };
 
@@ -115,6 +115,7 @@ static void add_unix_socket(struct socket_queues *queues, struct nlmsghdr *heade
     struct socket_entry *entry =
         add_socket(queues, socket->udiag_ino,
                    socket->udiag_type != SOCK_DGRAM && socket->udiag_state != TCP_LISTEN);
+    entry->is_unix_listener = socket->udiag_state == TCP_LISTEN;
     int size = (int)NLMSG_PAYLOAD(header, sizeof *socket);
     for (struct rtattr *at = (void *)(socket + 1); RTA_OK(at, size); at = RTA_NEXT(at, size))
         if (at->rta_type == UNIX_DIAG_RQLEN)
@@ -181,6 +182,13 @@ bool socket_is_drained(struct socket_queues *queues, const char *path, ino_t ino
         return true;
     const struct socket_entry *entry = g_hash_table_lookup(queues->by_inode, (void *)inode);
     return entry && entry->drained;
+}
+
+bool socket_has_unix_caller(struct socket_queues *queues, const char *path, ino_t inode)
+{
+    load_tables(queues, path);
+    const struct socket_entry *entry = g_hash_table_lookup(queues->by_inode, (void *)inode);
+    return entry && entry->is_unix_listener && !entry->drained;
 }
 
 static const struct socket_entry *find_peer(const struct socket_queues *queues,

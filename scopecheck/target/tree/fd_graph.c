@@ -71,13 +71,18 @@ const GPtrArray *fd_graph_holdings(struct fd_graph *fd_graph, const char *object
     return holdings_of(read_holdings(fd_graph), object);
 }
 
+static ino_t inode_of(const char *object)
+{
+    return strtoull(strchr(object, '[') + 1, NULL, 10);
+}
+
 struct socket_peer fd_graph_peer(struct fd_graph *fd_graph, const char *object, pid_t tid, int fd)
 {
     if (!g_str_has_prefix(object, "socket:["))
         return (struct socket_peer){0};
     fd_graph->sockets = fd_graph->sockets ?: socket_queues_new(tid);
     g_autofree char *path = fds_path(tid, fd);
-    return socket_peer(fd_graph->sockets, path, strtoull(strchr(object, '[') + 1, NULL, 10));
+    return socket_peer(fd_graph->sockets, path, inode_of(object));
 }
 
 static struct socket_peer peer_of(struct fd_graph *fd_graph, const struct holding *holding)
@@ -91,12 +96,21 @@ static const GPtrArray *holdings_of_peer(struct fd_graph *fd_graph, struct socke
     return fd_graph_holdings(fd_graph, object);
 }
 
+/* Linux 5.10 does not count the descriptors in a connection that has yet to be accepted. */
+static bool has_unix_caller(struct fd_graph *fd_graph, const struct holding *holding)
+{
+    fd_graph->sockets = fd_graph->sockets ?: socket_queues_new(holding->tid);
+    g_autofree char *path = fds_path(holding->tid, holding->fd);
+    return socket_has_unix_caller(fd_graph->sockets, path, inode_of(holding->object));
+}
+
 /* Whether descriptors wait in this socket that the tree may have sent. */
 static bool has_ours_in_flight(struct fd_graph *fd_graph, struct holding *holding)
 {
-    if (!g_str_has_prefix(holding->object, "socket:") ||
-        !strtol(procfs_field(holding_information(holding), "scm_fds"), NULL, 10))
+    if (!g_str_has_prefix(holding->object, "socket:"))
         return false;
+    if (!strtol(procfs_field(holding_information(holding), "scm_fds"), NULL, 10))
+        return fd_graph_covers(fd_graph, holding->pid) && has_unix_caller(fd_graph, holding);
     const GPtrArray *senders = holdings_of_peer(fd_graph, peer_of(fd_graph, holding));
     FOR_EACH (const struct holding, sender, senders)
         if (fd_graph_covers(fd_graph, sender->pid))

@@ -13,7 +13,8 @@ SCOPECHECK_TESTS += \
 	tests/scopecheck/analysis/test_suppressions
 
 FIXTURES += allocations calls handles.so heaps hidden memory proofs proofs-CLONES \
-	proofs-JUMPS proofs-SENDS_BY_ID proofs-SENDS_MESSAGES raw_threads tasks tasks.embedded
+	proofs-JUMPS proofs-QUEUES_BY_ID proofs-SENDS_BY_ID proofs-SENDS_BY_TKILL \
+	proofs-SENDS_MESSAGES raw_threads tasks tasks.embedded
 fixture_flags_allocations = -U_FORTIFY_SOURCE
 fixture_flags_hidden = -U_FORTIFY_SOURCE
 fixture_flags_raw_threads = $(LINK_LIBSCOPE) $(LINK_SHIM)

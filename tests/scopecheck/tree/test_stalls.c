@@ -51,6 +51,14 @@ START_TEST(a_healthy_program_is_silent_even_with_kill)
 }
 END_TEST
 
+START_TEST(no_pipe_is_proven_full_for_ever_while_a_connection_awaits_acceptance)
+{
+    struct run *run = RUN(ARGS(STALLS, "full-pipe-beside-caller"), ARGS("--timeout=3"));
+    expect_text(run, "waits to write to a full pipe");
+    expect_no_text(run, "leaked)");
+}
+END_TEST
+
 START_TEST(a_hung_test_ends_make_or_with_kill_only_itself)
 {
     write_file("Makefile", format("check:\n\t-%s $(MODE) | cat\n\t@echo next test\n", STALLS));
@@ -236,6 +244,7 @@ void add_tests(TCase *tests)
     use_scratch_folders(tests);
     tcase_add_test(tests, a_run_that_can_never_finish_is_explained_and_ended);
     tcase_add_test(tests, a_healthy_program_is_silent_even_with_kill);
+    tcase_add_test(tests, no_pipe_is_proven_full_for_ever_while_a_connection_awaits_acceptance);
     tcase_add_test(tests, a_hung_test_ends_make_or_with_kill_only_itself);
     tcase_add_test(tests, a_deadlock_beside_a_working_first_thread_is_told_and_left);
     tcase_add_test(tests, a_lock_that_no_thread_is_left_to_release_is_proven);
