@@ -112,6 +112,19 @@ check_tree() {
     check "bash completes an option" bash_completes
 }
 
+# The packages have their own prefix and libdir, so only the end of each pattern is compared.
+every_file_is_packaged() {
+    local file pattern patterns
+    mapfile -t patterns < <(sed -E 's,^usr/(lib/\*/|share/)?,,' "$top_srcdir"/build-aux/debian/*.install)
+    while read -r file; do
+        for pattern in "${patterns[@]}"; do
+            [[ $file/ != */$pattern/* ]] || continue 2
+        done
+        echo "no Debian package has $file"
+        return 1
+    done < <(cd "$root" && find . ! -type d)
+}
+
 installs() { make install DESTDIR="$spaced"; }
 
 uninstalls() {
@@ -128,6 +141,7 @@ else
     check "make install takes a path with a space" installs
     mv "$spaced" "$root"
     check_tree
+    check "every file is in a Debian package" every_file_is_packaged
     mv "$root" "$spaced"
     root=$spaced
     if [ "$has_scopecheck" ]; then
