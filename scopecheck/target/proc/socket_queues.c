@@ -211,7 +211,11 @@ struct socket_peer socket_peer(struct socket_queues *queues, const char *path, i
     const struct socket_entry *peer = entry ? find_peer(queues, entry) : NULL;
     if (!peer)
         return (struct socket_peer){0};
-    return (struct socket_peer){
-        peer->inode, entry->stream, entry->peer && entry->stream, peer->has_unsent,
-        (entry->has_unsent && !entry->held_up) || (peer->has_unsent && !peer->held_up)};
+    return (struct socket_peer){peer->inode,
+                                entry->stream,
+                                entry->peer && entry->stream,
+                                peer->has_unsent,
+                                entry->has_unsent,
+                                (entry->has_unsent && !entry->held_up) ||
+                                    (peer->has_unsent && !peer->held_up)};
 }

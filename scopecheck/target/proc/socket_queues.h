@@ -25,6 +25,7 @@ struct socket_peer {
     bool is_stream;
     bool passes_descriptors; /* it is a Unix stream */
     bool has_unsent;         /* the peer has bytes that it has yet to deliver */
+    bool has_undelivered;    /* so has the socket itself */
     bool is_sending;         /* either end has, and is not held up by the other's full buffer */
 };
 struct socket_peer socket_peer(struct socket_queues *queues, const char *path, ino_t inode);

@@ -155,22 +155,28 @@ static void await_pipe(struct reader *reader, const char *object, int fd)
     add_holders_of(reader, awaited, object);
 }
 
-static void read_socket_timeouts(struct reader *reader, int fd, bool writes, bool polled)
+/* For an option that is all zeros unless it sets a time limit. */
+static void read_socket_timeout(struct reader *reader, pid_t tid, int fd, int level, int option)
 {
-    if (polled && !writes)
-        return;
-    int copy = fds_borrow(reader->thread->tid, fd), limit = 0;
-    struct timeval timeout = {0};
+    int copy = fds_borrow(tid, fd);
     if (copy < 0) {
         reader->wait.may_have_timeout = true;
         return;
     }
-    if (!polled)
-        getsockopt(copy, SOL_SOCKET, writes ? SO_SNDTIMEO : SO_RCVTIMEO, &timeout,
-                   &(socklen_t){sizeof timeout});
-    getsockopt(copy, IPPROTO_TCP, TCP_USER_TIMEOUT, &limit, &(socklen_t){sizeof limit});
-    reader->wait.open |= timeout.tv_sec || timeout.tv_usec || limit;
+    struct timeval limit = {0};
+    getsockopt(copy, level, option, &limit, &(socklen_t){sizeof limit});
+    reader->wait.open |= limit.tv_sec || limit.tv_usec;
     close(copy);
+}
+
+/* An end that cannot deliver its bytes may give up the connection, which ends every wait on either
+ * end. */
+static void read_delivery_timeout(struct reader *reader, const char *end)
+{
+    const GPtrArray *holdings = fd_graph_holdings(reader->fd_graph, end);
+    const struct holding *first = holdings->len ? holdings->pdata[0] : NULL;
+    if (first)
+        read_socket_timeout(reader, first->tid, first->fd, IPPROTO_TCP, TCP_USER_TIMEOUT);
 }
 
 static void await_socket(struct reader *reader, const char *object, int fd, short events,
@@ -188,8 +194,15 @@ static void await_socket(struct reader *reader, const char *object, int fd, shor
     add_holders_of(reader, awaited, other_end);
     end_other_holders(reader, awaited);
     add_holders_of(reader, awaited, object); /* any of whom can shut it down */
-    if (!reader->wait.open)
-        read_socket_timeouts(reader, fd, writes, polled);
+    if (reader->wait.open)
+        return;
+    if (!polled)
+        read_socket_timeout(reader, reader->thread->tid, fd, SOL_SOCKET,
+                            writes ? SO_SNDTIMEO : SO_RCVTIMEO);
+    if (peer.has_undelivered)
+        read_delivery_timeout(reader, object);
+    if (peer.has_unsent)
+        read_delivery_timeout(reader, other_end);
 }
 
 /* Others on the machine that only look the same are no concern of ours. */

@@ -33,11 +33,24 @@ static struct run *start_until_ready(const char *mode)
 
 static GPtrArray *start_those_that_end_unaided(void)
 {
-    static const char *const modes[] = {
-        "killed-by-sibling",    "killed-when-full", "killed-by-thread", "dies-with-parent",
-        "drained-through-proc", "number-reused",    "number-replaced",  "borrows-memory",
-        "earlier-recipient",    "adopts",           "own-table",        "unseen-alarm",
-        "traces-daemon",        "pipe-grows",       "other-recipient",  "timeout-removed"};
+    static const char *const modes[] = {"killed-by-sibling",
+                                        "killed-when-full",
+                                        "killed-by-thread",
+                                        "dies-with-parent",
+                                        "drained-through-proc",
+                                        "number-reused",
+                                        "number-replaced",
+                                        "borrows-memory",
+                                        "earlier-recipient",
+                                        "adopts",
+                                        "own-table",
+                                        "unseen-alarm",
+                                        "traces-daemon",
+                                        "pipe-grows",
+                                        "other-recipient",
+                                        "timeout-removed",
+                                        "gives-up",
+                                        "peer-gives-up"};
     GPtrArray *runs = g_ptr_array_new();
     for (size_t i = 0; i < G_N_ELEMENTS(modes); i++)
         g_ptr_array_add(runs, START(ARGS(LOOKALIKES, modes[i]), ARGS(KILL)));
@@ -46,6 +59,8 @@ static GPtrArray *start_those_that_end_unaided(void)
         runs, START(ARGS(AS_IN_DOCKER, SCOPECHECK, KILL, LOOKALIKES, "own-table"), .way = NATIVE));
     g_ptr_array_add(runs, START(ARGS(AS_IN_DOCKER, SCOPECHECK, KILL, LOOKALIKES, "borrows-memory"),
                                 .way = NATIVE));
+    g_ptr_array_add(
+        runs, START(ARGS(AS_IN_DOCKER, SCOPECHECK, KILL, LOOKALIKES, "gives-up"), .way = NATIVE));
     g_ptr_array_add(runs, START(ARGS(FIXTURE("hung_up")), ARGS(KILL)));
     /* As in a container, this root cannot see into another user's process. */
     if (geteuid() == 0)
