@@ -121,6 +121,12 @@ void futex_find_ways(const struct interruptions *interruptions, const struct thr
             wait_add_way(wait,
                          "a signal could interrupt its wait, once the first thread blocks it"),
             (struct need){NEED_THREAD, .thread = thread_table_first(interruptions->threads)});
+    if (exposure.once_caught)
+        wait_add_need(
+            wait_add_way(wait, NULL),
+            (struct need){NEED_BLOCK, .address = wait->address,
+                          .open_to_all =
+                              "a signal could interrupt its wait, once it has a handler"});
     if (exposure.to_handle)
         wait_add_need(
             wait_add_way(wait, NULL),

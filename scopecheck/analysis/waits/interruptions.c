@@ -51,19 +51,22 @@ struct interruptions interruptions_read(const struct thread_table *threads,
     };
     FOR_EACH (const struct thread_entry, thread, threads->entries)
         found.has_clones |= !thread->finished && !thread->first && !thread->tcb;
-    if (!found.signals)
+    /* With signal(), the kernel would resume the wait. */
+    found.may_catch = !threads->ending && imports_has(threads, "sigaction");
+    if (!found.signals && !found.may_catch)
         return found;
     found.aimed = find_aimed_signals(&found);
-    for (size_t i = 0; !found.jumps && i < G_N_ELEMENTS(jumps); i++)
+    for (size_t i = 0; found.signals && !found.jumps && i < G_N_ELEMENTS(jumps); i++)
         found.jumps = imports_has(threads, jumps[i]);
     found.first_may_block =
         first && !threads->ending &&
         (imports_has(threads, "pthread_sigmask") || imports_has(threads, "sigprocmask") ||
          imports_has(threads, "pthread_exit"));
-    found.kills_by_id = imports_has(threads, "tgkill") ||
-                        entry_points_has_raw_call(threads, SYS_tgkill) ||
-                        entry_points_has_raw_call(threads, SYS_tkill) ||
-                        entry_points_has_raw_call(threads, SYS_rt_tgsigqueueinfo);
+    found.kills_by_id =
+        imports_has(threads, "tgkill") ||
+        (found.signals && (entry_points_has_raw_call(threads, SYS_tgkill) ||
+                           entry_points_has_raw_call(threads, SYS_tkill) ||
+                           entry_points_has_raw_call(threads, SYS_rt_tgsigqueueinfo)));
     found.kills = imports_has(threads, "pthread_kill") || imports_has(threads, "pthread_sigqueue");
     return found;
 }
@@ -113,14 +116,18 @@ struct exposure interruptions_of(const struct interruptions *interruptions,
                             : interruptions->first_blocks | interruptions->aimed |
                                   (thread->kernel.may_have_children ? SIGNAL_BIT(SIGCHLD) : 0) |
                                   thread->kernel.pending_signals;
+    /* The code around other waits goes back to sleep. */
+    bool gives_up = plain && g_strcmp0(primitive, "sem_wait") == 0;
+    const uint64_t uncatchable = SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP) | GLIBC_OWN_SIGNALS;
+    bool handled_later =
+        gives_up && interruptions->may_catch && ~(thread->kernel.blocked_signals | uncatchable);
     return (struct exposure){
         .runs_handlers = (handled & received) != 0,
         .to_any_signal = handler_ends_wait && handled & received,
-        /* The code around other waits goes back to sleep. */
-        .once_first_blocks = handler_ends_wait && handled && interruptions->first_may_block &&
-                             g_strcmp0(primitive, "sem_wait") == 0,
+        .once_first_blocks = gives_up && handled && interruptions->first_may_block,
+        .once_caught = handled_later && interruptions->kills_by_id,
         .to_handle =
-            (interruptions->kills && handled && handler_ends_wait) ||
+            (interruptions->kills && (handled || handled_later) && handler_ends_wait) ||
             cancellation_ends_wait(interruptions->cancellation, thread, at_cancellation_point),
     };
 }

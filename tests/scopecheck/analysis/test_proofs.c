@@ -71,6 +71,27 @@ START_TEST(a_running_first_thread_may_yet_block_a_signal)
 }
 END_TEST
 
+static const struct {
+    const char *name, *program;
+    int leaked;
+} late_signals[] = {
+    {"no way to send it", FIXTURE("late_signal"), 1},
+    {"a later handler, and pthread_kill", FIXTURE("late_signal-BY_HANDLE"), 0},
+    {"a later handler, and tgkill", FIXTURE("late_signal-BY_ID"), 0},
+};
+
+START_TEST(a_running_program_may_yet_interrupt_a_semaphore)
+{
+    struct run *program = START(ARGS(late_signals[_i].program), .way = NATIVE);
+    run_await(program, "resting");
+    struct run *run = CHECK(program->pid);
+    expect_counts(run, .leaked = late_signals[_i].leaked);
+    write_file("stop", "");
+    run_finish(program);
+    expect_status(program, 0);
+}
+END_TEST
+
 /* As BOLT and patchelf leave them. A module that went unseen would seem to import nothing. */
 START_TEST(program_headers_may_lie_beyond_the_first_page)
 {
@@ -99,5 +120,6 @@ void add_tests(TCase *tests)
     use_scratch_folders(tests);
     ADD_ROWS(tests, the_rule_holds, rules);
     tcase_add_test(tests, program_headers_may_lie_beyond_the_first_page);
+    ADD_ROWS(tests, a_running_program_may_yet_interrupt_a_semaphore, late_signals);
     tcase_add_test(tests, a_running_first_thread_may_yet_block_a_signal);
 }
