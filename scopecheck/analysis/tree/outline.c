@@ -5,6 +5,7 @@
 #include "analysis/glibc/entry_points.h"
 #include "analysis/threads/imports.h"
 #include "analysis/waits/waits.h"
+#include "target/futex.h"
 #include "target/proc/fds.h"
 #include "target/proc/proc_thread.h"
 
@@ -52,6 +53,17 @@ static struct futex_outline *outline_futex(const struct wait *wait, bool by_sign
     }
     if (by_signal)
         add_need(add_way(futex), OUTLINE_CANCELLER);
+    return futex;
+}
+
+/* Only the process's own code can give work to a runtime's idle thread. */
+static struct futex_outline *outline_idle_thread(void)
+{
+    struct futex_outline *futex = g_new(struct futex_outline, 1);
+    *futex = (struct futex_outline){
+        .ways = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
+        .holder = HOLDER_PRESENT};
+    add_need(add_way(futex), OUTLINE_ANY_CODE);
     return futex;
 }
 
@@ -190,6 +202,9 @@ static void outline_waits(struct outline *outline, const struct thread_table *th
         if (wait->ways)
             g_hash_table_insert(outline->futexes, GINT_TO_POINTER(thread->kernel.tid),
                                 outline_futex(wait, by_signal));
+        else if (wait->idle && in_untimed_futex_wait(&thread->kernel))
+            g_hash_table_insert(outline->futexes, GINT_TO_POINTER(thread->kernel.tid),
+                                outline_idle_thread());
     }
     outline->runs_handlers = waits->handlers_can_run;
     outline->is_parked = is_parked(threads, unsignalled);

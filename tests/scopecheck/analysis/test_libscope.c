@@ -161,6 +161,18 @@ START_TEST(a_deadlock_through_a_join_ends_the_process)
 }
 END_TEST
 
+START_TEST(the_pools_idle_threads_hide_no_hang)
+{
+    struct run *timed = START(ARGS(FIXTURE("tasks"), "deadline", "clean", "join"),
+                              ARGS("--on-hang=kill", "--timeout=2"));
+    struct run *run = RUN(ARGS(FIXTURE("tasks"), "channel", "leak", "join"));
+    expect_status(run, 23);
+    expect_counts(run, .leaked = 3);
+    run_finish(timed);
+    expect_status(timed, 124);
+}
+END_TEST
+
 START_TEST(a_scope_that_could_not_be_checked_fails_the_run)
 {
     share_with_nobody(BUILT("scopecheck/.libs/libscopecheck.so.0"));
@@ -189,5 +201,6 @@ void add_tests(TCase *tests)
     for (int dumper = KERNEL; dumper <= GCORE; dumper++)
         add_unless(tests, a_dump_of_the_first_libscope_is_read, dumper, dumper_needs(dumper));
     tcase_add_test(tests, a_deadlock_through_a_join_ends_the_process);
+    tcase_add_test(tests, the_pools_idle_threads_hide_no_hang);
     tcase_add_test(tests, a_scope_that_could_not_be_checked_fails_the_run);
 }
