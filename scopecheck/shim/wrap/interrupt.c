@@ -83,11 +83,11 @@ static void check_before_death(int number, void *context, uint64_t blocked)
     if (atomic_exchange(&dying, scopecheck_ledger.pid) == scopecheck_ledger.pid)
         interrupt_park(number);
     dying_of = number;
-    interrupt_park_crashes();
     /* timeout(1) sends its signal twice, and the second must not wake another thread. A second
      * writer to a broken pipe is parked instead, or it would complain of EPIPE. */
     if (number != SIGPIPE)
         __sigaction(number, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
+    interrupt_park_crashes();
     struct reply reply;
     if (other_threads_exist())
         client_request_blocked(number == SIGPIPE ? REQUEST_BROKEN_PIPE : REQUEST_INTERRUPT,

@@ -76,7 +76,10 @@ static int send_to_self(const struct sending *sending)
     if (!fatal && (reception.taken || reception.unclear))
         interrupt_step_aside(number);
     errno = kept;
-    int result = sending->send(sending);
+    /* Sent to the process, it would wake another thread, whose wait the check could then not see.
+     */
+    bool is_for_us_alone = fatal && !sending->rest && sending->pid == own_pid();
+    int result = is_for_us_alone ? 0 : sending->send(sending);
     if (fatal && result == 0)
         interrupt_take(number);
     return result;
