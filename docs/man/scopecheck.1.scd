@@ -178,8 +178,9 @@ the earlier test's file is renamed instead.
 	is *leaked,unjoined,outlived*. Add *unchecked* to fail, with status 125,
 	if any process could not be checked. Add *growth* to fail if the threads of
 	a creation site were growing at the last check of *--every*, or until
-	shortly before it. If the list has only these two, the default verdicts
-	still fail the run; write *none,growth* to leave them out.
+	shortly before it; with fewer than four checks the status is 125. If the
+	list has only these two, the default verdicts still fail the run; write
+	*none,growth* to leave them out.
 
 *--error-exitcode*=_N_
 	The exit status for findings, from 0 to 255. The default is 23.

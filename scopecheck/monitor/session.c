@@ -268,6 +268,11 @@ int session_finish(struct session *session)
         complain(session, g_error_new(SCOPECHECK_ERROR, ERROR_FAILED,
                                       "--scope was not checked: without the shim, nothing says "
                                       "where a thread was started"));
+    if (settings->fail_on_growth && session->rounds.succeeded <= GROWTH_RISES)
+        complain(session,
+                 g_error_new(SCOPECHECK_ERROR, ERROR_FAILED,
+                             "growth was not checked: it takes %d checks, and --every made %d",
+                             GROWTH_RISES + 1, (int)session->rounds.succeeded));
 
     size_t failing = session->ended_hang;
     FOR_EACH (const struct process_report, process, session->report->processes)

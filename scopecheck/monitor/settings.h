@@ -16,6 +16,9 @@ enum {
     STATUS_NOT_FOUND = 127,
 };
 
+/* How many checks must each find a new peak. A pool that fills, or a burst of work, needs fewer. */
+enum { GROWTH_RISES = 3 };
+
 struct settings {
     GPtrArray *scopes; /* function names */
     char *sysroot;     /* where the files that a core names are; or NULL */

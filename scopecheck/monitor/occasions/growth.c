@@ -1,11 +1,9 @@
 #include "monitor/occasions/growth.h"
 
 #include "base/each.h"
+#include "monitor/settings.h"
 #include "report/common/frames.h"
 #include "report/common/groups.h"
-
-/* How many checks must each find a new peak. A pool that fills, or a burst of work, needs fewer. */
-enum { RISES = 3 };
 
 struct trend {
     const struct stack *identity;
@@ -161,7 +159,7 @@ static void follow(struct trend *trend, double seconds, bool first)
         growth->seconds = seconds - trend->since;
         trend->rises++;
     } else if (first || trend->threads * 2 <= growth->from + growth->to) {
-        if (trend->rises >= RISES && end_of_recency(trend) > trend->recent_until) {
+        if (trend->rises >= GROWTH_RISES && end_of_recency(trend) > trend->recent_until) {
             trend->receded = (struct growth){growth->pid, growth->site,    growth->from,
                                              growth->to,  growth->seconds, .receded = true};
             trend->recent_until = end_of_recency(trend);
@@ -228,7 +226,7 @@ GArray *growth_end(struct growth_tracker *tracker)
                                        trend->threads};
         g_array_append_val(tracker->samples, sample);
         follow(trend, tracker->seconds, tracker->moment == 0);
-        if (trend->rises >= RISES && growth->to * 4 >= trend->told * 5) {
+        if (trend->rises >= GROWTH_RISES && growth->to * 4 >= trend->told * 5) {
             g_array_append_val(news, *growth);
             trend->told = growth->to;
         }
@@ -253,7 +251,7 @@ static int compare_gains(const void *left, const void *right)
 
 static bool is_ongoing(const struct growth_tracker *tracker, const struct trend *trend)
 {
-    return trend->rises >= RISES && tracker->seconds <= end_of_recency(trend);
+    return trend->rises >= GROWTH_RISES && tracker->seconds <= end_of_recency(trend);
 }
 
 GArray *growth_recent(const struct growth_tracker *tracker)

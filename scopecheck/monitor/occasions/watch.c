@@ -253,10 +253,9 @@ static bool is_due(const struct session *session, const struct member *member)
     /* Findings that the program may yet take back must not be made to stand. */
     if (member->provisional || member->state == MEMBER_EXECUTING)
         return false;
-    if (member->pid == session->root || member->origin != ORIGIN_SHIM || member->report)
-        return true;
-    struct proc_thread_stat stat = proc_thread_stat(member->pid, member->pid);
-    return stat.letter == LETTER_HIDDEN ? member->threaded : stat.threads > 1;
+    /* The kernel's count leaves out the threads that have finished and await a join. */
+    return member->pid == session->root || member->origin != ORIGIN_SHIM || member->report ||
+           member->threaded || proc_thread_stat(member->pid, member->pid).threads > 1;
 }
 
 /* Adds those that it has checked to `checked`. Returns whether none that matters has failed. */

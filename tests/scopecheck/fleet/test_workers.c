@@ -193,6 +193,26 @@ START_TEST(their_growth_is_told_and_fails_the_run_only_if_asked)
 }
 END_TEST
 
+START_TEST(their_growth_is_seen_in_a_descendant_with_one_live_thread)
+{
+    struct run *run =
+        START(ARGS("sh", "-c", "\"$0\" never-joins; true", FIXTURE("fleet")), ARGS("--every=0.05"));
+    run_await(run, "have ended but not been joined, and hold ");
+    write_file("done", "");
+    run_finish(run);
+    expect_text(run, "threads from accept_client (");
+}
+END_TEST
+
+START_TEST(too_few_checks_for_growth_are_no_pass)
+{
+    const char *pid = format("--pid=%d", target_start(FLEET("never-joins"))->pid);
+    struct run *run = RUN(NULL, ARGS(pid, "--every=1h", "--timeout=0.01", "--fail-on=growth"));
+    expect_text(run, "growth was not checked");
+    expect_status(run, 125);
+}
+END_TEST
+
 START_TEST(threads_that_are_joined_soon_are_no_growth)
 {
     struct run *run =
@@ -220,5 +240,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, one_check_lists_threads_that_await_a_join);
     tcase_add_test(tests, a_timeout_says_where_they_were_created);
     tcase_add_loop_test(tests, their_growth_is_told_and_fails_the_run_only_if_asked, 0, 2);
+    tcase_add_test(tests, their_growth_is_seen_in_a_descendant_with_one_live_thread);
+    tcase_add_test(tests, too_few_checks_for_growth_are_no_pass);
     tcase_add_test(tests, threads_that_are_joined_soon_are_no_growth);
 }
