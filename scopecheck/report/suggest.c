@@ -1,6 +1,7 @@
 /* A rule goes by how a thread was started, which is the same on every run. Where it waits is not,
  * and neither is its verdict: a thread that sleeps in one run may have finished in the next, and an
- * optimiser may drop the stale pointer that kept it from being proven leaked. */
+ * optimiser may drop the stale pointer that kept it from being proven leaked. A deadlock is
+ * the exception, and has a rule of its own type. */
 #include "report/suggest.h"
 
 #include "analysis/frames/layers.h"
@@ -12,12 +13,11 @@
 #include <string.h>
 
 #define NO_BREAK_SPACE "\xc2\xa0"
-#define TYPE "thread:"
 
 /* A wildcard stands in for whatever could not be shown, or would be read back as syntax. */
 static void append_term(GString *rule, const char *prefix, const char *text)
 {
-    if (rule->len > strlen(TYPE))
+    if (rule->len)
         g_string_append(rule, " && ");
     g_string_append(rule, prefix);
     while (*text) {
@@ -144,7 +144,7 @@ static void append_last_resort(GString *rule, const struct process_report *proce
     } else if (creator && creator->module) {
         g_autofree char *address = frame_label(creator);
         append_term(rule, "created=^", address);
-    } else if (rule->len == strlen(TYPE)) {
+    } else if (!rule->len) {
         append_term(rule, "wait=^", finding->wait);
     }
 }
@@ -199,7 +199,7 @@ static bool append_origin(GString *rule, const struct stack *origin)
 
 char *suggest_suppression(const struct process_report *process, const struct finding *finding)
 {
-    GString *rule = g_string_new(TYPE);
+    GString *rule = g_string_new(NULL);
     bool by_routine = append_routine(rule, finding);
     if (!finding->origin || !runs_every_test(process) || !append_origin(rule, finding->origin)) {
         if (!append_creation(rule, finding->created, false) && !by_routine)
@@ -211,5 +211,6 @@ char *suggest_suppression(const struct process_report *process, const struct fin
     g_autofree char *program = subject_program(process);
     if (*program)
         append_term(rule, "program=^", program);
+    g_string_prepend(rule, reason_is_deadlock(finding->reason) ? "leaked:" : "thread:");
     return g_string_free(rule, FALSE);
 }

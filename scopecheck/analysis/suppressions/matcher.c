@@ -163,9 +163,17 @@ static bool term_holds(const struct matcher *matcher, guint index,
     }
 }
 
+/* A baseline that has a thread which merely lingers must not hide its deadlock later. */
+static bool covers_verdict(const struct rule *rule, const struct finding *finding)
+{
+    if (rule->limit && reason_is_deadlock(finding->reason))
+        return rule->verdicts == VERDICT_BIT(VERDICT_LEAKED);
+    return rule->verdicts & VERDICT_BIT(finding->verdict);
+}
+
 bool matcher_holds(struct matcher *matcher, const struct rule *rule, const struct finding *finding)
 {
-    if (!(rule->verdicts & VERDICT_BIT(finding->verdict)))
+    if (!covers_verdict(rule, finding))
         return false;
     /* A frame that is only possible is good enough where a limit bounds the harm. */
     bool guesses = rule->limit && !rule->background && finding->tail_callers;

@@ -162,6 +162,29 @@ START_TEST(a_rule_is_tied_to_its_test_but_not_to_a_builds_numbers)
 }
 END_TEST
 
+static struct report *worker_with(enum reason reason)
+{
+    struct report *report = report_new();
+    sample_thread(sample_process(report, "./server"), reason ? VERDICT_LEAKED : VERDICT_OUTLIVED,
+                  "futex", "work:1", "main:2")
+        ->reason = reason;
+    return report;
+}
+
+START_TEST(a_baseline_excuses_a_deadlock_only_if_it_has_recorded_one)
+{
+    GString *text = g_string_new(NULL);
+    baseline_extend(text, "", worker_with(REASON_NONE), NULL);
+    ck_assert(suppressed_by(text->str, worker_with(REASON_UNREACHABLE)));
+    ck_assert(!suppressed_by(text->str, worker_with(REASON_CYCLE)));
+    ck_assert(!suppressed_by(text->str, worker_with(REASON_DEAD_OWNER)));
+
+    ck_assert_int_eq(baseline_extend(text, "", worker_with(REASON_CYCLE), NULL), 1);
+    ck_assert(suppressed_by(text->str, worker_with(REASON_CYCLE)));
+    ck_assert(suppressed_by("thread:work", worker_with(REASON_CYCLE)));
+}
+END_TEST
+
 START_TEST(recording_passes_and_so_does_the_next_run)
 {
     const char *const *both = ARGS("--suppressions=rules", "--gen-suppressions=rules");
@@ -387,6 +410,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, threads_that_inherit_a_singletons_name_are_reported);
     ADD_ROWS(tests, a_baseline_keeps_what_it_has, files);
     tcase_add_test(tests, a_rule_is_tied_to_its_test_but_not_to_a_builds_numbers);
+    tcase_add_test(tests, a_baseline_excuses_a_deadlock_only_if_it_has_recorded_one);
     add_both_ways(tests, recording_passes_and_so_does_the_next_run, 0, "");
     tcase_add_test(tests, a_file_that_is_no_baseline_is_left_alone);
     tcase_add_test(tests, parallel_runs_lose_no_rule);
