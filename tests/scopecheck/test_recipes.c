@@ -178,6 +178,10 @@ START_TEST(ctest_keeps_arguments_and_gets_a_report_before_its_limit)
                      "add_test(NAME by_text COMMAND sh -c \"../demo; echo done\")\n"
                      "set_tests_properties(by_text PROPERTIES PASS_REGULAR_EXPRESSION done\n"
                      "  ENVIRONMENT SCOPECHECK_OPTIONS=log-file=log)\n"
+                     "add_test(NAME modified COMMAND sh -c \"../demo; echo $KEPT\")\n"
+                     "set_tests_properties(modified PROPERTIES PASS_REGULAR_EXPRESSION yes\n"
+                     "  ENVIRONMENT_MODIFICATION\n"
+                     "  \"SCOPECHECK_OPTIONS=set:quiet=1;KEPT=set:yes\")\n"
                      "add_test(NAME inverted COMMAND sh -c \"../demo; false\")\n"
                      "set_tests_properties(inverted PROPERTIES WILL_FAIL TRUE)\n"
                      "add_test(NAME slow COMMAND sh -c \"sleep \\${LEAK:+999}0; false\")\n"
@@ -187,7 +191,7 @@ START_TEST(ctest_keeps_arguments_and_gets_a_report_before_its_limit)
     expect_text(run, "2: timeout=4990000e-3:\n2: yes\n");
     expect_text(run, "3: timeout=89100e-3:\n");
     run = fails("cd build/below && LEAK=1 ctest -E slow");
-    expect_text(run, "2 tests failed out of 5");
+    expect_text(run, "3 tests failed out of 6");
     fails("cd build/below && LEAK=1 SCOPECHECK_OPTIONS=timeout=0.1 ctest -R slow");
 }
 END_TEST
