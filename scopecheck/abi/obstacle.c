@@ -2,6 +2,7 @@
 
 #include "base/digits.h"
 
+#include <alloca.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -138,20 +139,33 @@ static enum obstacle find_at(system_call *call, struct executable program, char 
     return OBSTACLE_NONE;
 }
 
+static size_t longest_folder(const char *search)
+{
+    size_t longest = 0;
+    for (size_t length = 0; *search; search++) {
+        length = *search == ':' ? 0 : length + 1;
+        longest = length > longest ? length : longest;
+    }
+    return longest;
+}
+
 /* As execvp does: the first file that may be executed. */
 static enum obstacle find_in_path(system_call *call, struct executable program, char *file,
                                   unsigned file_size)
 {
-    char path[PATH_MAX];
+    size_t name_size = strlen(program.name) + 1;
+    /* No more than is needed: a crash handler may start its reporter from a small stack. */
+    size_t size = longest_folder(program.search) + 1 + name_size;
+    size = size < PATH_MAX ? size : PATH_MAX;
+    char *path = alloca(size);
     struct executable found = program;
     found.name = path;
-    size_t name_size = strlen(program.name) + 1;
     for (const char *folder = program.search;; folder++) {
         size_t length = 0;
         for (; *folder && *folder != ':'; folder++)
-            if (length < sizeof path)
+            if (length < size)
                 path[length++] = *folder;
-        if (length + 1 + name_size <= sizeof path) {
+        if (length + 1 + name_size <= size) {
             path[length] = '/';
             memcpy(path + length + (length > 0), program.name, name_size);
             if (CALL(SYS_faccessat, found.directory, (long)path, X_OK) == 0)

@@ -96,6 +96,13 @@ static void check_before_death(int number, void *context, uint64_t blocked)
         client_notify(NOTICE_LEFT, number, NULL);
 }
 
+/* The signal is blocked, and does what it would have done once it is let in. */
+static void pass_on(int number)
+{
+    __sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    kernel(SYS_tgkill, own_pid(), own_tid(), number);
+}
+
 static void on_interrupt(int number, siginfo_t *information, void *context)
 {
     (void)information;
@@ -104,11 +111,9 @@ static void on_interrupt(int number, siginfo_t *information, void *context)
         number = number == SIGPIPE ? cause_of_broken_pipe(*blocked) : number;
         check_before_death(number, context, *blocked);
     }
-    /* The signal is blocked until we return, and then does what it would have done. A call such as
-     * ppoll may have let it in only for a while, and would block it again. */
+    /* A call such as ppoll may have let it in only for a while, and would block it again. */
     *blocked &= ~interrupt_bit(number);
-    __sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-    kernel(SYS_tgkill, own_pid(), own_tid(), number);
+    pass_on(number);
 }
 
 /* Whether our handler could end the process. The first process of a PID namespace does not die of a
@@ -225,10 +230,22 @@ void interrupt_resume(void)
         note_replaced(endings[i]);
 }
 
+bool interrupt_lacks_room(void)
+{
+    KEEP_ERRNO;
+    stack_t stack = {0};
+    return !stack_flag && kernel(SYS_sigaltstack, NULL, &stack) == 0 && stack.ss_flags & SS_ONSTACK;
+}
+
 void interrupt_take(int number)
 {
     uint64_t bit = interrupt_bit(number), before = 0;
-    kernel(SYS_tgkill, own_pid(), own_tid(), number);
+    if (interrupt_lacks_room()) {
+        check_before_death(number, NULL, block_signals());
+        pass_on(number);
+    } else {
+        kernel(SYS_tgkill, own_pid(), own_tid(), number);
+    }
     kernel(SYS_rt_sigprocmask, SIG_UNBLOCK, &bit, &before, sizeof bit);
     interrupt_yield();
     restore_signals(before);

@@ -29,6 +29,10 @@ uint64_t interrupt_bit(int number);
 /* Whether the shim's handler stands in for this signal's default. */
 bool interrupt_is_caught(int number);
 
+/* Whether the caller is on an alternate stack that may be too small for a second signal's frame.
+ * interrupt_take then does without one. */
+bool interrupt_lacks_room(void);
+
 /* For a signal that is caught: gives it its default back, or dies of it on this thread. */
 void interrupt_step_aside(int number);
 void interrupt_take(int number);

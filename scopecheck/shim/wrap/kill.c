@@ -58,15 +58,30 @@ static bool consider_thread(pid_t tid, void *data)
     return reception->awaited;
 }
 
+static bool caller_lets_in(int number)
+{
+    uint64_t blocked = 0;
+    kernel(SYS_rt_sigprocmask, SIG_BLOCK, NULL, &blocked, sizeof blocked);
+    return !(blocked & interrupt_bit(number));
+}
+
+/* The caller is kept from taking it, so that interrupt_take can decide how. */
+static int send_past_caller(const struct sending *sending)
+{
+    uint64_t blocked = block_signals();
+    int result = sending->send(sending);
+    if (result != 0)
+        restore_signals(blocked);
+    return result;
+}
+
 static int send_to_self(const struct sending *sending)
 {
     int number = sending->number;
-    uint64_t blocked = 0;
-    kernel(SYS_rt_sigprocmask, SIG_BLOCK, NULL, &blocked, sizeof blocked);
-    struct reception reception = {interrupt_bit(number),
-                                  .taken = !(blocked & interrupt_bit(number))};
+    bool lacks_room = interrupt_lacks_room();
+    struct reception reception = {interrupt_bit(number), .taken = caller_lets_in(number)};
     /* The kernel offers it to the first thread before the others. */
-    if (reception.taken && own_tid() == own_pid())
+    if (reception.taken && own_tid() == own_pid() && !lacks_room)
         return sending->send(sending);
 
     int kept = errno;
@@ -79,7 +94,8 @@ static int send_to_self(const struct sending *sending)
     /* Sent to the process, it would wake another thread, whose wait the check could then not see.
      */
     bool is_for_us_alone = fatal && !sending->rest && sending->pid == own_pid();
-    int result = is_for_us_alone ? 0 : sending->send(sending);
+    int result =
+        is_for_us_alone ? 0 : (fatal && lacks_room ? send_past_caller : sending->send)(sending);
     if (fatal && result == 0)
         interrupt_take(number);
     return result;
@@ -190,6 +206,7 @@ EXPORT int killpg(pid_t group, int number)
 
 EXPORT int raise(int number)
 {
-    interrupt_is_caught(number); /* which it then is, if it has its default */
+    if (interrupt_is_caught(number) && interrupt_lacks_room() && caller_lets_in(number))
+        interrupt_take(number);
     return next()->raise(number);
 }

@@ -103,6 +103,24 @@ START_TEST(a_signal_in_a_sandbox_does_what_it_does_natively)
 }
 END_TEST
 
+static const struct {
+    const char *name;
+    int status;
+} last_acts[] = {{"execlp", 0}, {"raise", -SIGTERM}, {"kill", -SIGTERM}, {"kill-group", -SIGTERM}};
+
+START_TEST(a_crash_handler_needs_no_large_stack)
+{
+    struct run *run =
+        RUN(ARGS(FIXTURE("last_acts"), last_acts[ROW(_i)].name),
+            .env = ARGS("SCOPECHECK_OPTIONS=fail-on=none"), .way = WAY(_i), .no_json = true);
+    expect_status(run, last_acts[ROW(_i)].status);
+    expect_output(run, last_acts[ROW(_i)].status ? "" : "reported\n");
+    /* Without the launcher, the report of an exec may come after the new program has ended. */
+    if (last_acts[ROW(_i)].status || WAY(_i) == LAUNCHER)
+        expect_text(run, "(leaked)");
+}
+END_TEST
+
 START_TEST(the_parent_of_a_daemon_is_checked)
 {
     struct run *run = RUN(ARGS(ORDEALS, "daemon"), .way = WAY(_i), .no_json = true);
@@ -171,6 +189,7 @@ void add_tests(TCase *tests)
 {
     use_scratch_folders(tests);
     ADD_ROWS_BOTH_WAYS(tests, a_signal_in_a_sandbox_does_what_it_does_natively, terminations);
+    ADD_ROWS_BOTH_WAYS(tests, a_crash_handler_needs_no_large_stack, last_acts);
     ADD_ROWS_BOTH_WAYS(tests, it_passes_when_clean, ordeals);
     ADD_ROWS_BOTH_WAYS(tests, its_leak_is_found, ordeals);
     add_both_ways(tests, threads_that_exit_at_once_give_one_report, 0, "");
