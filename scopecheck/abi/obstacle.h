@@ -19,7 +19,7 @@ enum obstacle {
     OBSTACLE_OTHER_CPU,
     OBSTACLE_SHIM_UNREADABLE,
 
-    /* The loader only lists the program's libraries, as for ldd, and would list the shim too. */
+    /* The loader only answers a query, as for ldd. Among the libraries it would list the shim. */
     OBSTACLE_LISTING,
     OBSTACLES
 };

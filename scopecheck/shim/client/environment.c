@@ -1,6 +1,7 @@
 #include "shim/client/environment.h"
 
 #include "shim/sys/libc.h"
+#include "shim/sys/prefix.h"
 
 #include <link.h>
 
@@ -27,20 +28,11 @@ static char channel[sizeof CHANNEL_VARIABLE "=" + sizeof(struct channel)];
 static bool has_options;
 static char options[OPTIONS_SIZE];
 
-/* Not strncmp, which a sanitizer that has yet to start would intercept. */
-static const char *after(const char *text, const char *prefix)
-{
-    for (; *prefix; prefix++, text++)
-        if (*text != *prefix)
-            return NULL;
-    return text;
-}
-
 const char *environment_value(char *const *environment, const char *prefix)
 {
     for (; environment && *environment; environment++)
-        if (after(*environment, prefix))
-            return after(*environment, prefix);
+        if (after_prefix(*environment, prefix))
+            return after_prefix(*environment, prefix);
     return NULL;
 }
 
@@ -54,7 +46,7 @@ static const char *find_shim(const char *list, const char **end)
         if (separator && found)
             break;
         start = separator ? list + 1 : start;
-        found |= after(list, "libscopecheck.so") != NULL;
+        found |= after_prefix(list, "libscopecheck.so") != NULL;
     }
     *end = list;
     return found ? start : NULL;
@@ -119,7 +111,7 @@ static void keep_ours(char *const *environment)
 static bool was_added(char *const *environment, const char *entry)
 {
     for (; *environment; environment++) {
-        const char *name = after(*environment, CHANNEL_ADDED_PREFIX), *at = entry;
+        const char *name = after_prefix(*environment, CHANNEL_ADDED_PREFIX), *at = entry;
         for (; name && *name && *name != '=' && *name == *at; name++)
             at++;
         if (name && *name == '=' && *at == '=')
@@ -138,7 +130,7 @@ static void hide_added(char **environment)
         if (was_added(environment, *at))
             *at = hidden;
     for (at = environment; *at; at++)
-        if (!after(*at, CHANNEL_ADDED_PREFIX))
+        if (!after_prefix(*at, CHANNEL_ADDED_PREFIX))
             *end++ = *at;
     *end++ = NULL;
     for (; end < at; end += 2) {
@@ -195,7 +187,7 @@ size_t environment_room(char *const *environment)
 static char **copy_entries(char *const *environment, char *preload, char **to)
 {
     for (; environment && *environment; environment++)
-        if (!after(*environment, PRELOAD))
+        if (!after_prefix(*environment, PRELOAD))
             *to++ = *environment;
         else if (preload)
             *to++ = preload;

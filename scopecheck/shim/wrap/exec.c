@@ -7,6 +7,7 @@
 #include "shim/ledger/ledger.h"
 #include "shim/ledger/records.h"
 #include "shim/sys/next.h"
+#include "shim/sys/prefix.h"
 #include "shim/sys/proc.h"
 #include "shim/sys/readable.h"
 #include "shim/wrap/interrupt.h"
@@ -35,8 +36,34 @@ static bool shim_is_unreadable(void)
     return fd < 0 && (errno == ENOENT || errno == EACCES);
 }
 
+static bool is_loader(const char *path)
+{
+    const char *name = path;
+    for (; *path; path++)
+        name = *path == '/' ? path + 1 : name;
+    return after_prefix(name, "ld-linux") || after_prefix(name, "ld.so");
+}
+
+/* Whether these make the loader print or test something, and run no program. */
+static bool is_query(char *const *arguments)
+{
+    if (!strings_are_readable(arguments) || !*arguments)
+        return false;
+    while (*++arguments && after_prefix(*arguments, "--")) {
+        const char *option = *arguments + 2;
+        if (after_prefix(option, "list") || after_prefix(option, "ver") ||
+            after_prefix(option, "help"))
+            return true;
+        /* Each of its other options takes a value. */
+        if (!after_prefix(option, "inhibit-cache") && !*++arguments)
+            break;
+    }
+    return false;
+}
+
 /* Returns how many pointers of room `adapt` needs. */
-static size_t inspect(struct start *start, struct executable program, char *const *environment)
+static size_t inspect(struct start *start, struct executable program, char *const *arguments,
+                      char *const *environment)
 {
     KEEP_ERRNO;
     start->environment = environment;
@@ -47,6 +74,8 @@ static size_t inspect(struct start *start, struct executable program, char *cons
     start->obstacle = obstacle_find(kernel_call, program, start->file, sizeof start->file);
     start->name = *start->file ? start->file : program.name;
     if (!start->obstacle && environment_value(environment, "LD_TRACE_LOADED_OBJECTS="))
+        start->obstacle = OBSTACLE_LISTING;
+    if (start->obstacle != OBSTACLE_MISSING && is_loader(program.name) && is_query(arguments))
         start->obstacle = OBSTACLE_LISTING;
     /* Without a launcher, the loader's complaint is the only word that the user would get. */
     if (!start->obstacle && client_has_launcher() && shim_is_unreadable())
@@ -96,10 +125,10 @@ static char **map_room(struct mapped_room *room, size_t size)
 }
 
 /* A macro, because the room must last as long as the caller's frame. */
-#define PREPARE(start, environment, program)                                            \
+#define PREPARE(start, arguments, environment, program)                                 \
     struct start start;                                                                 \
     __attribute__((cleanup(unmap_room))) struct mapped_room mapped_ = {0};              \
-    size_t room_ = inspect(&(start), (program), (environment));                         \
+    size_t room_ = inspect(&(start), (program), (arguments), (environment));            \
     char **large_ =                                                                     \
         room_ > MOST_ROOM_ON_STACK ? map_room(&mapped_, room_ * sizeof(char *)) : NULL; \
     if (room_)                                                                          \
@@ -142,7 +171,7 @@ static int exec_failed(const struct start *start)
 
 EXPORT int execve(const char *path, char *const arguments[], char *const environment[])
 {
-    PREPARE(start, environment, program_at(AT_FDCWD, path));
+    PREPARE(start, arguments, environment, program_at(AT_FDCWD, path));
     before_exec(&start);
     next()->execve(path, arguments, start.environment);
     return exec_failed(&start);
@@ -151,7 +180,7 @@ EXPORT int execve(const char *path, char *const arguments[], char *const environ
 EXPORT int execvpe(const char *file, char *const arguments[], char *const environment[])
 {
     struct executable program = {AT_FDCWD, file, search_path(), AT_FDCWD};
-    PREPARE(start, environment, program);
+    PREPARE(start, arguments, environment, program);
     before_exec(&start);
     next()->execvpe(file, arguments, start.environment);
     return exec_failed(&start);
@@ -160,7 +189,7 @@ EXPORT int execvpe(const char *file, char *const arguments[], char *const enviro
 EXPORT int execveat(int directory, const char *path, char *const arguments[],
                     char *const environment[], int flags)
 {
-    PREPARE(start, environment, program_at(directory, path));
+    PREPARE(start, arguments, environment, program_at(directory, path));
     before_exec(&start);
     next()->execveat(directory, path, arguments, start.environment, flags);
     return exec_failed(&start);
@@ -168,7 +197,7 @@ EXPORT int execveat(int directory, const char *path, char *const arguments[],
 
 EXPORT int fexecve(int fd, char *const arguments[], char *const environment[])
 {
-    PREPARE(start, environment, program_at(fd, ""));
+    PREPARE(start, arguments, environment, program_at(fd, ""));
     if (!*start.name && strings_are_readable(arguments))
         start.name = arguments[0];
     before_exec(&start);
@@ -181,7 +210,7 @@ long exec_by_number(long number, long *arguments)
 {
     bool at = number == SYS_execveat;
     long *environment = &arguments[at + 2];
-    PREPARE(start, (char **)*environment,
+    PREPARE(start, (char **)arguments[at + 1], (char **)*environment,
             program_at(at ? (int)arguments[0] : AT_FDCWD, (char *)arguments[at]));
     before_exec(&start);
     *environment = (long)start.environment;
@@ -243,7 +272,8 @@ static int spawn(struct spawner spawner, int *child, const char *program,
     if (!spawner.function)
         return ENOSYS;
     int folder = spawn_folder_open(actions);
-    PREPARE(start, environment, ((struct executable){folder, program, spawner.search, folder}));
+    PREPARE(start, arguments, environment,
+            ((struct executable){folder, program, spawner.search, folder}));
     spawn_folder_close(folder);
     int unwanted;
     child = child ? child : &unwanted;

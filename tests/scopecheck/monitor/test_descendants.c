@@ -191,6 +191,24 @@ START_TEST(the_shim_is_not_among_a_programs_libraries)
     struct run *run = RUN(ARGS("ldd", SIGNALLED), .way = WAY(_i));
     expect_status(run, 0);
     expect(run, strstr(run->out, "libc.so") && !strstr(run->out, "libscopecheck"), "wrong list");
+    expect_silence(run);
+}
+END_TEST
+
+#define LOADER(...) SHELL("$(ldd /bin/sh | grep -o '/[^ ]*/ld-linux[^ ]*') \"$@\"", __VA_ARGS__)
+
+START_TEST(nor_does_the_loader_list_it)
+{
+    struct run *run = RUN(LOADER("--library-path", "/lib", "--list", SIGNALLED), .way = WAY(_i));
+    expect(run, strstr(run->out, "libc.so") && !strstr(run->out, "libscopecheck"), "wrong list");
+    expect_silence(run);
+}
+END_TEST
+
+START_TEST(a_program_that_the_loader_runs_is_checked)
+{
+    struct run *run = RUN(LOADER("--argv0", "--list", LEAKY), .way = WAY(_i), .no_json = true);
+    expect_status(run, 23);
 }
 END_TEST
 
@@ -221,6 +239,8 @@ void add_tests(TCase *tests)
         add_both_ways(tests, a_32_bit_program_runs_as_it_does_natively, 0, "");
     else
         add_skipped(tests, "a_32_bit_program_runs_as_it_does_natively", "gcc-multilib");
+    add_both_ways(tests, nor_does_the_loader_list_it, 0, "");
+    add_both_ways(tests, a_program_that_the_loader_runs_is_checked, 0, "");
     add_both_ways(tests, the_shim_is_not_among_a_programs_libraries, 0, "");
     tcase_add_test(tests, a_second_core_is_refused);
 }
