@@ -12,6 +12,9 @@ enum { ENDINGS = sizeof endings / sizeof *endings };
 /* What the program believes to be installed while our handler is. */
 static struct sigaction dispositions[SIGTERM + 1];
 
+/* The last handler that the program asked for through our wrappers. */
+static _Atomic(sighandler_t) requested[SIGTERM + 1];
+
 static _Atomic uint64_t watched;
 /* Go's stacks and a coroutine's are too small for our handler, so it runs on the alternate one. */
 static atomic_int stack_flag = SA_ONSTACK;
@@ -103,9 +106,23 @@ static void pass_on(int number)
     kernel(SYS_tgkill, own_pid(), own_tid(), number);
 }
 
+/* A library that goes past our wrappers, as under RTLD_DEEPBIND, takes our handler for the
+ * program's and may call it from its own. Natively it would have found none to call. */
+static bool is_called_by_another_handler(int number)
+{
+    KEEP_ERRNO;
+    struct sigaction current;
+    return !interrupt_bit(number) ||
+           (__sigaction(number, NULL, &current) == 0 && current.sa_sigaction != on_interrupt &&
+            current.sa_handler != SIG_DFL && current.sa_handler != SIG_IGN &&
+            current.sa_handler != interrupt_park && current.sa_handler != requested[number]);
+}
+
 static void on_interrupt(int number, siginfo_t *information, void *context)
 {
     (void)information;
+    if (is_called_by_another_handler(number))
+        return;
     unsigned long *blocked = &((ucontext_t *)context)->uc_sigmask.__val[0];
     if (ledger_is_ours()) {
         number = number == SIGPIPE ? cause_of_broken_pipe(*blocked) : number;
@@ -251,9 +268,17 @@ void interrupt_take(int number)
     restore_signals(before);
 }
 
+static void note_request(int number, sighandler_t handler)
+{
+    if (interrupt_bit(number))
+        requested[number] = handler;
+}
+
 /* Programs install their own handler only if they find none, so ours stays out of sight. */
 EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *before)
 {
+    if (action)
+        note_request(number, action->sa_handler);
     int result = next()->sigaction(number, action, before);
     if (result == 0 && before && before->sa_sigaction == on_interrupt)
         *before = dispositions[number];
@@ -276,6 +301,7 @@ EXPORT int sigaltstack(const stack_t *stack, stack_t *before)
 
 static sighandler_t replace_handler(__typeof__(signal) *install, int number, sighandler_t handler)
 {
+    note_request(number, handler);
     sighandler_t before = install(number, handler);
     if (before != SIG_ERR && handler != SIG_HOLD)
         note_replaced(number);
@@ -301,6 +327,11 @@ EXPORT sighandler_t sysv_signal(int number, sighandler_t handler)
 /* Current headers no longer declare it. */
 EXPORT __typeof__(signal) bsd_signal;
 EXPORT sighandler_t bsd_signal(int number, sighandler_t handler)
+{
+    return replace_handler(next()->signal, number, handler);
+}
+
+EXPORT sighandler_t ssignal(int number, sighandler_t handler)
 {
     return replace_handler(next()->signal, number, handler);
 }

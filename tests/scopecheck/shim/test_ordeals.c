@@ -18,6 +18,7 @@ static const struct {
     {"a coroutine", ORDEALS, "coroutine"},
     {"a coroutine inside a frame", ORDEALS, "coroutine-in-frame"},
     {"sigset and sysv_signal", ORDEALS, "old-signal-functions"},
+    {"a handler that calls the one before it", ORDEALS, "chain-past-wrappers"},
     {"no address space left", ORDEALS, "no-address-space"},
     {"no descriptors left", ORDEALS, "no-descriptors"},
     {"dropped privileges", ORDEALS, "drop-privileges"},
