@@ -41,6 +41,11 @@ static bool is_leaving(const struct thread_entry *thread)
     return recorded && recorded->state == LEDGER_FINISHED && recorded->flags & LEDGER_DETACHED;
 }
 
+static bool awaits_join(const struct thread_entry *thread)
+{
+    return thread->finished && !thread_entry_was_cut_short(thread);
+}
+
 /* A glance reads the ledger last, and a thread that the shim starts is in it until it has gone. */
 static bool went_during_glance(const struct thread_table *threads,
                                const struct thread_entry *thread)
@@ -89,8 +94,7 @@ bool judge_thread(const struct evidence *evidence, const struct question *questi
 
     if (reason != REASON_NONE)
         finding->verdict = VERDICT_LEAKED;
-    else if ((region_ended || ending == ENDING_PROCESS) && thread->finished &&
-             !thread_entry_was_cut_short(thread))
+    else if ((region_ended || ending == ENDING_PROCESS) && awaits_join(thread))
         finding->verdict = VERDICT_UNJOINED;
     else if (library || region_ended || (ending == ENDING_PROCESS && !ends_with_process(thread)))
         finding->verdict = VERDICT_OUTLIVED;
@@ -107,7 +111,7 @@ void judge_by_functions(const struct evidence *evidence, struct function_scopes 
                         const struct thread_entry *thread, struct finding *finding)
 {
     if (finding->scope_kind != SCOPE_KIND_PROCESS || evidence_is_pooled(evidence, thread) ||
-        is_leaving(thread) || (thread->finished && finding->verdict == VERDICT_LIVE))
+        is_leaving(thread))
         return;
     const char *function = function_scopes_outlived(scopes, thread);
     if (!function)
@@ -115,5 +119,5 @@ void judge_by_functions(const struct evidence *evidence, struct function_scopes 
     finding->scope_kind = SCOPE_KIND_FUNCTION;
     finding->scope.name = function;
     if (finding->verdict == VERDICT_LIVE && !thread->deliberate)
-        finding->verdict = VERDICT_OUTLIVED;
+        finding->verdict = awaits_join(thread) ? VERDICT_UNJOINED : VERDICT_OUTLIVED;
 }

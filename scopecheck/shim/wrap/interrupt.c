@@ -92,7 +92,8 @@ static void check_before_death(int number, void *context, uint64_t blocked)
         __sigaction(number, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
     interrupt_park_crashes();
     struct reply reply;
-    if (other_threads_exist())
+    /* --scope also judges threads that have finished, and must look for its functions. */
+    if (other_threads_exist() || client_wants_modules())
         client_request_blocked(number == SIGPIPE ? REQUEST_BROKEN_PIPE : REQUEST_INTERRUPT,
                                (uintptr_t)context, blocked, &reply);
     else

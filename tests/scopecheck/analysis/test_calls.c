@@ -13,10 +13,10 @@ static const struct {
 };
 
 /* The launcher checks a program before it passes on a signal that will end it. */
-static struct run *check_at_rest(int row, const char *twin)
+static struct run *check_at_rest(const char *mode, const char *function, const char *twin)
 {
-    g_autofree char *option = g_strconcat("--scope=", modes[row].function, NULL);
-    struct run *run = START(ARGS(FIXTURE("calls"), modes[row].name, twin), ARGS(option));
+    g_autofree char *option = g_strconcat("--scope=", function, NULL);
+    struct run *run = START(ARGS(FIXTURE("calls"), mode, twin), ARGS(option));
     run_await(run, "resting");
     kill(run->pid, SIGTERM);
     return run_finish(run);
@@ -24,7 +24,7 @@ static struct run *check_at_rest(int row, const char *twin)
 
 START_TEST(a_thread_outlives_a_call_that_has_returned)
 {
-    struct run *run = check_at_rest(_i, "leak");
+    struct run *run = check_at_rest(modes[_i].name, modes[_i].function, "leak");
     expect_counts(run, .outlived = 1);
     expect_scope(run, "outlived", "function", modes[_i].function);
 }
@@ -32,9 +32,21 @@ END_TEST
 
 START_TEST(a_call_that_is_still_under_way_keeps_its_threads)
 {
-    struct run *run = check_at_rest(_i, "clean");
+    struct run *run = check_at_rest(modes[_i].name, modes[_i].function, "clean");
     expect_counts(run, 0);
     expect_text(run, "await_byte");
+    expect_no_text(run, "no such function");
+}
+END_TEST
+
+START_TEST(a_call_must_join_a_thread_that_has_finished)
+{
+    struct run *run = check_at_rest("brief", "handle_briefly", "leak");
+    expect_counts(run, .unjoined = 1);
+    expect_scope(run, "unjoined", "function", "handle_briefly");
+
+    run = check_at_rest("brief", "handle_briefly", "clean");
+    expect_counts(run, 0);
     expect_no_text(run, "no such function");
 }
 END_TEST
@@ -95,6 +107,7 @@ void add_tests(TCase *tests)
     use_scratch_folders(tests);
     ADD_ROWS(tests, a_thread_outlives_a_call_that_has_returned, modes);
     ADD_ROWS(tests, a_call_that_is_still_under_way_keeps_its_threads, modes);
+    tcase_add_test(tests, a_call_must_join_a_thread_that_has_finished);
     add_both_ways(tests, the_function_is_named_at_exit, 0, "");
     add_both_ways(tests, a_name_that_matches_nothing_is_an_error, 0, "");
     add_both_ways(tests, the_name_may_be_in_a_library_that_comes_and_goes, 0, "");
