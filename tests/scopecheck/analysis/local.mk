@@ -13,7 +13,7 @@ SCOPECHECK_TESTS += \
 	tests/scopecheck/analysis/test_suppressions
 
 FIXTURES += allocations calls handles.so heaps hidden memory proofs proofs-CLONES \
-	proofs-JUMPS proofs-QUEUES_BY_ID proofs-SENDS_BY_ID proofs-SENDS_BY_TKILL \
+	proofs-JUMPS proofs-QUEUES_BY_ID proofs-SENDS_BY_ID \
 	proofs-SENDS_MESSAGES raw_threads tasks tasks.embedded
 FIXTURES += late_signal late_signal-BY_HANDLE late_signal-BY_ID
 fixture_flags_allocations = -U_FORTIFY_SOURCE

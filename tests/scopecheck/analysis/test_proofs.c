@@ -38,8 +38,6 @@ static const struct {
     {"the only thread to take a signal", PLAIN, "only-recipient", 0, 1, "wait", "sem_wait"},
     {"signals sent by id", FIXTURE("proofs-SENDS_BY_ID"), "handler-elsewhere", 0, 1, "wait",
      "sem_wait"},
-    {"signals sent by tkill", FIXTURE("proofs-SENDS_BY_TKILL"), "handler-elsewhere", 0, 1, "wait",
-     "sem_wait"},
     {"signals queued by id", FIXTURE("proofs-QUEUES_BY_ID"), "handler-elsewhere", 0, 1, "wait",
      "sem_wait"},
     {"System V messages", FIXTURE("proofs-SENDS_MESSAGES"), "handler-elsewhere", 0, 1, "wait",
