@@ -86,6 +86,10 @@ whatever the result: after a failure it has what was written, or is NULL. Since
 *scope_capture*() makes the pipes itself, the option _out_, a *SCOPE_PIPE* for
 _in_ or _err_, and _in_ together with _input_, are refused with *EINVAL*.
 
+When *scope_capture*() is cancelled, it goes on collecting until the program has
+ended. It writes no more of _input_, but leaves that pipe open, so that the program
+cannot take a part for the whole.
+
 # OPTIONS
 
 Pass NULL, or *SCOPE_EXEC*(.out = SCOPE_PIPE, ...).
@@ -93,6 +97,8 @@ Pass NULL, or *SCOPE_EXEC*(.out = SCOPE_PIPE, ...).
 _in_, _out_, _err_
 	*SCOPE_PIPE*, or a descriptor of which the program gets a copy. By default each
 	is inherited. 0 stands for that default, and not for the standard input.
+	The descriptor is the caller's, so _err_ = 1 is not the shell's *2>&1*. For
+	that, give _out_ and _err_ the same descriptor, or run the program through *sh*(1).
 
 _group_
 	Give the program a process group of its own even on a terminal; see below.

@@ -3,7 +3,9 @@
 #include "core/options.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 
 enum { FIRST_CAPACITY = 4096 };
 
@@ -14,6 +16,8 @@ struct capture {
     struct scope_buffer *output;
     struct scope_exec_options options;
     struct scope_process *process;
+    size_t capacity; /* of the output */
+    bool at_end;
 };
 
 /* A program need not read all its input; its status says whether it is content. */
@@ -30,31 +34,71 @@ static int feed(struct scope *s, void *arg)
     return 0;
 }
 
-static int collect(int fd, struct scope_buffer *output)
+/* Reads once. */
+static int collect_some(struct capture *capture)
 {
-    for (size_t capacity = 0, count = 1; count; output->size += count) {
-        if (output->size + 1 >= capacity) {
-            capacity = capacity ? 2 * capacity : FIRST_CAPACITY;
-            char *grown = realloc(output->data, capacity);
-            if (!grown)
-                return scope_fail(ENOMEM, "scope_capture: no memory for %zu bytes", capacity);
-            output->data = grown;
-        }
-        int code = scope_read(fd, output->data + output->size, capacity - output->size - 1, &count);
-        output->data[output->size + count] = '\0';
-        if (code)
+    struct scope_buffer *output = capture->output;
+    if (output->size + 1 >= capture->capacity) {
+        size_t capacity = capture->capacity ? 2 * capture->capacity : FIRST_CAPACITY;
+        char *grown = realloc(output->data, capacity);
+        if (!grown)
+            return scope_fail(ENOMEM, "scope_capture: no memory for %zu bytes", capacity);
+        output->data = grown;
+        capture->capacity = capacity;
+    }
+    size_t count;
+    int code = scope_read(capture->process->out, output->data + output->size,
+                          capture->capacity - output->size - 1, &count);
+    output->size += count;
+    output->data[output->size] = '\0';
+    capture->at_end = !code && !count;
+    return code;
+}
+
+static int collect_at_least(size_t size, struct capture *capture)
+{
+    int code = 0;
+    while (!code && !capture->at_end && capture->output->size < size)
+        code = collect_some(capture);
+    return code;
+}
+
+/*
+ * A program that is asked to end may write as it does, and would block on a pipe that nobody reads.
+ * This stops with the task and not at the pipe's end, which a daemon can put off for ever.
+ */
+static int collect_last_words(struct capture *capture)
+{
+    const struct scope_process *process = capture->process;
+    for (;;) {
+        int chosen;
+        scope_select(&chosen, SCOPE_FOREVER, SCOPE_ON_FD(process->out, POLLIN),
+                     SCOPE_ON_JOIN(process->task));
+        if (chosen != 0)
+            break;
+        int code = collect_some(capture);
+        if (code || capture->at_end)
             return code;
     }
-    return 0;
+    int unread = 0;
+    ioctl(process->out, FIONREAD, &unread);
+    return collect_at_least(capture->output->size + (size_t)unread, capture);
 }
 
 static int run_and_collect(struct scope *s, void *arg)
 {
     struct capture *capture = arg;
-    int code = scope_exec_(capture->site, s, &capture->process, capture->argv, &capture->options);
-    if (!code && capture->input)
+    /* A cancelled scope_exec() would wait for the program's end, with nobody reading. */
+    int code = scope_shielded(
+        scope_exec_(capture->site, s, &capture->process, capture->argv, &capture->options));
+    if (code)
+        return code;
+    if (capture->input)
         code = scope_go_(capture->site, s, feed, capture);
-    return code ? code : collect(capture->process->out, capture->output);
+    code = code ? code : collect_at_least(SIZE_MAX, capture);
+    if (code == SCOPE_ECANCELED)
+        scope_shielded(collect_last_words(capture)); /* the call has failed either way */
+    return code;
 }
 
 int scope_capture_(const char *site, const char *const *argv, const struct scope_buffer *input,

@@ -317,6 +317,54 @@ START_TEST(capture_feeds_and_collects_more_than_a_pipe_holds)
     free(output.data);
 }
 
+static int expire_when_readable(struct scope *s, void *fd)
+{
+    return scope_wait_fd(*(int *)fd, POLLIN) ?: scope_set_deadline(s, scope_now());
+}
+
+/* The deadline passes when the script writes to its standard error. */
+static int capture_until_it_asks(const char *script, struct scope_buffer *output)
+{
+    int ends[2], code;
+    ck_assert_int_eq(pipe2(ends, O_CLOEXEC), 0);
+    SCOPE_BLOCK (s, &code, NULL) {
+        scope_go_copy(s, expire_when_readable, &ends[0], sizeof ends[0]);
+        code = scope_capture(SHELL(script), NULL, output,
+                             SCOPE_EXEC(.err = ends[1], .grace = SCOPE_FOREVER));
+    }
+    scope_close(&ends[0]);
+    scope_close(&ends[1]);
+    return code;
+}
+
+START_TEST(a_cancelled_capture_collects_what_the_program_writes_as_it_stops)
+{
+    struct scope_buffer output = {0};
+    ck_assert_int_eq(
+        capture_until_it_asks("trap 'printf %0200000d 7; exit' TERM; echo up; echo >&2;"
+                              "while :; do sleep 0.01; done",
+                              &output),
+        SCOPE_ETIMEDOUT);
+    ck_assert_ptr_nonnull(output.data);
+    ck_assert_uint_eq(output.size, strlen("up\n") + 200000);
+    ck_assert_str_eq(output.data + output.size - 2, "07");
+    free(output.data);
+}
+
+/* This one ends by SIGPIPE, once the capture has closed its output. */
+START_TEST(a_cancelled_capture_does_not_wait_for_a_daemon_that_has_its_output)
+{
+    struct scope_buffer output = {0};
+    ck_assert_int_eq(
+        capture_until_it_asks("setsid sh -c 'echo up; echo >&2; while echo; do sleep 0.01; done' &"
+                              "exec sleep 1000",
+                              &output),
+        SCOPE_ETIMEDOUT);
+    ck_assert_ptr_nonnull(output.data);
+    assert_contains(output.data, "up\n");
+    free(output.data);
+}
+
 START_TEST(a_status_that_the_program_threw_away_is_no_success)
 {
     signal(SIGCHLD, SIG_IGN);
@@ -345,5 +393,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, the_wait_for_what_a_process_leaves_running_is_cancellable);
     tcase_add_test(tests, a_process_does_not_start_without_a_slot);
     tcase_add_test(tests, capture_feeds_and_collects_more_than_a_pipe_holds);
+    tcase_add_test(tests, a_cancelled_capture_collects_what_the_program_writes_as_it_stops);
+    tcase_add_test(tests, a_cancelled_capture_does_not_wait_for_a_daemon_that_has_its_output);
     tcase_add_test(tests, a_status_that_the_program_threw_away_is_no_success);
 }
