@@ -58,6 +58,10 @@ handler may want to.
 	*scope_run*(3). Returns the body's value, or throws the first real error. The
 	body's locals die before its tasks do.
 
+	If a shutdown of the caller's scope ends the body, as in _accept_(), *within*()
+	throws *SCOPE_ESHUTDOWN*; let it pass. So does a *run*() that has a value to
+	return. One that has none returns, since its scope has succeeded.
+
 *group* _tasks_([_options_]);
 	A scope that lasts as long as this local. Its destructor waits, and throws the
 	first real error. Declare what the tasks refer to before the group, so that it

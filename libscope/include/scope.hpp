@@ -587,22 +587,28 @@ class group : public spawner
 namespace detail
 {
 
-template <typename F> auto run(const scope_options *how, F &body, site where)
+/* `is_call`: the caller counts on the body having run to its end, even if it has no value. */
+template <typename F> auto run(const scope_options *how, F &body, site where, bool is_call = false)
 {
     using T = std::decay_t<decltype(spawner::invoke(body, nullptr))>;
     std::optional<detail::stored<T>> result;
     auto call = [&](struct scope *s) {
-        if constexpr (std::is_void_v<T>)
+        if constexpr (std::is_void_v<T>) {
             spawner::invoke(body, s);
-        else
+            result.emplace();
+        } else {
             result.emplace(spawner::invoke(body, s));
+        }
     };
     auto enter = [](struct scope *s, void *arg) {
         return detail::guard([&] { (*static_cast<decltype(call) *>(arg))(s); });
     };
     check(scope_run_(detail::site_text<F>(where), enter, &call, how));
+    /* A shutdown that ended the body is a success of its scope, but the caller must stop too. */
+    if (!result && (is_call || !std::is_void_v<T>)&&scope_shutting_down())
+        check(scope_fail(SCOPE_ESHUTDOWN, "%s", scope_strerror(SCOPE_ESHUTDOWN)));
     if constexpr (!std::is_void_v<T>) {
-        /* The scope succeeded without its body: by a task's win, or in a shutdown. */
+        /* The scope succeeded without its body: by a task's win, or in its own shutdown. */
         if (!result)
             check(scope_fail(ENODATA, "scope: the body ended early, and has no value"));
         return std::move(*result);
@@ -636,10 +642,10 @@ template <typename F> [[nodiscard]] auto run(F body, site where = {})
     return detail::run(nullptr, body, where);
 }
 
-/* run() with a timeout. */
+/* run() with a timeout. As with scope_within(), a shutdown that ends `body` reaches the caller. */
 template <typename F> [[nodiscard]] auto within(duration timeout, F body, site where = {})
 {
-    return run(options().timeout(timeout), std::move(body), where);
+    return detail::run(&options().timeout(timeout).c, body, where, true);
 }
 
 /* scope_for(), with `body(index)` for each index. */

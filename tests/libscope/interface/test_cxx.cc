@@ -266,6 +266,27 @@ START_TEST(a_group_that_a_shutdown_unwinds_leaves_its_tasks_their_grace)
     ck_assert(served);
 }
 
+START_TEST(a_shutdown_passes_through_a_timeout_and_through_a_scope_that_owes_a_value)
+{
+    scoped::fd listener(dup(STDERR_FILENO));
+    auto accept = [&] { return listener.accept(); };
+    bool served = false;
+    scoped::run([&](scoped::spawner server) {
+        server.go([&] {
+            scoped::sleep(10ms);
+            served = true;
+        });
+        server.shutdown(scoped::forever);
+        scoped::within(1000s, [] {});
+        if (_i == 0)
+            scoped::within(1000s, [&] { accept(); });
+        else
+            (void)(_i == 1 ? scoped::within(1000s, accept) : scoped::run(accept));
+        ck_abort_msg("the shutdown was taken for a connection");
+    });
+    ck_assert(served);
+}
+
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, nullptr, expect_none_alive);
@@ -275,6 +296,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_c_caller_sees_an_exception_s_message_and_site);
     tcase_add_test(tests, an_exception_that_leaves_a_group_cancels_and_joins_it);
     tcase_add_test(tests, a_group_that_a_shutdown_unwinds_leaves_its_tasks_their_grace);
+    tcase_add_loop_test(
+        tests, a_shutdown_passes_through_a_timeout_and_through_a_scope_that_owes_a_value, 0, 3);
     tcase_add_test(tests, a_future_moves_its_value_or_throws_and_an_unread_one_is_destroyed);
     tcase_add_test(tests, futures_can_be_read_after_their_scope);
     tcase_add_loop_test(tests, a_foreign_code_is_not_taken_for_a_failure_that_was_handled, 0, 2);
