@@ -196,6 +196,20 @@ static void end_if_started_too_late(void)
         kernel(SYS_exit_group, 128 + dying_of);
 }
 
+/* A thread that blocks the signal cannot take it, and waits for the one that does. Perhaps none
+ * ever will, so a process spends only so long on this in its whole life. */
+static void let_another_take(uint64_t blocked)
+{
+    enum { NAP_NANOSECONDS = 500 * 1000, MOST_NAPS = 100 };
+    static atomic_int naps;
+    uint64_t pending = 0, wanted = blocked & caught_by_us() & ~interrupt_bit(SIGPIPE);
+    while (wanted && naps < MOST_NAPS && kernel(SYS_rt_sigpending, &pending, sizeof pending) == 0 &&
+           pending & wanted) {
+        naps++;
+        kernel(SYS_nanosleep, &(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
+    }
+}
+
 void interrupt_yield(void)
 {
     if (!caught_by_us())
@@ -207,6 +221,7 @@ void interrupt_yield(void)
     /* Another thread may have been woken for the signal, and have yet to take it. Unblocking
      * it makes this thread look for it. */
     uint64_t mask = block_signals();
+    let_another_take(mask);
     while (dying == scopecheck_ledger.pid)
         kernel(SYS_ppoll, NULL, 0L, NULL, NULL, 0L);
     restore_signals(mask);

@@ -83,7 +83,9 @@ EXPORT int system(const char *command)
 {
     __attribute__((cleanup(script_clear))) struct script script = {0};
     interrupt_yield();
-    return next()->system(with_shim(&script, command));
+    int status = next()->system(with_shim(&script, command));
+    interrupt_yield();
+    return status;
 }
 
 /* The shell speaks for itself, but may not get to before its parent has ended the run. */

@@ -152,9 +152,10 @@ END_TEST
 
 static const struct {
     const char *name;
-} late_deaths[] = {{"write-late"}, {"abort-late"}};
+} late_deaths[] = {{"write-late"}, {"abort-late"}, {"read-late"},
+                   {"fread-late"}, {"fgets-late"}, {"getc-late"}};
 
-START_TEST(the_first_fatal_signal_decides_the_status)
+START_TEST(nothing_after_a_fatal_signal_changes_status_or_output)
 {
     struct run *run = RUN(ARGS(SIGNALLED, late_deaths[ROW(_i)].name), .way = WAY(_i));
     expect_status(run, -SIGTERM);
@@ -257,7 +258,7 @@ void add_tests(TCase *tests)
     ADD_ROWS_BOTH_WAYS(tests, the_report_comes_before_death, deaths);
     add_both_ways(tests, a_thread_that_kills_its_process_does_not_run_on, 0, "");
     ADD_ROWS_BOTH_WAYS(tests, no_program_is_started_after_a_fatal_signal, late_starts);
-    ADD_ROWS_BOTH_WAYS(tests, the_first_fatal_signal_decides_the_status, late_deaths);
+    ADD_ROWS_BOTH_WAYS(tests, nothing_after_a_fatal_signal_changes_status_or_output, late_deaths);
     ADD_ROWS_BOTH_WAYS(tests, a_broken_pipe_ends_a_correct_program_quietly, lost_readers);
     tcase_add_loop_test(tests, a_writer_that_its_pipeline_ends_is_checked, 0, 2);
     add_both_ways(tests, a_broken_pipe_that_is_blocked_ends_nothing, 0, "");

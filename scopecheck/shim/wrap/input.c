@@ -1,0 +1,69 @@
+/* A signal to a whole pipeline kills the writer at once, while a reader with threads lives on until
+ * it has been checked. It must not take the end of its input for a real one, and finish its job on
+ * half the data. So a thread that learns of such an end first looks for the signal. */
+#include "shim/sys/next.h"
+#include "shim/wrap/interrupt.h"
+
+#undef fread_unlocked
+
+/* `ended` is a condition on `result`. The headers have inline versions of some of these functions,
+ * so ours take their names only in the assembler. */
+#define WRAP(type, name, parameters, arguments, ended)    \
+    EXPORT type wrapped_##name parameters __asm__(#name); \
+    EXPORT type wrapped_##name parameters                 \
+    {                                                     \
+        type result = next()->name arguments;             \
+        if (ended)                                        \
+            interrupt_yield();                            \
+        return result;                                    \
+    }
+
+#define WRAP_READ(name, parameters, arguments) \
+    WRAP(ssize_t, name, parameters, arguments, result == 0 || (result < 0 && errno != EAGAIN))
+
+/* The C library's streams call its read directly. A line that is cut short has met the end too. */
+#define WRAP_BLOCK(name, parameters, arguments) \
+    WRAP(size_t, name, parameters, arguments, result < count)
+#define WRAP_LINE(type, name, parameters, arguments) \
+    WRAP(type, name, parameters, arguments, stream->_flags &(_IO_EOF_SEEN | _IO_ERR_SEEN))
+#define WRAP_CHARACTER(name, parameters, arguments) \
+    WRAP(int, name, parameters, arguments, result == EOF)
+
+// clang-format off
+WRAP_READ(read, (int fd, void *to, size_t size), (fd, to, size))
+WRAP_READ(__read_chk, (int fd, void *to, size_t size, size_t room), (fd, to, size, room))
+WRAP_READ(readv, (int fd, const struct iovec *parts, int count), (fd, parts, count))
+WRAP_READ(recv, (int fd, void *to, size_t size, int flags), (fd, to, size, flags))
+WRAP_READ(__recv_chk, (int fd, void *to, size_t size, size_t room, int flags),
+          (fd, to, size, room, flags))
+WRAP_READ(recvfrom, (int fd, void *to, size_t size, int flags, struct sockaddr *from,
+                     socklen_t *length), (fd, to, size, flags, from, length))
+WRAP_READ(recvmsg, (int fd, struct msghdr *message, int flags), (fd, message, flags))
+
+WRAP_BLOCK(fread, (void *to, size_t size, size_t count, FILE *stream), (to, size, count, stream))
+WRAP_BLOCK(fread_unlocked, (void *to, size_t size, size_t count, FILE *stream),
+           (to, size, count, stream))
+WRAP_BLOCK(__fread_chk, (void *to, size_t room, size_t size, size_t count, FILE *stream),
+           (to, room, size, count, stream))
+WRAP_LINE(char *, fgets, (char *to, int size, FILE *stream), (to, size, stream))
+WRAP_LINE(char *, fgets_unlocked, (char *to, int size, FILE *stream), (to, size, stream))
+WRAP_LINE(char *, __fgets_chk, (char *to, size_t room, int size, FILE *stream),
+          (to, room, size, stream))
+WRAP_LINE(ssize_t, getdelim, (char **to, size_t *room, int end, FILE *stream),
+          (to, room, end, stream))
+WRAP_LINE(ssize_t, __getdelim, (char **to, size_t *room, int end, FILE *stream),
+          (to, room, end, stream))
+/* An old library may have a getline of its own, which takes no stream. */
+WRAP(ssize_t, getline, (char **to, size_t *room, FILE *stream), (to, room, stream), result < 0)
+WRAP_CHARACTER(getc, (FILE *stream), (stream))
+WRAP_CHARACTER(fgetc, (FILE *stream), (stream))
+WRAP_CHARACTER(getchar, (void), ())
+WRAP_CHARACTER(__uflow, (FILE *stream), (stream)) /* behind the inline getc_unlocked */
+
+/* A child in the same group dies of the signal too. */
+WRAP(pid_t, waitpid, (pid_t pid, int *status, int flags), (pid, status, flags), result > 0)
+WRAP(pid_t, wait4, (pid_t pid, int *status, int flags, struct rusage *usage),
+     (pid, status, flags, usage), result > 0)
+WRAP(int, waitid, (idtype_t kind, id_t id, siginfo_t *end, int flags), (kind, id, end, flags),
+     result == 0)
+// clang-format on
