@@ -6,8 +6,8 @@
 #include <limits.h>
 #include <string.h>
 
-static struct next functions;
-static atomic_bool resolved;
+struct next next_functions;
+atomic_bool next_is_resolved;
 
 /* The program found our wrapper of a function that its C library lacks, and took it for the real
  * one. Otherwise it would have made the system call itself, or done without. */
@@ -41,10 +41,10 @@ __attribute__((noinline)) static long call_late(long a, long b, long c, long d, 
 }
 
 /* Every wrapped function takes up to six arguments, all in the integer registers. */
-#define DEFINE_LATE(name)                                                    \
-    static long late_##name(long a, long b, long c, long d, long e, long f)  \
-    {                                                                        \
-        return call_late(a, b, c, d, e, f, #name, (void **)&functions.name); \
+#define DEFINE_LATE(name)                                                         \
+    static long late_##name(long a, long b, long c, long d, long e, long f)       \
+    {                                                                             \
+        return call_late(a, b, c, d, e, f, #name, (void **)&next_functions.name); \
     }
 WRAPPED(DEFINE_LATE)
 
@@ -56,14 +56,12 @@ static void *next_function(const char *name, void *late)
 
 /* All at once, while no other thread can be changing the loader's list. Callers that race here
  * store the same values. */
-const struct next *next(void)
+void next_resolve(void)
 {
-    if (!atomic_load_explicit(&resolved, memory_order_acquire)) {
-        KEEP_ERRNO;
-#define RESOLVE(name) \
-    functions.name = (__typeof__(functions.name))next_function(#name, (void *)late_##name);
-        WRAPPED(RESOLVE)
-        atomic_store_explicit(&resolved, true, memory_order_release);
-    }
-    return &functions;
+    KEEP_ERRNO;
+#define RESOLVE(name)     \
+    next_functions.name = \
+        (__typeof__(next_functions.name))next_function(#name, (void *)late_##name);
+    WRAPPED(RESOLVE)
+    atomic_store_explicit(&next_is_resolved, true, memory_order_release);
 }

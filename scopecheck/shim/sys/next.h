@@ -8,6 +8,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -59,8 +60,18 @@ struct next {
 };
 #pragma GCC diagnostic pop
 
+/* For next() alone, which is inline because getc and its like go through it. */
+extern struct next next_functions __attribute__((visibility("hidden")));
+extern atomic_bool next_is_resolved __attribute__((visibility("hidden")));
+__attribute__((cold)) void next_resolve(void);
+
 /* Safe at any time: a wrapper may run before the shim's constructor. */
-const struct next *next(void);
+static inline const struct next *next(void)
+{
+    if (!atomic_load_explicit(&next_is_resolved, memory_order_acquire))
+        next_resolve();
+    return &next_functions;
+}
 
 /* In a wrapper: the same, but of the version that its caller was linked with. */
 #define NEXT_AS_LINKED(name, changed_in)                                                         \
