@@ -7,19 +7,62 @@
 #include <string.h>
 #include <sys/file.h>
 
-/* lockf counts from the file's position. */
-static bool read_range(const struct thread *thread, const char *information,
-                       struct file_lock *wanted)
+/* "1: POSIX  ADVISORY  WRITE 412 fe:01:9051 0 EOF". Leases are listed too. */
+static bool parse_lock(const char *text, struct file_lock *lock)
+{
+    enum { FAMILY = 1, TYPE = 3, PID, FILE_ID, FIRST, LAST, COLUMNS };
+    static const char *const families[] = {"FLOCK", "POSIX", "OFDLCK"};
+    g_autofree char *line = g_strndup(text, strcspn(text, "\n"));
+    char *columns[COLUMNS], *position;
+    for (int i = 0; i < COLUMNS; i++)
+        columns[i] = strtok_r(i ? NULL : line, " ", &position);
+    const char *inode = columns[LAST] ? strrchr(columns[FILE_ID], ':') : NULL;
+    for (size_t i = 0; inode && i < G_N_ELEMENTS(families); i++) {
+        if (!g_str_equal(columns[FAMILY], families[i]))
+            continue;
+        bool to_end = g_str_equal(columns[LAST], "EOF");
+        *lock = (struct file_lock){i,
+                                   g_str_equal(columns[TYPE], "WRITE"),
+                                   strtoll(columns[FIRST], NULL, 10),
+                                   to_end ? INT64_MAX : strtoll(columns[LAST], NULL, 10),
+                                   (pid_t)strtol(columns[PID], NULL, 10),
+                                   strtoull(inode + 1, NULL, 10)};
+        return true;
+    }
+    return false;
+}
+
+/* lockf counts from the file's position, which a thread or a fork may have moved since. Only the
+ * kernel's list of waiters has the range. It does not tell threads or open files apart, so this
+ * spans every request that could be the one. */
+static bool find_queued_range(struct file_lock *wanted)
+{
+    g_autofree char *locks = NULL;
+    if (!g_file_get_contents("/proc/locks", &locks, NULL, NULL))
+        return false;
+    wanted->first = INT64_MAX;
+    wanted->last = -1;
+    struct file_lock queued;
+    for (const char *at = locks; (at = strstr(at, "->")); at++)
+        if (parse_lock(at, &queued) && queued.family == wanted->family &&
+            queued.inode == wanted->inode &&
+            (queued.family == FILE_LOCK_OPEN_FILE || queued.pid == wanted->pid)) {
+            wanted->first = MIN(wanted->first, queued.first);
+            wanted->last = MAX(wanted->last, queued.last);
+        }
+    return wanted->first <= wanted->last;
+}
+
+static bool read_range(const struct thread *thread, struct file_lock *wanted)
 {
     struct flock range;
-    if (!procfs_peek(thread->tid, thread->arguments[2], &range, sizeof range) ||
-        range.l_whence == SEEK_END || range.l_len < 0)
+    if (!procfs_peek(thread->tid, thread->arguments[2], &range, sizeof range))
         return false;
-    int64_t base =
-        range.l_whence == SEEK_CUR ? strtoll(procfs_field(information, "pos"), NULL, 10) : 0;
     wanted->exclusive = range.l_type == F_WRLCK;
-    return !__builtin_add_overflow(base, range.l_start, &wanted->first) &&
-           (!range.l_len || !__builtin_add_overflow(wanted->first, range.l_len - 1, &wanted->last));
+    if (range.l_whence != SEEK_SET || range.l_len < 0)
+        return find_queued_range(wanted);
+    wanted->first = range.l_start;
+    return !range.l_len || !__builtin_add_overflow(wanted->first, range.l_len - 1, &wanted->last);
 }
 
 bool file_lock_wanted(pid_t pid, const struct thread *thread, struct file_lock *wanted)
@@ -40,32 +83,7 @@ bool file_lock_wanted(pid_t pid, const struct thread *thread, struct file_lock *
     /* An open file's own locks are not in its way, and its copies cannot be told from others. */
     bool known =
         operation == F_SETLKW || (operation == F_OFD_SETLKW && !strstr(information, " OFDLCK "));
-    return known && read_range(thread, information, wanted);
-}
-
-/* "1: POSIX  ADVISORY  WRITE 412 fe:01:9051 0 EOF". Leases are listed too. */
-static bool parse_lock(const char *text, pid_t pid, struct file_lock *lock)
-{
-    enum { FAMILY = 1, TYPE = 3, FILE_ID = 5, FIRST, LAST, COLUMNS };
-    static const char *const families[] = {"FLOCK", "POSIX", "OFDLCK"};
-    g_autofree char *line = g_strndup(text, strcspn(text, "\n"));
-    char *columns[COLUMNS], *position;
-    for (int i = 0; i < COLUMNS; i++)
-        columns[i] = strtok_r(i ? NULL : line, " ", &position);
-    const char *inode = columns[LAST] ? strrchr(columns[FILE_ID], ':') : NULL;
-    for (size_t i = 0; inode && i < G_N_ELEMENTS(families); i++) {
-        if (!g_str_equal(columns[FAMILY], families[i]))
-            continue;
-        bool to_end = g_str_equal(columns[LAST], "EOF");
-        *lock = (struct file_lock){i,
-                                   g_str_equal(columns[TYPE], "WRITE"),
-                                   strtoll(columns[FIRST], NULL, 10),
-                                   to_end ? INT64_MAX : strtoll(columns[LAST], NULL, 10),
-                                   pid,
-                                   strtoull(inode + 1, NULL, 10)};
-        return true;
-    }
-    return false;
+    return known && read_range(thread, wanted);
 }
 
 /* Two files can have one path: in different containers, or once they have been deleted. */
@@ -82,8 +100,12 @@ static bool conflict(const struct file_lock *wanted, const struct file_lock *hel
 bool file_lock_is_blocked_by(const struct file_lock *wanted, struct holding *holding)
 {
     struct file_lock held;
-    for (const char *at = holding_information(holding); *(at = procfs_field(at, "lock"));)
-        if (parse_lock(at, holding->pid, &held) && conflict(wanted, &held))
+    for (const char *at = holding_information(holding); *(at = procfs_field(at, "lock"));) {
+        if (!parse_lock(at, &held))
+            continue;
+        held.pid = holding->pid;
+        if (conflict(wanted, &held))
             return true;
+    }
     return false;
 }

@@ -86,9 +86,12 @@ START_TEST(a_wait_that_will_end_is_left_alone)
     struct run *clock_watcher = start_until_ready("clock-watcher");
     struct run *timed =
         START(ARGS(AS_IN_DOCKER, SCOPECHECK, KILL, "perl", "-e", timed_socket), .way = NATIVE);
+    struct run *moved = START(ARGS(LOOKALIKES, "position-moved"), ARGS(KILL));
     g_autoptr(GPtrArray) runs = start_those_that_end_unaided();
 
     expect_unharmed(timed, 1); /* cat's own, when the time is up */
+    run_finish(moved);
+    expect_clean(moved); /* not even a likely deadlock */
     for (guint i = 0; i < runs->len; i++)
         expect_unharmed(runs->pdata[i], 0);
     ck_assert_int_eq(write(open("input", O_RDWR), "", 1), 1);

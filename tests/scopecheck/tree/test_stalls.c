@@ -18,6 +18,7 @@ static const struct {
     {"own-pipe", "whose only writer is its own process", "no-peer", 1},
     {"pidfd", "waits for its child stalls", "cycle", 2},
     {"lock-twice", "a.lock, held by its own process", "cycle", 1},
+    {"lock-record-twice", "records, held by its parent", "cycle", 2},
     {"beside-ticker", "thread 1 joins thread 4", "behind", 3},
     {"in-exit", "await_for_ever", "unreachable", 2},
 };
