@@ -185,6 +185,34 @@ static void expose_to_script(const struct tree *tree, const struct tree_process 
         process->may_be_killed |= tree_is_within(tree, process, shell);
 }
 
+static bool awaits_pipe(const struct tree_thread *thread)
+{
+    for (guint i = 0; thread->kernel.awaited && i < thread->kernel.awaited->len; i++)
+        if (g_array_index(thread->kernel.awaited, struct awaited, i).kind == AWAITED_PIPE)
+            return true;
+    return false;
+}
+
+static gboolean is_earlier_job(const void *process, const void *later_job)
+{
+    const struct tree_process *job = process, *later = later_job;
+    return job->parent == later->parent &&
+           (job->start_ticks == later->start_ticks ? job->pid < later->pid
+                                                   : job->start_ticks < later->start_ticks);
+}
+
+/* Any command may be the delay before a kill, but only of a job whose id was known by then. So a
+ * server that was started first is no helper of the test. Nor is `tee` at the end of a pipeline. */
+static void expose_to_later_job(const struct tree *tree, const struct tree_process *running)
+{
+    const struct tree_process *shell = tree_process(tree, running->parent);
+    if (!shell || !shell->is_shell || awaits_pipe(tree_process_first(running)))
+        return;
+    FOR_EACH (struct tree_process, process, tree->processes)
+        if (!process->may_be_killed && tree_find_upwards(tree, process, is_earlier_job, running))
+            process->may_be_killed = true;
+}
+
 /* After the round for STUCK_LIKELY. */
 static void find_helpers(const struct solution *solution, const GArray *inputs,
                          struct fd_graph *fd_graph)
@@ -197,20 +225,13 @@ static void find_helpers(const struct solution *solution, const GArray *inputs,
         if (solver_is_met(solution->solver, process->runs)) {
             expose_to_helper(tree, process, input->outline, fd_graph);
             expose_to_script(tree, process);
+            expose_to_later_job(tree, process);
         }
         const struct tree_process *parent = tree_process(tree, process->parent);
         if (parent && input->outline && input->outline->calls_prctl)
             process->may_be_killed |= solver_is_met(solution->solver, parent->runs) &&
                                       tree_find_upwards(tree, parent, is_waiting, NULL);
     }
-}
-
-static bool awaits_pipe(const struct tree_thread *thread)
-{
-    for (guint i = 0; thread->kernel.awaited && i < thread->kernel.awaited->len; i++)
-        if (g_array_index(thread->kernel.awaited, struct awaited, i).kind == AWAITED_PIPE)
-            return true;
-    return false;
 }
 
 static void assume_helpers_step_in(const struct solution *solution)

@@ -77,6 +77,7 @@ static void add_process(struct tree *tree, const struct tree_input *input)
         .is_shell = input->is_shell,
         .is_stopped = stat.letter == 'T',
         .threads = g_ptr_array_new(),
+        .start_ticks = stat.start_ticks,
     };
     FOR_EACH (const struct sleeper, sleeper, input->sleepers->threads)
         if (sleeper->state != SLEEPER_ENDED)

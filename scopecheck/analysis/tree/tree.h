@@ -37,6 +37,7 @@ struct tree_process {
     bool is_stopped;    /* by a signal */
     bool is_orphan;     /* it does not descend from a root any more */
     GPtrArray *threads; /* struct tree_thread, the oldest first; never empty */
+    int64_t start_ticks;
 
     guint runs, acts; /* the solver's numbers for it; see solution.c */
     guint undoomed;

@@ -109,9 +109,13 @@ END_TEST
 
 START_TEST(a_deadlock_that_a_script_will_break_is_left_alone)
 {
-    static const char *const watchdogs[] = {
-        "(sleep 3; kill $job) &", "sh -c \"sleep 3; kill $job\" &", "sleep 3; kill $job;",
-        "for tick in $(seq 30); do sleep 0.1; done; kill $job;"};
+    static const char *const watchdogs[] = {"(sleep 3; kill $job) &",
+                                            "sh -c \"sleep 3; kill $job\" &",
+                                            "sleep 3; kill $job;",
+                                            "for tick in $(seq 30); do sleep 0.1; done; kill $job;",
+                                            "perl -e 'sleep 3'; kill $job;",
+                                            "(timeout 3 tail -f /dev/null; kill $job) &",
+                                            "perl -e \"sleep 3; kill 15, $job\" &"};
     struct run *runs[G_N_ELEMENTS(watchdogs)];
     for (size_t i = 0; i < G_N_ELEMENTS(runs); i++) {
         const char *script = format("%s full-pipe & job=$!; %s wait $job; echo goes on",

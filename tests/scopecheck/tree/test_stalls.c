@@ -76,6 +76,18 @@ START_TEST(a_hung_test_ends_make_or_with_kill_only_itself)
 }
 END_TEST
 
+START_TEST(neither_a_server_nor_a_filter_is_taken_for_a_watchdog)
+{
+    const char *script = format("perl -e 'sleep 600' & %s full-pipe; kill $!", STALLS);
+    struct run *served = START(ARGS("sh", "-c", script), ARGS("--on-hang=kill"));
+    script = format("timeout 600 %s full-pipe | cat", STALLS);
+    struct run *filtered = START(ARGS("sh", "-c", script));
+    run_await(filtered, "(leaked)");
+    run_finish(served);
+    expect_counts(served, .leaked = 2);
+}
+END_TEST
+
 START_TEST(a_deadlock_beside_a_working_first_thread_is_told_and_left)
 {
     struct run *killed = START(ARGS(STALLS, "beside-worker"), ARGS("--on-hang=kill"));
@@ -247,6 +259,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_healthy_program_is_silent_even_with_kill);
     tcase_add_test(tests, no_pipe_is_proven_full_for_ever_while_a_connection_awaits_acceptance);
     tcase_add_test(tests, a_hung_test_ends_make_or_with_kill_only_itself);
+    tcase_add_test(tests, neither_a_server_nor_a_filter_is_taken_for_a_watchdog);
     tcase_add_test(tests, a_deadlock_beside_a_working_first_thread_is_told_and_left);
     tcase_add_test(tests, a_lock_that_no_thread_is_left_to_release_is_proven);
     tcase_add_test(tests, what_is_not_proven_is_told_and_fails_nothing);
