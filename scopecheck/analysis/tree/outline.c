@@ -110,12 +110,23 @@ static bool read_variable(const struct thread_table *threads, const struct modul
     return address && memory_peek(threads->snapshot->memory, address, value, size);
 }
 
+/* As Python's ctypes and Ruby's Fiddle do. They look in the C library itself, and miss the shim. */
+static bool calls_by_name(const struct thread_table *threads)
+{
+    for (size_t i = 0; i < modules_count(threads->modules); i++) {
+        const struct module *module = modules_nth(threads->modules, i);
+        if (imports_has_in(threads, module, "ffi_call") && imports_has_in(threads, module, "dlsym"))
+            return true;
+    }
+    return false;
+}
+
 static int64_t read_alarm(const struct thread_table *threads)
 {
     int64_t due;
-    return read_variable(threads, threads->ledger.shim, CHANNEL_ALARM_SYMBOL, &due, sizeof due)
-               ? due
-               : -1;
+    if (!read_variable(threads, threads->ledger.shim, CHANNEL_ALARM_SYMBOL, &due, sizeof due))
+        return -1;
+    return due > g_get_monotonic_time() - G_USEC_PER_SEC || !calls_by_name(threads) ? due : -1;
 }
 
 static bool uses_kernel_aio(const struct memory *memory)

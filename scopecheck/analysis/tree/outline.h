@@ -40,7 +40,8 @@ struct outline {
     bool began_without_alarm; /* it was forked, and its code cannot set one by number either */
 
     uint64_t caught_signals, timer_signals;
-    int64_t alarm; /* the monotonic time at which it is due; 0 if not set; -1 with no shim to ask */
+    int64_t
+        alarm; /* the monotonic time at which it is due; 0 if not set; -1 if the shim cannot say */
 };
 
 struct outline *outline_new(const struct snapshot *snapshot);

@@ -88,9 +88,18 @@ START_TEST(a_hang_is_told_unprompted)
 }
 END_TEST
 
+START_TEST(an_alarm_that_ctypes_has_set_is_allowed_for)
+{
+    struct run *run = RUN(PYTHON("hangs.py", "ended_by_alarm"));
+    expect_output(run, "went on\n");
+    expect_no_text(run, "scopecheck ended the process");
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     use_scratch_folders(tests);
     tcase_add_test(tests, each_wait_has_its_name_its_variable_and_its_holder);
     ADD_ROWS(tests, a_hang_is_told_unprompted, hangs);
+    tcase_add_test(tests, an_alarm_that_ctypes_has_set_is_allowed_for);
 }
