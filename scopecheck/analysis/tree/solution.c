@@ -201,12 +201,26 @@ static gboolean is_earlier_job(const void *process, const void *later_job)
                                                    : job->start_ticks < later->start_ticks);
 }
 
+static bool reads_earlier_job(const struct tree *tree, const struct tree_process *reader)
+{
+    const struct tree_thread *first = tree_process_first(reader);
+    if (!awaits_pipe(first))
+        return false;
+    FOR_EACH_ELEMENT (const struct awaited, awaited, first->kernel.awaited)
+        for (guint i = 0; awaited->kind == AWAITED_PIPE && i < awaited->at_other_end; i++)
+            if (tree_find_upwards(tree,
+                                  tree_process(tree, g_array_index(awaited->holders, pid_t, i)),
+                                  is_earlier_job, reader))
+                return true;
+    return false;
+}
+
 /* Any command may be the delay before a kill, but only of a job whose id was known by then. So a
  * server that was started first is no helper of the test. Nor is `tee` at the end of a pipeline. */
 static void expose_to_later_job(const struct tree *tree, const struct tree_process *running)
 {
     const struct tree_process *shell = tree_process(tree, running->parent);
-    if (!shell || !shell->is_shell || awaits_pipe(tree_process_first(running)))
+    if (!shell || !shell->is_shell || reads_earlier_job(tree, running))
         return;
     FOR_EACH (struct tree_process, process, tree->processes)
         if (!process->may_be_killed && tree_find_upwards(tree, process, is_earlier_job, running))

@@ -114,6 +114,7 @@ START_TEST(a_deadlock_that_a_script_will_break_is_left_alone)
                                             "sleep 3; kill $job;",
                                             "for tick in $(seq 30); do sleep 0.1; done; kill $job;",
                                             "perl -e 'sleep 3'; kill $job;",
+                                            "perl -e '`sleep 3`'; kill $job;",
                                             "(timeout 3 tail -f /dev/null; kill $job) &",
                                             "perl -e \"sleep 3; kill 15, $job\" &"};
     struct run *runs[G_N_ELEMENTS(watchdogs)];
