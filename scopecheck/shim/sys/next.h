@@ -25,7 +25,6 @@ void __cxa_finalize(void *module);
 
 /* What fortified programs call. */
 ssize_t __read_chk(int fd, void *to, size_t size, size_t room);
-ssize_t __recv_chk(int fd, void *to, size_t size, size_t room, int flags);
 size_t __fread_chk(void *to, size_t room, size_t size, size_t count, FILE *stream);
 char *__fgets_chk(char *to, size_t room, int size, FILE *stream);
 
@@ -44,7 +43,7 @@ int __libc_start_main(main_function *program, int count, char **arguments, void 
     X(pthread_exit) X(fork) X(kill) X(raise) X(sigqueue) X(sigaltstack) X(wordexp) \
     X(exit) X(__libc_start_main) \
     X(pclose) X(dup2) X(dup3) X(setsockopt) \
-    X(read) X(__read_chk) X(readv) X(recv) X(__recv_chk) X(recvfrom) X(recvmsg) \
+    X(read) X(__read_chk) X(readv) \
     X(fread) X(fread_unlocked) X(__fread_chk) X(fgets) X(fgets_unlocked) X(__fgets_chk) \
     X(getdelim) X(__getdelim) X(getline) X(getc) X(fgetc) X(getchar) X(__uflow) \
     X(waitpid) X(wait4) X(waitid)

@@ -15,7 +15,7 @@ __attribute__((weak)) void __asan_init(void);
 
 /* The program may define that function too, and hide ours. ASan goes by the name of the first
  * library in the loader's list, so the shim takes ASan's name while it starts. */
-static void start_asan(void)
+void sanitizers_start_asan(void)
 {
     struct link_map *shim = __asan_init ? (struct link_map *)shim_module() : NULL;
     if (!shim)
@@ -28,11 +28,8 @@ static void start_asan(void)
 
 /* gcc's TSan starts when one of its functions is called, but clang's leaves that to the program's
  * .preinit_array, and until then calls through null pointers. */
-__attribute__((weak)) void __tsan_init(void);
-
-void sanitizers_start(void)
+void sanitizers_start_tsan(void)
 {
-    start_asan();
     if (__tsan_init)
         __tsan_init();
 }

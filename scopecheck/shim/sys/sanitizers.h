@@ -2,5 +2,9 @@
  */
 #pragma once
 
-/* Starts those that the program has. Call it before any such function. */
-void sanitizers_start(void);
+/* NULL unless the program has TSan. */
+__attribute__((weak)) void __tsan_init(void);
+
+/* Each starts its sanitizer if the program has that. Call both before any such function. */
+void sanitizers_start_asan(void);
+void sanitizers_start_tsan(void);

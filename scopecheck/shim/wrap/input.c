@@ -2,16 +2,20 @@
  * it has been checked. It must not take the end of its input for a real one, and finish its job on
  * half the data. So a thread that learns of such an end first looks for the signal. */
 #include "shim/sys/next.h"
+#include "shim/sys/sanitizers.h"
 #include "shim/wrap/interrupt.h"
 
 #undef fread_unlocked
 
 /* `ended` is a condition on `result`. The headers have inline versions of some of these functions,
- * so ours take their names only in the assembler. */
+ * so ours take their names only in the assembler. TSan's suppressions go by who called it, so there
+ * the wrapper only jumps on. */
 #define WRAP(type, name, parameters, arguments, ended)    \
     EXPORT type wrapped_##name parameters __asm__(#name); \
     EXPORT type wrapped_##name parameters                 \
     {                                                     \
+        if (__tsan_init)                                  \
+            return next()->name arguments;                \
         type result = next()->name arguments;             \
         if (ended)                                        \
             interrupt_yield();                            \
@@ -30,15 +34,10 @@
     WRAP(int, name, parameters, arguments, result == EOF)
 
 // clang-format off
+/* Not recv, which a library may well use as the name of a variable. */
 WRAP_READ(read, (int fd, void *to, size_t size), (fd, to, size))
 WRAP_READ(__read_chk, (int fd, void *to, size_t size, size_t room), (fd, to, size, room))
 WRAP_READ(readv, (int fd, const struct iovec *parts, int count), (fd, parts, count))
-WRAP_READ(recv, (int fd, void *to, size_t size, int flags), (fd, to, size, flags))
-WRAP_READ(__recv_chk, (int fd, void *to, size_t size, size_t room, int flags),
-          (fd, to, size, room, flags))
-WRAP_READ(recvfrom, (int fd, void *to, size_t size, int flags, struct sockaddr *from,
-                     socklen_t *length), (fd, to, size, flags, from, length))
-WRAP_READ(recvmsg, (int fd, struct msghdr *message, int flags), (fd, message, flags))
 
 WRAP_BLOCK(fread, (void *to, size_t size, size_t count, FILE *stream), (to, size, count, stream))
 WRAP_BLOCK(fread_unlocked, (void *to, size_t size, size_t count, FILE *stream),
@@ -49,11 +48,11 @@ WRAP_LINE(char *, fgets, (char *to, int size, FILE *stream), (to, size, stream))
 WRAP_LINE(char *, fgets_unlocked, (char *to, int size, FILE *stream), (to, size, stream))
 WRAP_LINE(char *, __fgets_chk, (char *to, size_t room, int size, FILE *stream),
           (to, room, size, stream))
-WRAP_LINE(ssize_t, getdelim, (char **to, size_t *room, int end, FILE *stream),
-          (to, room, end, stream))
 WRAP_LINE(ssize_t, __getdelim, (char **to, size_t *room, int end, FILE *stream),
           (to, room, end, stream))
-/* An old library may have a getline of its own, which takes no stream. */
+/* An old library may have functions of its own by these names, which take no stream. */
+WRAP(ssize_t, getdelim, (char **to, size_t *room, int end, FILE *stream), (to, room, end, stream),
+     result < 0)
 WRAP(ssize_t, getline, (char **to, size_t *room, FILE *stream), (to, room, stream), result < 0)
 WRAP_CHARACTER(getc, (FILE *stream), (stream))
 WRAP_CHARACTER(fgetc, (FILE *stream), (stream))

@@ -83,7 +83,11 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
     (void)argc;
     (void)argv;
     KEEP_ERRNO;
-    sanitizers_start();
+    sanitizers_start_asan();
+    /* TSan gives a racy program its status in an exit handler, which must run before ours. */
+    if (!libc_is_foreign())
+        exit_init();
+    sanitizers_start_tsan();
     next();
     process_adopt();
     if (__register_atfork)
@@ -100,6 +104,5 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
         timers_watch_sockets();
         wakers_watch();
     }
-    exit_init();
     client_notify(NOTICE_STARTED, 0, NULL);
 }

@@ -58,6 +58,24 @@ START_TEST(its_leak_is_found)
 }
 END_TEST
 
+/* The JSON report gives the preloaded shim a reason to check even a clean exit. */
+START_TEST(a_race_keeps_the_status_that_tsan_gives_it)
+{
+    struct run *run = RUN(ARGS(FIXTURE("racy.thread")), .way = WAY(_i));
+    expect_text(run, "data race");
+    expect_status(run, 66);
+}
+END_TEST
+
+#ifdef __OPTIMIZE__
+START_TEST(tsan_sees_who_called_a_wrapped_function)
+{
+    struct run *run = RUN(ARGS(FIXTURE("racy.thread"), "read"));
+    expect_text(run, "#1 write_shared");
+}
+END_TEST
+#endif
+
 START_TEST(threads_that_exit_at_once_give_one_report)
 {
     struct run *run = RUN(ARGS(ORDEALS, "exit-at-once", "leak"), .way = WAY(_i));
@@ -193,6 +211,10 @@ void add_tests(TCase *tests)
     ADD_ROWS_BOTH_WAYS(tests, a_crash_handler_needs_no_large_stack, last_acts);
     ADD_ROWS_BOTH_WAYS(tests, it_passes_when_clean, ordeals);
     ADD_ROWS_BOTH_WAYS(tests, its_leak_is_found, ordeals);
+    add_both_ways(tests, a_race_keeps_the_status_that_tsan_gives_it, 0, "");
+#ifdef __OPTIMIZE__ /* without which the wrapper keeps its frame */
+    tcase_add_test(tests, tsan_sees_who_called_a_wrapped_function);
+#endif
     add_both_ways(tests, threads_that_exit_at_once_give_one_report, 0, "");
     add_both_ways(tests, the_parent_of_a_daemon_is_checked, 0, "");
     tcase_add_loop_test(tests, after_dlopen_the_check_still_comes_last, 0, 2);
