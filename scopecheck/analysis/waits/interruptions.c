@@ -62,7 +62,7 @@ struct interruptions interruptions_read(const struct thread_table *threads,
         first && !threads->ending &&
         (imports_has(threads, "pthread_sigmask") || imports_has(threads, "sigprocmask") ||
          imports_has(threads, "pthread_exit"));
-    /* Not tkill, which is obsolete: its number on x86-64 is 200, which much other code loads too. */
+    /* Not the obsolete tkill: its number on x86-64 is 200, which much other code loads too. */
     found.kills_by_id =
         imports_has(threads, "tgkill") ||
         (found.signals && (entry_points_has_raw_call(threads, SYS_tgkill) ||
