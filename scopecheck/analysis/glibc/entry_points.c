@@ -56,12 +56,7 @@ static struct entry_point find_one(const struct thread_table *threads, GHashTabl
                                    const struct thread_entry *thread)
 {
     struct entry_point found = {0};
-    /* The call that the last signal has interrupted lies beyond the handler's frame. */
-    size_t end = thread->system_frames;
-    while (thread->kernel.woken_by_last_signal && end < thread->trace.count &&
-           thread_table_is_system_code(threads, thread->trace.calls[end].pc))
-        end++;
-    for (size_t i = 0; i < end; i++) {
+    for (size_t i = 0; i < thread->system_frames; i++) {
         const char *name = name_at(threads, known, thread->trace.calls[i].pc);
         if (!name || g_str_has_prefix(name, "__") || strcmp(name, "clone") == 0)
             continue;

@@ -153,22 +153,34 @@ static GBytes *read_vector_registers(pid_t tid)
     return g_bytes_new(state, buffer.iov_len);
 }
 
-/* If the signal handler with this ucontext will return into a futex wait, puts the thread back in
- * that wait. Any other call is only noted. */
-static void load_interrupted_wait(struct thread *thread, struct memory *memory, uint64_t ucontext)
+/* In a call to the C library, vector registers hold nothing but stale pointers. */
+static bool is_in_libc(const struct snapshot *snapshot, uint64_t pc)
+{
+    const struct module *module = modules_at(snapshot->modules, pc);
+    return module && module_is_libc_so(module);
+}
+
+/* If the signal handler with this ucontext has interrupted a system call, puts the thread back
+ * there. The kernel's frame has gaps, whose stale words would hide leaks. Only a futex wait goes
+ * on as a wait. */
+static void load_interrupted_call(struct thread *thread, const struct snapshot *snapshot,
+                                  uint64_t ucontext)
 {
     mcontext_t context;
-    if (!memory_peek(memory, ucontext + offsetof(ucontext_t, uc_mcontext), &context,
+    if (!memory_peek(snapshot->memory, ucontext + offsetof(ucontext_t, uc_mcontext), &context,
                      sizeof context))
         return;
     struct cpu_state state = cpu_before_signal(&context, thread->thread_pointer);
     uint64_t call = cpu_interrupted_instruction(&context);
-    if (!cpu_is_syscall(memory_u32(memory, call)))
+    if (!cpu_is_syscall(memory_u32(snapshot->memory, call)))
         return;
-    if (call == cpu_registers(&state).value[CPU_PC] && cpu_call(&state).number == SYS_futex)
+    bool waits_on =
+        call == cpu_registers(&state).value[CPU_PC] && cpu_call(&state).number == SYS_futex;
+    if (waits_on || is_in_libc(snapshot, call)) {
         thread_load(thread, &state);
-    else
-        thread->woken_by_last_signal = true;
+        thread->syscall = waits_on ? SYS_futex : NO_SYSCALL;
+    }
+    thread->woken_by_last_signal = !waits_on;
 }
 
 /* A thread that has slept on can have lost its children, but has started none. */
@@ -188,21 +200,17 @@ static void add_thread(struct capture *capture, struct snapshot *snapshot, struc
     struct thread thread = tracee->thread;
     if (thread.stack)
         g_bytes_ref(thread.stack);
-    if (tracee->hold == HOLD_STOPPED) {
-        /* In a call to the C library, vector registers hold nothing but stale pointers. */
-        uint64_t pc = thread.registers.value[CPU_PC];
-        const struct module *module = modules_at(snapshot->modules, pc);
-        if (thread.syscall == NO_SYSCALL || !module || !module_is_libc_so(module)) {
-            thread.vector_registers = read_vector_registers(thread.tid);
-            capture->vectors_missing |= !thread.vector_registers;
-        }
+    if (tracee->hold == HOLD_STOPPED &&
+        (thread.syscall == NO_SYSCALL || !is_in_libc(snapshot, thread.registers.value[CPU_PC]))) {
+        thread.vector_registers = read_vector_registers(thread.tid);
+        capture->vectors_missing |= !thread.vector_registers;
     }
     if (thread.inner_tid == capture->inspection->caller) {
         capture->caller = tracee;
         thread.blocked_signals = capture->inspection->caller_blocked;
         thread.pending_signals = 0;
         if (capture->inspection->caller_context)
-            load_interrupted_wait(&thread, snapshot->memory, capture->inspection->caller_context);
+            load_interrupted_call(&thread, snapshot, capture->inspection->caller_context);
     }
     g_autofree char *descriptor =
         fds_of_shim(snapshot->modules, &thread) >= 0
