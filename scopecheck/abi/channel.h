@@ -70,13 +70,14 @@ enum message_kind {
     REQUEST_EXEC_FAILED, /* also takes back NOTICE_EXEC */
     REQUEST_UNLOADING,   /* argument: an address in the module. Stands unless the next follows */
     REQUEST_UNLOADED,
-    REQUEST_MODULES,     /* one is about to be unloaded: remember them all, and stop nobody */
-    REQUEST_INTERRUPT,   /* argument: the ucontext of the thread that took a fatal signal */
-    REQUEST_BROKEN_PIPE, /* the same, if that is SIGPIPE */
-    REQUEST_KEEP_STDERR, /* which is about to be closed */
-    REQUEST_GRACE,       /* how long may threads take to end? */
-    REQUEST_SIGNALS,     /* pass on the launcher's. Argument: 0, or 1 + a new PR_SET_PDEATHSIG */
-    REQUEST_SHUTDOWN,    /* an interpreter has begun to shut down, and will run no thread again */
+    REQUEST_MODULES,      /* one is about to be unloaded: remember them all, and stop nobody */
+    REQUEST_INTERRUPT,    /* argument: the ucontext of the thread that took a fatal signal */
+    REQUEST_BROKEN_PIPE,  /* the same, if that is SIGPIPE */
+    REQUEST_KEEP_STDERR,  /* which is about to be closed */
+    REQUEST_GRACE,        /* how long may threads take to end? */
+    REQUEST_SIGNALS,      /* pass on the launcher's */
+    REQUEST_DEATH_SIGNAL, /* argument: what the launcher's child has set with PR_SET_PDEATHSIG */
+    REQUEST_SHUTDOWN,     /* an interpreter has begun to shut down, and will run no thread again */
 
     /* Requests whose reply carries a descriptor: a file with the text of the answer. */
     REQUEST_REGION,  /* argument: the struct ledger_region that is ending */

@@ -21,3 +21,14 @@ static inline void raise_by_default(int number)
     sigprocmask(SIG_UNBLOCK, &only, NULL);
     sigprocmask(SIG_BLOCK, &only, NULL);
 }
+
+/* For a handler that has no use for a signal: treats it as the action that it replaced would. */
+static inline void pass_to_earlier(const struct sigaction *earlier, siginfo_t *info, void *context)
+{
+    if (earlier->sa_flags & SA_SIGINFO) {
+        earlier->sa_sigaction(info->si_signo, info, context);
+        return;
+    }
+    sigaction(info->si_signo, earlier, NULL);
+    raise(info->si_signo);
+}

@@ -12,11 +12,17 @@ scopecheck_libanalyser_la_SOURCES += \
 	scopecheck/monitor/modes/companion.h \
 	scopecheck/monitor/modes/deputy.c \
 	scopecheck/monitor/modes/deputy.h \
+	scopecheck/monitor/modes/inbox.c \
+	scopecheck/monitor/modes/inbox.h \
 	scopecheck/monitor/modes/job.c \
 	scopecheck/monitor/modes/job.h \
 	scopecheck/monitor/modes/launcher.c \
 	scopecheck/monitor/modes/modes.h \
+	scopecheck/monitor/modes/relay.c \
+	scopecheck/monitor/modes/relay.h \
 	scopecheck/monitor/modes/service.c \
+	scopecheck/monitor/modes/variables.c \
+	scopecheck/monitor/modes/variables.h \
 	scopecheck/monitor/modes/witness.c \
 	scopecheck/monitor/modes/witness.h \
 	scopecheck/monitor/occasions/answers.c \

@@ -26,6 +26,8 @@ scopecheck_libscopecheck_la_SOURCES += \
 	scopecheck/shim/client/client.h \
 	scopecheck/shim/client/environment.h \
 	scopecheck/shim/client/socket.h \
+	scopecheck/shim/client/stand_in.c \
+	scopecheck/shim/client/stand_in.h \
 	scopecheck/shim/ledger/arenas.h \
 	scopecheck/shim/ledger/context.c \
 	scopecheck/shim/ledger/context.h \

@@ -43,7 +43,7 @@ FIXTURE_FOLDER = tests/scopecheck/fixtures
 FIXTURE_FILES = $(FIXTURES:%=$(FIXTURE_FOLDER)/%)
 fixture_sources := $(wildcard $(foreach folder,arch/* fuzz scopecheck scopecheck/*, \
 	$(addprefix $(srcdir)/tests/$(folder)/fixtures/,*.* */*.* .clang-tidy)))
-FIXTURE_INCLUDES = $(addprefix tests/support/,fixture.h patient.h stuck.h twins.h)
+FIXTURE_INCLUDES = $(addprefix tests/support/,fixture.h patient.h ready.h stuck.h twins.h)
 FIXTURE_CPPFLAGS = $(AM_CPPFLAGS) $(TEST_ARCH_CPPFLAGS) $(LIBSCOPE_CPPFLAGS) \
 	$(addprefix -I$(srcdir)/,scopecheck scopecheck/abi tests)
 check_DATA += $(FIXTURE_FILES)

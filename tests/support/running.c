@@ -6,6 +6,15 @@
 
 enum { PATIENCE_SECONDS = 60, POLL_MICROSECONDS = 1000 };
 
+pid_t run_await_pid(struct run *run)
+{
+    run_await(run, "ready ");
+    g_autofree char *out = read_file(format("%s/stdout", run->folder), NULL);
+    pid_t pid = (pid_t)strtol(out + strlen("ready "), NULL, 10);
+    ck_assert_int_gt(pid, 1);
+    return pid;
+}
+
 struct run *target_start(const char *const *argv)
 {
     struct run *target = START(argv, .way = NATIVE);

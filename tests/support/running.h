@@ -5,6 +5,9 @@
 
 #define SERVICE(mode) ARGS(FIXTURE("services"), mode)
 
+/* Waits for "ready PID", and returns that id, which may not be the one that was started. */
+pid_t run_await_pid(struct run *run);
+
 /* Starts a program without scopecheck, and waits until it says "ready". */
 struct run *target_start(const char *const *argv);
 

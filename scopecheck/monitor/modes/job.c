@@ -59,23 +59,27 @@ bool job_is_split(pid_t child)
     return getpgrp() == getpid() && getpgid(child) == child;
 }
 
+static bool would_share_terminal(pid_t child)
+{
+    return began_as_leader && job_is_split(child) && getsid(child) == getsid(0);
+}
+
 bool job_shares_terminal(pid_t child)
 {
-    return began_as_leader && job_is_split(child) && getsid(child) == getsid(0) &&
-           foreground_group() >= 0;
+    return would_share_terminal(child) && foreground_group() >= 0;
 }
 
 void job_lend_terminal(pid_t child)
 {
     /* The rest of a pipeline is in our group, and may be a pager. */
-    if (!feeds_pipeline && job_shares_terminal(child))
+    if (!feeds_pipeline && would_share_terminal(child))
         move_terminal(getpgrp(), child);
 }
 
 void job_take_terminal_back(pid_t child)
 {
-    if (feeds_pipeline && began_as_leader && move_terminal(child, getpgrp()))
-        kill(0, SIGCONT);
+    if (feeds_pipeline && began_as_leader)
+        job_pass_terminal(child, getpgrp());
 }
 
 bool job_signal_wants_terminal(int signal)
@@ -85,7 +89,7 @@ bool job_signal_wants_terminal(int signal)
 
 bool job_is_in_foreground(pid_t child)
 {
-    pid_t holder = job_shares_terminal(child) ? foreground_group() : -1;
+    pid_t holder = would_share_terminal(child) ? foreground_group() : -1;
     return holder == child || holder == getpgrp();
 }
 

@@ -3,9 +3,11 @@
 #include "base/error.h"
 #include "monitor/loop.h"
 #include "monitor/modes/child.h"
+#include "monitor/modes/inbox.h"
 #include "monitor/modes/job.h"
 #include "monitor/modes/modes.h"
-#include "monitor/modes/witness.h"
+#include "monitor/modes/relay.h"
+#include "monitor/modes/variables.h"
 #include "monitor/occasions/hang.h"
 #include "monitor/occasions/requests.h"
 #include "monitor/occasions/stall_report.h"
@@ -19,157 +21,43 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
-#include <sys/signalfd.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 /* How long descendants get to finish once the program has, and how often we look; in microseconds.
  * A daemon never finishes, and must not hold up whoever started it. */
 enum { STRAGGLER_GRACE = 500 * 1000, STRAGGLER_POLL = 2 * 1000 };
 
-/* How often a child is continued so that it can die; see revive_if_dying. */
-enum { REVIVALS = 20 };
-
 struct launcher {
     struct session *session;
     struct server *server;
     struct hang_watch *hangs;
-    struct watch *watch;     /* or NULL */
-    struct witness *witness; /* or NULL */
-    int signals;
-    siginfo_t end; /* of the child; si_pid is 0 until then */
-    bool ended, killed /* by us */;
-    int too_late;         /* a signal that would have ended the child, had it still been there */
-    int ending, revivals; /* the last signal that should end it, and the tries that are left */
+    struct watch *watch; /* or NULL */
+    struct relay relay;
+    bool killed; /* by us */
 
     GSource *timer;
     int64_t timeout, grace_end;
     bool stragglers_done;
 };
 
-/* The kernel's own signals to us are about us, but for these two. A terminal tells a session's
- * leader alone that it has hung up, and an alarm that was set before our exec is the program's. */
-static bool is_about_us(const struct signalfd_siginfo *received)
+static void handle_signals(void *relay)
 {
-    return received->ssi_code > 0 && received->ssi_signo != SIGHUP &&
-           received->ssi_signo != SIGALRM;
-}
-
-/* Returns whether the signal only said that one of the job's two groups wants the terminal. */
-static bool settle_terminal(struct launcher *launcher, const struct signalfd_siginfo *received)
-{
-    pid_t root = launcher->session->root;
-    int number = (int)received->ssi_signo;
-    bool from_deputy = witness_is_companion(launcher->witness, (pid_t)received->ssi_pid);
-    if (!job_signal_wants_terminal(number) || (!from_deputy && received->ssi_code != SI_KERNEL))
-        return false;
-    bool in_foreground = job_is_in_foreground(root);
-    if (in_foreground)
-        job_pass_terminal(root, from_deputy ? root : getpgrp());
-    else if (from_deputy)
-        kill(0, number);
-    return in_foreground || from_deputy;
-}
-
-/* Each signal must arrive once, and where it would have without us in between. */
-static void forward_signal(struct launcher *launcher, const struct signalfd_siginfo *received)
-{
-    struct session *session = launcher->session;
-    int number = (int)received->ssi_signo;
-    pid_t sender = (pid_t)received->ssi_pid;
-    bool for_group = witness_saw(launcher->witness, received);
-    if (sender == getpid() || settle_terminal(launcher, received))
-        return;
-    bool from_tree = g_hash_table_contains(session->members, GINT_TO_POINTER(sender));
-    if (!from_tree && child_signal_interrupts(number)) {
-        session->signalled = true;
-        launcher->ending = number;
-        launcher->revivals = REVIVALS;
-        hang_watch_read(launcher->hangs, READING_HASTY);
-    }
-    /* A server may tell its parent that it is ready. */
-    if (sender == session->root && !for_group)
-        kill(getppid(), number);
-    bool for_its_group = for_group && job_is_split(session->root);
-    if ((is_about_us(received) && !for_its_group) || from_tree || launcher->ended ||
-        witness_is_companion(launcher->witness, sender) ||
-        (for_group && getpgid(session->root) == getpgrp()))
-        return;
-    if (!launcher->too_late && child_escaped(session->root, number))
-        launcher->too_late = number;
-    if (number == SIGCONT && job_continue(session->root))
-        return;
-    if (received->ssi_code == SI_QUEUE)
-        sigqueue(session->root, number, (union sigval){.sival_ptr = (void *)received->ssi_ptr});
-    else /* under a shim, kill would wait for a check that only we can make */
-        syscall(SYS_kill, for_its_group ? -session->root : session->root, number);
-}
-
-/* A shell continues the stopped job that it kills. While one thread takes the signal, another may
- * go back to reading the terminal, and so stop them both. */
-static bool revive_if_dying(struct launcher *launcher, const siginfo_t *stop)
-{
-    if (stop->si_status != SIGTTIN || !launcher->revivals ||
-        !child_seems_to_die_of(stop->si_pid, launcher->ending))
-        return false;
-    launcher->revivals--;
-    kill(stop->si_pid, SIGCONT);
-    return true;
-}
-
-static void handle_stop(struct launcher *launcher, const siginfo_t *stop)
-{
-    pid_t root = stop->si_pid;
-    if (job_signal_wants_terminal(stop->si_status) && job_is_in_foreground(root)) {
-        /* Only once: a second SIGCONT could undo a Ctrl-Z. */
-        if (!job_pass_terminal(root, root))
-            job_continue(root);
-    } else if (!revive_if_dying(launcher, stop)) {
-        job_mirror_stop(root, stop->si_status, launcher->witness);
-    }
-}
-
-static void handle_signals(void *data)
-{
-    struct launcher *launcher = data;
-    struct signalfd_siginfo received;
-    while (child_next_signal(launcher->signals, &received))
-        if (received.ssi_signo != SIGCHLD)
-            forward_signal(launcher, &received);
-    if (launcher->ended)
-        return;
-
-    siginfo_t change = {0};
-    waitid(P_PID, launcher->session->root, &change, WEXITED | WSTOPPED | WNOHANG);
-    if (change.si_code == CLD_STOPPED)
-        handle_stop(launcher, &change);
-    else if (change.si_code != CLD_TRAPPED) /* a stop left over from a check */
-        launcher->end = change;
-    launcher->ended = launcher->end.si_pid;
-    /* Its sender has hung up at once, and that got there first. */
-    if (change.si_code == CLD_KILLED && change.si_status == SIGPIPE && launcher->too_late)
-        launcher->end.si_status = launcher->too_late;
-}
-
-static void follow_group(struct launcher *launcher)
-{
-    witness_follow_group(launcher->witness);
-    job_lend_terminal(launcher->session->root);
+    relay_signals(relay);
 }
 
 static void handle_call(struct call_in *call, void *data)
 {
     struct launcher *launcher = data;
+    uint32_t kind = call->message.kind;
+    bool from_root = call->pid == launcher->session->root;
     /* The signal that is ending the caller may have been for the whole group. */
-    if (call->message.kind == REQUEST_INTERRUPT || call->message.kind == REQUEST_SIGNALS)
-        handle_signals(launcher);
-    if (call->pid == launcher->session->root && !launcher->ended) {
-        follow_group(launcher);
-        if (call->message.kind == REQUEST_SIGNALS && call->message.argument)
-            prctl(PR_SET_PDEATHSIG, (unsigned long)call->message.argument - 1);
-    }
-    if (call->message.kind == REQUEST_INTERRUPT && call->pid == launcher->session->root &&
-        !launcher->session->signalled)
+    if (kind == REQUEST_INTERRUPT || kind == REQUEST_SIGNALS)
+        relay_signals(&launcher->relay);
+    if (from_root && !launcher->relay.ended)
+        relay_follow_group(&launcher->relay);
+    if (from_root && kind == REQUEST_DEATH_SIGNAL)
+        prctl(PR_SET_PDEATHSIG, (unsigned long)call->message.argument);
+    if (from_root && kind == REQUEST_INTERRUPT && !launcher->session->signalled)
         hang_watch_read(launcher->hangs, READING_HASTY);
     requests_handle(launcher->session, call, NULL, NULL);
 }
@@ -213,9 +101,9 @@ static void do_duties(void *data)
     struct launcher *launcher = data;
     struct session *session = launcher->session;
     int64_t now = g_get_monotonic_time();
-    if (launcher->ended)
+    if (launcher->relay.ended)
         return;
-    follow_group(launcher); /* no signal tells of `fg` on a job that is running */
+    relay_follow_group(&launcher->relay); /* no signal tells of `fg` on a job that is running */
     if (now >= launcher->timeout &&
         session_member(session, session->root)->state != MEMBER_CHECKED) {
         end_tree(launcher, OCCASION_TIMEOUT);
@@ -232,9 +120,9 @@ static void do_duties(void *data)
 static void supervise(struct launcher *launcher)
 {
     launcher->timeout = session_deadline(launcher->session);
-    GSource *signals = loop_add_fd(launcher->signals, handle_signals, launcher);
+    GSource *signals = loop_add_fd(launcher->relay.inbox, handle_signals, &launcher->relay);
     launcher->timer = loop_add_timer(next_duty(launcher), do_duties, launcher);
-    loop_run(&launcher->ended);
+    loop_run(&launcher->relay.ended);
     loop_remove(launcher->timer);
     loop_remove(signals);
 }
@@ -281,7 +169,8 @@ static void list_unchecked(struct launcher *launcher, char *const *program)
             member->report->occasion == OCCASION_REQUEST)
             session_add(session, member, process_report_new(member->pid, member->report->command));
         unchecked_account_for(session, member,
-                              member->pid == session->root && launcher->end.si_code == CLD_EXITED);
+                              member->pid == session->root &&
+                                  launcher->relay.end.si_code == CLD_EXITED);
     }
     struct member *root = session_member(session, session->root);
     if (!root->report)
@@ -322,10 +211,10 @@ static int start(struct launcher *launcher, char *const *program, const char *sh
     bool unchanged = obstacle_upsets_loader(obstacle) || (obstacle > OBSTACLE_MISSING && !*environ);
     g_auto(GStrv) environment =
         unchanged ? g_get_environ()
-                  : child_environment(shim, &channel, session->settings->scopes->len);
+                  : variables_for_shim(shim, &channel, session->settings->scopes->len);
     job_init();
-    launcher->signals = child_take_signals();
-    session->root = child_start(program, environment, &launcher->witness);
+    launcher->relay.inbox = inbox_open();
+    session->root = child_start(program, environment, &launcher->relay.witness);
     if (session->root < 0) {
         int cause = errno;
         stream_message(STDERR_FILENO, "cannot run %s: %s", name, g_strerror(cause));
@@ -348,7 +237,7 @@ static int run(struct launcher *launcher, char *const *program)
     launcher->watch = watch_new(launcher->session);
     supervise(launcher);
     job_take_terminal_back(launcher->session->root);
-    g_clear_pointer(&launcher->witness, witness_dismiss);
+    g_clear_pointer(&launcher->relay.witness, witness_dismiss);
     await_stragglers(launcher);
     g_clear_pointer(&launcher->server, server_free);
     list_unchecked(launcher, program);
@@ -360,17 +249,17 @@ static int run(struct launcher *launcher, char *const *program)
         launcher_abort();
     if (launcher->killed)
         return status ? status : STATUS_TIMEOUT;
-    int own = child_mirror_end(&launcher->end);
+    int own = child_mirror_end(&launcher->relay.end);
     return own ? own : status;
 }
 
 int launcher_run(struct session *session, char *const *program, const char *shim,
                  bool (*needs_fd)(const struct session *session, int fd))
 {
-    struct launcher launcher = {.session = session};
+    struct launcher launcher = {.session = session, .relay.session = session};
     int status = start(&launcher, program, shim);
     if (!status) {
-        launcher.hangs = hang_watch_new(session, true);
+        launcher.hangs = launcher.relay.hangs = hang_watch_new(session, true);
         let_go_of_inherited(session, needs_fd);
         status = run(&launcher, program);
     } else if (session->settings->abort_on_error) {

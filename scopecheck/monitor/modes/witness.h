@@ -13,7 +13,7 @@
 
 struct witness;
 
-/* Call it after child_take_signals. NULL, which the others accept, if it could not be started. */
+/* Call it after inbox_open. NULL, which the others accept, if it could not be started. */
 struct witness *witness_start(pid_t program);
 
 /* Once the program has made a process group, its caller knows that group by our id. So we and the

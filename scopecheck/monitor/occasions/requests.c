@@ -306,6 +306,7 @@ void requests_handle(struct session *session, struct call_in *call, exit_policy 
         __attribute__((fallthrough));
     case REQUEST_KEEP_STDERR:
     case REQUEST_SIGNALS:
+    case REQUEST_DEATH_SIGNAL:
         server_reply(call, (struct reply){0});
         break;
     default:

@@ -7,12 +7,9 @@
 #include "shim/client/socket.h"
 #include "shim/ledger/ledger.h"
 #include "shim/sys/lock.h"
-#include "shim/sys/proc.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 
 static struct channel channel;
 static bool has_launcher, is_launchers_child, has_analyser, has_asked, wants_modules, missed_check;
@@ -45,9 +42,14 @@ static bool has_line(void)
     return line.cookie && cookie_of(line.fd) == line.cookie;
 }
 
-static pid_t launcher_pid(void)
+pid_t client_launcher(void)
 {
-    return (pid_t)read_digits(&(const char *){channel.name}, 10);
+    return has_launcher ? (pid_t)read_digits(&(const char *){channel.name}, 10) : 0;
+}
+
+bool client_is_launchers_child(void)
+{
+    return is_launchers_child;
 }
 
 void client_init(char **environment)
@@ -58,7 +60,7 @@ void client_init(char **environment)
     environment_init(environment);
     if (launcher) {
         memcpy(&channel, launcher, sizeof channel);
-        is_launchers_child = kernel(SYS_getppid) == launcher_pid();
+        is_launchers_child = kernel(SYS_getppid) == client_launcher();
     } else {
         analyser_init();
         wants_modules = environment_options() && strstr(environment_options(), "scope=");
@@ -278,55 +280,6 @@ bool client_request_text(enum message_kind kind, uint64_t argument, struct reply
 bool client_request(enum message_kind kind, uint64_t argument, struct reply *reply)
 {
     return client_request_text(kind, argument, reply, NULL);
-}
-
-void client_await_signals(void)
-{
-    if (!is_launchers_child || client_request(REQUEST_SIGNALS, 0, &(struct reply){0}))
-        return;
-    /* A launcher that is killed loses its memory, then its sockets, and then takes us with it. */
-    KEEP_ERRNO;
-    char pages[sizeof "0 "];
-    if (proc_read(launcher_pid(), "statm", pages, sizeof pages) && !strcmp(pages, "0 "))
-        kernel(SYS_nanosleep, &(struct timespec){.tv_sec = 1}, NULL);
-}
-
-void client_note_parent_death_signal(int number)
-{
-    if (is_launchers_child)
-        client_request(REQUEST_SIGNALS, (uint64_t)number + 1, &(struct reply){0});
-}
-
-pid_t client_real_group(pid_t group)
-{
-    KEEP_ERRNO;
-    pid_t launcher = has_launcher ? launcher_pid() : 0;
-    /* To kill, group 1 means every process. */
-    bool stands_in = launcher > 1 && group > 1 && kernel(SYS_getpgid, group) == launcher &&
-                     proc_parent(group) == launcher;
-    return stands_in ? launcher : group;
-}
-
-/* A pipe stays hung up, so each is asked about once. */
-void client_await_signals_if_hung_up(void)
-{
-    enum { STREAMS = STDERR_FILENO + 1 };
-    static _Atomic ino_t settled[STREAMS];
-    if (!is_launchers_child)
-        return;
-    KEEP_ERRNO;
-    struct pollfd streams[STREAMS];
-    for (int fd = 0; fd < STREAMS; fd++)
-        streams[fd] = (struct pollfd){fd, .events = POLLRDHUP};
-    kernel(SYS_ppoll, streams, (long)STREAMS, &(struct timespec){0}, NULL, 0L);
-    for (int fd = 0; fd < STREAMS; fd++) {
-        struct stat file;
-        if (streams[fd].revents && kernel(SYS_fstat, fd, &file) == 0 &&
-            file.st_ino != settled[fd] && ledger_is_ours()) {
-            client_await_signals();
-            settled[fd] = file.st_ino;
-        }
-    }
 }
 
 long client_grace(long otherwise)

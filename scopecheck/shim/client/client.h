@@ -12,6 +12,11 @@ void client_reset(void);
 
 bool client_has_launcher(void);
 
+/* Its id, or 0. */
+pid_t client_launcher(void);
+
+bool client_is_launchers_child(void);
+
 /* Whether a program started with `environment` would report to a launcher other than ours. */
 bool client_other_launcher(char *const *environment);
 
@@ -20,21 +25,6 @@ bool client_wants_modules(void);
 
 /* The milliseconds of --grace, or `otherwise`. May ask the analyser. */
 long client_grace(long otherwise);
-
-/* A signal for the launcher is meant for its child, which must not outrun it. There, waits until
- * the launcher has passed on all that it has received. */
-void client_await_signals(void);
-
-/* The same if one of its standard streams is closed, as by a harness that has sent such a signal.
- */
-void client_await_signals_if_hung_up(void);
-
-/* The launcher's child means the launcher's parent, so the launcher asks for that signal too. */
-void client_note_parent_death_signal(int number);
-
-/* A program that would have led its process group knows that group by its own id, but the launcher
- * leads it instead. Returns the real id of `group`. */
-pid_t client_real_group(pid_t group);
 
 /* Has the check at exit say that an earlier one did not happen. */
 void client_note_missed_check(void);

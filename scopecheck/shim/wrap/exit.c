@@ -2,6 +2,7 @@
 
 #include "shim/client/analyser.h"
 #include "shim/client/client.h"
+#include "shim/client/stand_in.h"
 #include "shim/ledger/ledger.h"
 #include "shim/ledger/self.h"
 #include "shim/ledger/unrecorded.h"
@@ -57,7 +58,7 @@ static void check_at_exit(int status, bool flush)
 {
     if (left || !ledger_is_ours())
         return;
-    client_await_signals();
+    stand_in_await_signals();
     interrupt_yield();
     if (self.record)
         __atomic_fetch_or(&self.record->thread.flags, LEDGER_EXITING, __ATOMIC_RELAXED);

@@ -1,6 +1,7 @@
 #include "shim/wrap/interrupt.h"
 
 #include "shim/client/client.h"
+#include "shim/client/stand_in.h"
 #include "shim/ledger/ledger.h"
 #include "shim/sys/next.h"
 #include "shim/sys/proc.h"
@@ -113,7 +114,7 @@ static int signal_on_its_way(uint64_t pending_mask)
  * the process. */
 static int cause_of_broken_pipe(uint64_t blocked)
 {
-    client_await_signals();
+    stand_in_await_signals();
     return signal_on_its_way(~blocked) ?: SIGPIPE;
 }
 
@@ -252,7 +253,7 @@ static void let_another_take(uint64_t blocked)
 
 void interrupt_yield(void)
 {
-    client_await_signals_if_hung_up();
+    stand_in_await_signals_if_hung_up();
     if (!caught_by_us())
         return;
     KEEP_ERRNO;

@@ -1,7 +1,7 @@
 #include "shim/wrap/kill.h"
 
 #include "base/digits.h"
-#include "shim/client/client.h"
+#include "shim/client/stand_in.h"
 #include "shim/ledger/ledger.h"
 #include "shim/sys/next.h"
 #include "shim/sys/proc.h"
@@ -173,7 +173,7 @@ static int send_plain(const struct sending *sending)
 EXPORT int kill(pid_t pid, int number)
 {
     if (pid < -1 && pid != INT_MIN && !libc_is_foreign())
-        pid = -client_real_group(-pid);
+        pid = -stand_in_real_group(-pid);
     return send_and_await(&(struct sending){pid, number, send_plain, NULL});
 }
 

@@ -1,6 +1,7 @@
 #include "shim/wrap/process.h"
 
 #include "shim/client/client.h"
+#include "shim/client/stand_in.h"
 #include "shim/ledger/context.h"
 #include "shim/ledger/ledger.h"
 #include "shim/ledger/records.h"
@@ -83,7 +84,7 @@ static int change_group(pid_t pid, pid_t group)
 {
     int result = next()->setpgid(pid, group);
     if (result == 0 && ledger_is_ours() && (!pid || pid == scopecheck_ledger.pid))
-        client_await_signals();
+        stand_in_await_signals();
     return result;
 }
 
@@ -95,6 +96,11 @@ EXPORT int setpgid(pid_t pid, pid_t group)
 EXPORT int setpgrp(void)
 {
     return change_group(0, 0);
+}
+
+EXPORT pid_t getppid(void)
+{
+    return stand_in_parent(next()->getppid());
 }
 
 /* Linked with -z initfirst, this runs before the C library has set `environ`. */

@@ -3,6 +3,7 @@
  * connection beforehand. Under seccomp a call of the shim's could be the death of the program, so
  * the shim learns the filter and obeys it. */
 #include "shim/client/client.h"
+#include "shim/client/stand_in.h"
 #include "shim/ledger/ledger.h"
 #include "shim/ledger/wakers.h"
 #include "shim/sys/next.h"
@@ -88,7 +89,7 @@ EXPORT int prctl(int option, ...)
     if (option == PR_SET_PTRACER && result == 0 && ledger_is_ours())
         client_note_tracer(arguments[1]);
     if (option == PR_SET_PDEATHSIG && result == 0 && ledger_is_ours())
-        client_note_parent_death_signal((int)arguments[1]);
+        stand_in_note_parent_death_signal((int)arguments[1]);
     return result;
 }
 

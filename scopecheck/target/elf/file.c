@@ -1,11 +1,11 @@
 #include "target/elf/file.h"
 
+#include "base/signal_set.h"
 #include "cpu.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <glib.h>
-#include <signal.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -18,7 +18,7 @@ static struct sigaction earlier_action;
 
 /* `cp` truncates what it overwrites, and a test suite may do that to a plugin that we still hold.
  */
-static void replace_lost_page(int number, siginfo_t *info, void *context)
+static void replace_lost_page(G_GNUC_UNUSED int number, siginfo_t *info, void *context)
 {
     uintptr_t page = (uintptr_t)info->si_addr / CPU_PAGE * CPU_PAGE;
     for (const GSList *at = mapped; at && info->si_code == BUS_ADRERR; at = at->next) {
@@ -28,12 +28,7 @@ static void replace_lost_page(int number, siginfo_t *info, void *context)
                 MAP_FAILED)
             return;
     }
-    if (earlier_action.sa_flags & SA_SIGINFO) {
-        earlier_action.sa_sigaction(number, info, context);
-        return;
-    }
-    sigaction(number, &earlier_action, NULL);
-    raise(number);
+    pass_to_earlier(&earlier_action, info, context);
 }
 
 static guint hash_status(const void *status)

@@ -7,11 +7,12 @@ SCOPECHECK_TESTS += \
 	tests/scopecheck/monitor/test_hangs \
 	tests/scopecheck/monitor/test_launcher \
 	tests/scopecheck/monitor/test_long_watch \
+	tests/scopecheck/monitor/test_relay \
 	tests/scopecheck/monitor/test_signals \
 	tests/scopecheck/monitor/test_sleepers \
 	tests/scopecheck/monitor/test_terminal
 
-FIXTURES += healthy healthy.unoptimised hung_up_on
+FIXTURES += healthy healthy.unoptimised hung_up_on relayed
 FIXTURES += churn guest.so hangs jobs parent signalled signalled.static signalled.thread \
 	sleeper threadless.static without_ptrace
 FIXTURES += pidfd_spawn.so

@@ -1,21 +1,10 @@
 /* Programs that do not end by themselves: hangs, --timeout and Ctrl-C. */
-#include "support/findings.h"
+#include "support/running.h"
 
 #include <signal.h>
 
 #define HANGS FIXTURE("hangs")
 #define REPORT "threadleak profile"
-
-/* Returns the id of the program, which may not be the one that was started. */
-static pid_t await_ready(struct run *run)
-{
-    run_await(run, "ready ");
-    g_autofree char *path = g_build_filename(run->folder, "stdout", NULL);
-    g_autofree char *output = read_file(path, NULL);
-    pid_t pid = (pid_t)strtol(output + strlen("ready "), NULL, 10);
-    ck_assert_int_gt(pid, 1);
-    return pid;
-}
 
 START_TEST(a_deadlock_is_reported_and_ended)
 {
@@ -41,7 +30,7 @@ END_TEST
 START_TEST(on_hang_report_leaves_a_deadlock_alone)
 {
     struct run *run = START(ARGS(HANGS, "cycle"), ARGS("--on-hang=report"));
-    pid_t program = await_ready(run);
+    pid_t program = run_await_pid(run);
     run_await(run, REPORT);
     expect(run, !run_has_ended(run) && kill(program, SIGTERM) == 0, "the program is gone");
     run_finish(run);
@@ -54,7 +43,7 @@ START_TEST(a_parked_program_is_reported_once_and_goes_on)
 {
     enum { TIME_FOR_ANOTHER_REPORT = 2500000 };
     struct run *run = START(ARGS(HANGS, "parked"));
-    pid_t program = await_ready(run);
+    pid_t program = run_await_pid(run);
     run_await(run, REPORT);
     g_usleep(TIME_FOR_ANOTHER_REPORT);
     expect(run, !run_has_ended(run) && kill(program, SIGUSR1) == 0, "the program is gone");
@@ -125,7 +114,7 @@ END_TEST
 static struct run *press_ctrl_c(const char *mode)
 {
     struct run *run = START(ARGS(HANGS, mode));
-    await_ready(run);
+    run_await_pid(run);
     ck_assert_int_eq(kill(-run->pid, SIGINT), 0);
     return run_finish(run);
 }
@@ -151,7 +140,7 @@ END_TEST
 START_TEST(a_signal_for_the_launcher_reaches_the_program)
 {
     struct run *run = START(ARGS(HANGS, "parked"));
-    await_ready(run);
+    run_await_pid(run);
     ck_assert_int_eq(kill(run->pid, SIGUSR1), 0);
     run_finish(run);
     expect_status(run, 0);

@@ -70,7 +70,8 @@ START_TEST(a_thread_that_no_wrapper_saw_must_be_joined_too)
 {
     struct run *run = START(ARGS(ORDEALS, unseen[ROW(_i)].name), .way = WAY(_i), .no_json = true);
     /* Without the launcher, the report on an exec may come after the new program has ended. */
-    WHILE (run, !strstr(read_file(format("%s/stderr", run->folder), NULL), "SUMMARY"))
+    WHILE (run, WAY(_i) == PRELOAD &&
+                    !strstr(read_file(format("%s/stderr", run->folder), NULL), "SUMMARY"))
         continue;
     run_finish(run);
     expect_text(run, "0 leaked, 1 unjoined, 0 outlived");
