@@ -56,6 +56,9 @@ The loop is a child scope, with the options and results of *scope_run*(3). After
 an error or a cancellation, no new range is begun. *SCOPE_ESHUTDOWN* from _body_
 leaves indices undone, so the loop fails with *SCOPE_EFAILED* and that cause.
 
+A cleanup that _body_ registers with *scope_finally*(3) runs when that call of _body_
+ends, which also removes its cancel callback.
+
 A range is sized to take about 50 microseconds, going by the ranges before it, and
 has at least one index. So where slow indices follow quick ones, one range may hold
 many of them. To stop promptly there, ask *scope_cancelled*(3) before each slow one,

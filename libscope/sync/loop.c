@@ -71,6 +71,15 @@ static inline bool take_chunk(struct loop *loop, size_t wanted, size_t *begin, s
     return true;
 }
 
+/* One task runs many chunks. The cleanups and the cancel callback of each must end with it. */
+static int end_chunk(struct task *runner)
+{
+    if (task_ended_plainly(runner, 0))
+        return 0;
+    struct outcome panic = scope__task_conclude(runner, 0);
+    return panic.code ? scope__fail_with(panic) : 0;
+}
+
 static int run_chunks(struct scope *s, void *arg)
 {
     struct loop *loop = arg;
@@ -81,10 +90,11 @@ static int run_chunks(struct scope *s, void *arg)
     if (runners < loop->max_runners && end < loop->count)
         scope_go_(loop->site, s, run_chunks, loop);
     struct pace pace = {.chunk = 1, .timed_from = scope_now()};
+    struct task *runner = current_task();
     do {
         if (unlikely(cancel_cause(&s->node)))
             return scope__fail_cancelled();
-        int code = loop->body(begin, end, loop->arg);
+        int code = loop->body(begin, end, loop->arg) ?: end_chunk(runner);
         /* The rest of the chunk is undone, which a shutdown must not turn into success. */
         if (unlikely(code))
             return code == SCOPE_ESHUTDOWN ? scope_wrap(SCOPE_EFAILED, "scope_for: shut down")

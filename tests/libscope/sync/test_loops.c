@@ -100,8 +100,72 @@ START_TEST(loops_nest)
     ck_assert_uint_eq(total, 999 * 1000 / 2);
 }
 
+static struct scope_mutex total_lock;
+
+static void unlock(void *mutex)
+{
+    scope_mutex_unlock(mutex);
+}
+
+static int add_under_lock(size_t begin, size_t end, void *total)
+{
+    int code = scope_mutex_lock(&total_lock) ?: scope_finally(unlock, &total_lock);
+    return code ? code : add_length(begin, end, total);
+}
+
+START_TEST(a_cleanup_runs_when_its_range_ends)
+{
+    atomic_size_t total = 0;
+    ck_assert_int_eq(scope_for(1000, add_under_lock, &total, NULL), 0);
+    ck_assert_uint_eq(total, 1000);
+}
+
+static int listen_then_cancel(size_t begin, size_t end, void *calls)
+{
+    if (begin == 0)
+        return scope_on_cancel(count_call, calls);
+    scope_cancel(scope_value(calls), NULL);
+    return SCOPE_ECANCELED;
+}
+
+START_TEST(a_cancel_callback_ends_with_its_range)
+{
+    atomic_int calls = 0;
+    int code;
+    SCOPE_BLOCK (s, &code, NULL) {
+        code = scope_for(2, listen_then_cancel, &calls,
+                         SCOPE_OPTIONS(.max_concurrency = 1, .key = &calls, .value = s));
+    }
+    ck_assert_int_eq(code, SCOPE_ECANCELED);
+    ck_assert_int_eq(calls, 0);
+}
+
+static void panic_in_cleanup(void *calls)
+{
+    count_call(calls);
+    panic_task(NULL, NULL);
+}
+
+static int leave_panicking_cleanup(size_t begin, size_t end, void *calls)
+{
+    return scope_finally(panic_in_cleanup, calls);
+}
+
+START_TEST(a_panic_in_a_cleanup_stops_the_loop)
+{
+    atomic_int calls = 0;
+    ck_assert_int_eq(
+        scope_for(1000, leave_panicking_cleanup, &calls, SCOPE_OPTIONS(.max_concurrency = 1)),
+        SCOPE_EPANIC);
+    assert_contains(scope_last_error()->message, "index 7 is out of range");
+    ck_assert_int_eq(calls, 1);
+}
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_cleanup_runs_when_its_range_ends);
+    tcase_add_test(tests, a_cancel_callback_ends_with_its_range);
+    tcase_add_test(tests, a_panic_in_a_cleanup_stops_the_loop);
     tcase_add_loop_test(tests, each_index_is_visited_once, 0, 2 * sizeof counts / sizeof *counts);
     tcase_add_test(tests, the_largest_count_does_not_overflow);
     tcase_add_test(tests, even_the_first_indices_run_side_by_side);
