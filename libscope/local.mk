@@ -75,6 +75,8 @@ libscope_libscope_la_SOURCES = \
 	libscope/io/family.h \
 	libscope/io/io.h \
 	libscope/io/ready.c \
+	libscope/io/shortage.c \
+	libscope/io/shortage.h \
 	libscope/io/socket.c \
 	libscope/io/start.c \
 	libscope/io/start.h \

@@ -128,7 +128,8 @@ parent, or by either of two marks that children inherit:
 
 A daemon, which calls *setsid*(2), is left running. So is a process that the
 caller may not signal, and an orphan that has neither the group nor a mark.
-Without _/proc_ only the group is known.
+Without _/proc_ only the group is known. If the caller has run out of descriptors,
+_/proc_ is read by a short-lived thread, which needs *close_range*(2).
 
 The program starts with no signal blocked, and with the default actions for
 *SIGPIPE* and *SIGTERM*. If the caller ignores *SIGCHLD*, or reaps the program

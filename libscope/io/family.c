@@ -1,6 +1,7 @@
 #include "io/family.h"
 
 #include "core/core.h"
+#include "io/shortage.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -105,7 +106,7 @@ static FILE *open_about(pid_t pid, const char *name)
 {
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
-    return fopen(path, "rce");
+    return scope__shortage_note(fopen(path, "rce"));
 }
 
 /* Returns false if the process has ended. */
@@ -207,12 +208,12 @@ static DIR *open_processes(void)
     char self[16] = "";
     bool ours =
         readlink("/proc/self", self, sizeof self - 1) > 0 && strtol(self, NULL, 10) == getpid();
-    return ours ? opendir("/proc") : NULL;
+    return ours ? scope__shortage_note(opendir("/proc")) : NULL;
 }
 
-/* Gets to know the members. Returns whether any lives, and may be signalled. */
-static bool find_members(struct family *family)
+static bool search_processes(void *arg)
 {
+    struct family *family = arg;
     DIR *processes = open_processes();
     if (!processes) /* A group also counts zombies, which may never go. */
         return family->group && !family->killed;
@@ -228,6 +229,25 @@ static bool find_members(struct family *family)
     }
     closedir(processes);
     return found;
+}
+
+/* Gets to know the members. Returns whether any lives, and may be signalled. */
+static bool find_members(struct family *family)
+{
+    return scope__shortage_overcome(search_processes, family);
+}
+
+struct kin {
+    const struct family *family;
+    const struct member *member;
+};
+
+static bool lives_outside_group(void *arg)
+{
+    const struct kin *kin = arg;
+    struct status status;
+    return read_status(kin->member->pid, &status) &&
+           status.field[STARTED] == kin->member->started && !is_in_group(kin->family, &status);
 }
 
 /* Once the leader is reaped, only a member keeps the group's number from going to another. */
@@ -254,12 +274,9 @@ void scope__family_signal(struct family *family, int signal)
         kill(family->leader, signal);
     if (family->group)
         kill(-family->group, signal);
-    for (size_t i = 0; i < family->known_count; i++) {
-        struct status status;
-        if (read_status(family->known[i].pid, &status) &&
-            status.field[STARTED] == family->known[i].started && !is_in_group(family, &status))
-            kill(status.pid, signal);
-    }
+    for (size_t i = 0; i < family->known_count; i++)
+        if (scope__shortage_overcome(lives_outside_group, &(struct kin){family, &family->known[i]}))
+            kill(family->known[i].pid, signal);
 }
 
 bool scope__family_remains(struct family *family)

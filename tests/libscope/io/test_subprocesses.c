@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #define ARGV(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -242,6 +243,34 @@ START_TEST(an_orphan_without_the_group_or_the_environment_is_ended)
     ck_assert_int_eq(code, 0);
 }
 
+START_TEST(what_a_process_started_is_ended_although_no_descriptor_is_left)
+{
+    enter_session(_i);
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    int code;
+    SCOPE_BLOCK (s, &code, NULL) {
+        struct scope_process *process;
+        scope_exec(s, &process, SHELL("timeout 1000 " STAYS "; true"),
+                   SCOPE_EXEC(.in = SCOPE_PIPE, .out = SCOPE_PIPE));
+        expect_text(process->out, "up\n");
+        /* The standard streams take all three. */
+        ck_assert_int_eq(setrlimit(RLIMIT_NOFILE, &(struct rlimit){3, limit.rlim_max}), 0);
+        scope_task_cancel(process->task, NULL);
+        scope_task_join(process->task);
+        ck_assert_int_eq(setrlimit(RLIMIT_NOFILE, &limit), 0);
+        struct pollfd output = {process->out, POLLIN, 0};
+        ck_assert(poll(&output, 1, 0) == 1 && output.revents & POLLHUP);
+    }
+    ck_assert_int_eq(code, 0);
+}
+
+/* An emulator may lack this call. Here it closes nothing. */
+static bool can_close_ranges(void)
+{
+    return syscall(SYS_close_range, INT32_MAX, INT32_MAX, 0) == 0;
+}
+
 START_TEST(a_limit_that_the_caller_chose_is_not_used_as_a_mark)
 {
     struct rlimit limit;
@@ -388,6 +417,9 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, what_a_process_started_ends_before_its_task, 0,
                         2 * sizeof families / sizeof *families);
     tcase_add_loop_test(tests, an_orphan_without_the_group_or_the_environment_is_ended, 0, 2);
+    if (can_close_ranges())
+        tcase_add_loop_test(tests, what_a_process_started_is_ended_although_no_descriptor_is_left,
+                            0, 2);
     tcase_add_test(tests, a_limit_that_the_caller_chose_is_not_used_as_a_mark);
     tcase_add_loop_test(tests, what_a_process_leaves_running_may_finish_its_work, 0, 2);
     tcase_add_test(tests, the_wait_for_what_a_process_leaves_running_is_cancellable);
