@@ -90,7 +90,8 @@ it, but only until one of them has waited for a millisecond.
 
 *scope_cond_wait*() holds the mutex again when it returns, even with
 *SCOPE_ECANCELED*, and that wait for the mutex is not cancellable. No signal is
-lost to a cancellation: a waiter that has taken one returns 0.
+lost to a cancellation: a waiter that has taken one returns 0. After a broadcast,
+a cancelled waiter gets *SCOPE_ECANCELED*.
 
 *scopecheck*(1) names a mutex's holder, and proves deadlocks between these
 mutexes.

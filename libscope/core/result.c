@@ -65,6 +65,13 @@ int scope__fail_cancelled(void)
     return fail_bare(SCOPE_ECANCELED);
 }
 
+int scope__unless_cancelled(int code)
+{
+    if (scope_cancelled())
+        return scope__fail_cancelled();
+    return code ? fail_bare(code) : 0;
+}
+
 int scope__fail_wait(int code)
 {
     if (code == SCOPE_ECANCELED)

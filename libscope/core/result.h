@@ -35,6 +35,12 @@ void scope__result_cut_short(struct scope *s, const struct scope_error *cause);
 void scope__result_wait_cut_short(void);
 /* The same, and sets the last error. Every cancellable call fails through this. */
 int scope__fail_cancelled(void);
+/*
+ * Ends a cancellable call that has only seen something, such as a closed channel. Another task may
+ * have brought that about because of the caller's own cancellation, which therefore comes first.
+ * Returns `code` or SCOPE_ECANCELED, and sets the last error.
+ */
+int scope__unless_cancelled(int code);
 /* Sets the last error for what scope__wait() returned. */
 int scope__fail_wait(int code);
 /* Adds a failure, and keeps its error. */

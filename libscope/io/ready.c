@@ -62,7 +62,7 @@ int scope__io_repeat(const struct operation *operation)
     allow_pthread_cancel(self, held);
     if (likely(!code))
         return 0;
-    if (code == SCOPE_ECANCELED)
+    if (code == SCOPE_ECANCELED || (code == EPIPE && scope_cancelled()))
         return scope__fail_cancelled();
     return code == SCOPE_ESHUTDOWN ? fail_bare(code)
                                    : scope__io_fail(operation->caller, operation->fd, code);
@@ -75,8 +75,9 @@ static int attempt_poll_one(int fd, void *events)
 
 int scope_wait_fd(int fd, short events)
 {
-    return scope__io_repeat(
+    int code = scope__io_repeat(
         &(struct operation){"scope_wait_fd", fd, events, attempt_poll_one, .arg = &events});
+    return code ? code : scope__unless_cancelled(0);
 }
 
 static bool attempt_poll(void *arg)
@@ -121,7 +122,9 @@ int scope_poll(struct pollfd *fds, size_t count)
         return scope__fail_cancelled();
     struct poll_set set = {fds, count, 0, NULL};
     int code = attempt_poll(&set) ? 0 : wait_for_set(self, &set);
-    return set.code ? scope_fail(set.code, "scope_poll: %s", strerror(set.code)) : code;
+    if (set.code)
+        return scope_fail(set.code, "scope_poll: %s", strerror(set.code));
+    return code ? code : scope__unless_cancelled(0);
 }
 
 int scope_cancel_fd(int *fd)

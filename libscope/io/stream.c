@@ -115,7 +115,7 @@ int scope_read(int fd, void *buffer, size_t size, size_t *count)
     int code = scope__io_repeat(
         &(struct operation){"scope_read", fd, POLLIN, attempt_piece, .arg = &piece});
     *count = piece.moved;
-    return code;
+    return code || piece.moved ? code : scope__unless_cancelled(0);
 }
 
 int scope_write(int fd, const void *buffer, size_t size)

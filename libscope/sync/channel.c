@@ -177,7 +177,7 @@ __attribute__((always_inline)) static inline int transfer_item(struct scope_chan
     end_visit(channel, visitor);
     if (unlikely(!done))
         return scope__fail_cancelled();
-    return unlikely(transfer.code) ? fail_bare(transfer.code) : 0;
+    return unlikely(transfer.code) ? scope__unless_cancelled(transfer.code) : 0;
 }
 
 int scope_send_(struct scope_channel *channel, const void *item)

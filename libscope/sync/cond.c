@@ -18,6 +18,7 @@ struct sleeper {
     struct thread *thread;
     struct sleepers *among;
     atomic_bool signalled;
+    bool by_broadcast;
 };
 
 static struct spinlock *lock_of(const struct scope_cond *cond)
@@ -82,7 +83,9 @@ int scope_cond_wait(struct scope_cond *cond, struct scope_mutex *mutex)
         take_out(&sleeper);
     spin_unlock(lock_of(cond));
     scope__mutex_relock(self, mutex);
-    return signalled ? 0 : scope__fail_cancelled();
+    if (!signalled)
+        return scope__fail_cancelled();
+    return sleeper.by_broadcast ? scope__unless_cancelled(0) : 0;
 }
 
 static bool has_sleepers(struct scope_cond *cond)
@@ -123,6 +126,7 @@ void scope_cond_broadcast(struct scope_cond *cond)
         struct sleeper *first = CONTAINER(sleepers->list.first, struct sleeper, link);
         take_out(first);
         add(&leaving, first);
+        first->by_broadcast = true;
     }
     while (signal_first(&leaving, lock))
         spin_lock(lock);

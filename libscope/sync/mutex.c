@@ -107,7 +107,12 @@ __attribute__((noinline)) static int lock_slowly(struct scope_mutex *mutex)
         return 0;
     if (is_held_by(mutex, identity))
         return scope_fail(EDEADLK, "scope_mutex_lock: this task holds the mutex already");
-    return wait_for_mutex(self, mutex, WAIT_MUTEX, current_node()) ? 0 : scope__fail_cancelled();
+    if (!wait_for_mutex(self, mutex, WAIT_MUTEX, current_node()))
+        return scope__fail_cancelled();
+    int code = scope__unless_cancelled(0);
+    if (code)
+        scope_mutex_unlock(mutex);
+    return code;
 }
 
 /* Makes no call that returns here, and so saves no registers. */

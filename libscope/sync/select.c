@@ -195,12 +195,17 @@ static void leave_branch(const struct selection *selection, int index)
         scope__await_end(selection->offerer.thread, branch->lender);
 }
 
-static int chosen_result(const struct selection *selection)
+static int chosen_result(struct selection *selection)
 {
     const struct scope_case *each = &selection->cases[selection->chosen];
     if (unlikely(each->kind_ == SCOPE_AWAIT_))
         return scope_await_(each->object_, each->item_);
-    return unlikely(selection->code) ? fail_bare(selection->code) : 0;
+    if (likely(!selection->code && each->kind_ != SCOPE_FD_))
+        return 0;
+    int code = scope__unless_cancelled(selection->code);
+    if (code == SCOPE_ECANCELED)
+        selection->chosen = NONE;
+    return code;
 }
 
 /* A task's end can end its scope, which does not wait for a select from outside. */

@@ -55,8 +55,12 @@ int scope_sem_wait(struct scope_sem *sem)
     struct thread *self = thread_self();
     if (!self)
         return ENOMEM;
-    bool taken = !scope_cancelled() && (take_one(sem) || wait_for_one(self, sem));
-    return taken ? 0 : scope__fail_cancelled();
+    if (scope_cancelled() || !(take_one(sem) || wait_for_one(self, sem)))
+        return scope__fail_cancelled();
+    int code = scope__unless_cancelled(0);
+    if (unlikely(code))
+        scope_sem_post(sem);
+    return code;
 }
 
 int scope_sem_trywait(struct scope_sem *sem)

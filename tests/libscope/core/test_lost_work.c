@@ -2,6 +2,7 @@
 #include "libscope/common.h"
 
 #include <poll.h>
+#include <sched.h>
 
 enum wait {
     SLEEP,
@@ -269,8 +270,72 @@ START_TEST(task_that_a_stopped_daemon_asks_for_costs_the_scope_nothing)
     ck_assert_int_eq(code, 0);
 }
 
+static struct scope_cond finished;
+static struct scope_sem finishes;
+
+static const enum wait waits_for_a_producer[] = {RECEIVE, SEND, MEET,      SELECT, WAIT_FD,
+                                                 READ,    POLL, CONDITION, LOCK,   SEMAPHORE};
+
+static int consume(struct scope *s, void *unused)
+{
+    int chosen, code;
+    struct scope_mutex mutex = {0};
+    /* On one core, its wake-up then does not interrupt the producer. */
+    sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
+    switch (chosen_wait) {
+    case SELECT:
+        code = scope_select(&chosen, SCOPE_FOREVER, SCOPE_ON_FD(silent_pipe[0], POLLIN));
+        ck_assert_int_eq(chosen, -1);
+        break;
+    case CONDITION:
+        code = scope_mutex_trylock(&mutex) ?: scope_cond_wait(&finished, &mutex);
+        scope_mutex_unlock(&mutex);
+        break;
+    case SEMAPHORE:
+        code = scope_sem_wait(&finishes);
+        break;
+    default:
+        code = wait_for_ever(s);
+    }
+    ck_assert_int_eq(code, SCOPE_ECANCELED);
+    return 0;
+}
+
+/* A producer says that it has ended on every path, and may do so before its consumer has woken. */
+START_TEST(end_that_a_cancellation_brought_about_does_not_pass_for_a_clean_one)
+{
+    chosen_wait = waits_for_a_producer[_i];
+    ck_assert_int_eq(pipe(silent_pipe), 0);
+    use_one_core();
+    int code;
+    SCOPE_BLOCK (s, &code, NULL) {
+        scope_channel_open(s, &empty, 1, NULL);
+        scope_channel_open(s, &full, 1, NULL);
+        scope_channel_open(s, &meeting, 0, NULL);
+        scope_send(full, &code);
+        ck_assert_int_eq(scope_mutex_lock(&held), 0);
+        scope_spawn(s, consume, NULL, SCOPE_TASK(.dedicated = true));
+        wait_for_dump(", waiting");
+        scope_set_deadline(s, scope_now());
+        wait_until_cancelled();
+
+        scope_channel_close(empty);
+        scope_channel_close(full);
+        scope_channel_close(meeting);
+        close(silent_pipe[1]);
+        scope_cond_broadcast(&finished);
+        scope_sem_post(&finishes);
+        scope_mutex_unlock(&held);
+    }
+    ck_assert_int_eq(code, SCOPE_ETIMEDOUT);
+    ck_assert_int_eq(scope_sem_trywait(&finishes), 0);
+    ck_assert_int_eq(scope_mutex_trylock(&held), 0);
+}
+
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, end_that_a_cancellation_brought_about_does_not_pass_for_a_clean_one,
+                        0, sizeof waits_for_a_producer / sizeof *waits_for_a_producer);
     tcase_add_loop_test(tests, each_wait_that_each_cause_cuts_short_fails_the_scope, 0,
                         WAITS * CAUSES);
     tcase_add_loop_test(tests, no_policy_and_no_kind_of_thread_hides_the_deadline, 0, 8);
