@@ -152,7 +152,12 @@ static void add_tcb(const struct stacks *stacks, GArray *areas, const struct tcb
     if (starting || !(tcb->own_stack ? range_contains(tcb->stack, data.start) : original))
         return;
 
-    if (tcb->own_stack) {
+    /* A fork has taken its thread away, but the child may still use that one's variables. */
+    bool left_by_fork = tcb->cached && !tcb->exiting;
+    if (left_by_fork) {
+        areas_add(areas, (struct area){{tcb->stack.start, data.start}, .kind = AREA_DEAD_STACK});
+        data.end = tcb->stack.end;
+    } else if (tcb->own_stack) {
         struct range frame = live ? start_frame(thread) : (struct range){0};
         if (frame.start < tcb->stack.start || frame.start >= frame.end || frame.end > data.start)
             frame = (struct range){data.start, data.start};
@@ -165,7 +170,7 @@ static void add_tcb(const struct stacks *stacks, GArray *areas, const struct tcb
     if (live) /* programs use the address of errno as a thread's identity */
         areas_add(areas, (struct area){tls, AREA_TLS, thread, .sealed = glibc_own_tls(glibc, tcb)});
     else
-        areas_add(areas, (struct area){tls, AREA_DEAD_STACK, thread, .unread = true});
+        areas_add(areas, (struct area){tls, AREA_DEAD_STACK, thread, .unread = !left_by_fork});
     areas_add(areas,
               (struct area){own, thread ? AREA_TCB : AREA_IGNORED, thread, .unread = !thread});
 }
