@@ -32,3 +32,22 @@ bool imports_can_find(const struct thread_table *threads, const char *function)
     }
     return false;
 }
+
+static bool is_bound_to_libc(const struct thread_table *threads, const struct module *module,
+                             const char *function)
+{
+    if (!imports_has_in(threads, module, function))
+        return false;
+    const struct module *callee =
+        modules_at(threads->modules, module_binding(module, threads->snapshot->memory, function));
+    return callee && module_is_libc_so(callee);
+}
+
+bool imports_bypass_shim(const struct thread_table *threads, const char *const *functions)
+{
+    for (; *functions; functions++)
+        for (size_t i = 0; i < modules_count(threads->modules); i++)
+            if (is_bound_to_libc(threads, modules_nth(threads->modules, i), *functions))
+                return true;
+    return false;
+}

@@ -11,3 +11,6 @@ bool imports_has_in(const struct thread_table *threads, const struct module *mod
 
 /* Also true if a module could look the function up: it imports dlsym, and has the name as text. */
 bool imports_can_find(const struct thread_table *threads, const char *function);
+
+/* Whether some module's calls go straight to a C library, as under RTLD_DEEPBIND or dlmopen. */
+bool imports_bypass_shim(const struct thread_table *threads, const char *const *functions);

@@ -10,6 +10,8 @@
 
 #include <sys/syscall.h>
 
+static const char *const alarm_setters[] = {"alarm", "ualarm", "setitimer", NULL};
+
 static void free_futex(void *pointer)
 {
     g_ptr_array_unref(((struct futex_outline *)pointer)->ways);
@@ -114,13 +116,27 @@ static bool calls_by_name(const struct thread_table *threads)
     return false;
 }
 
+static bool sets_alarm_by_number(const struct thread_table *threads)
+{
+    return entry_points_has_raw_call(threads, SYS_setitimer) ||
+           (CPU_SYS_ALARM >= 0 && entry_points_has_raw_call(threads, (uint16_t)CPU_SYS_ALARM));
+}
+
+static bool may_set_alarm_unseen(const struct thread_table *threads)
+{
+    return calls_by_name(threads) || imports_bypass_shim(threads, alarm_setters) ||
+           (imports_bypass_shim(threads, (const char *const[]){"syscall", NULL}) &&
+            sets_alarm_by_number(threads));
+}
+
 static int64_t read_alarm(const struct thread_table *threads)
 {
     int64_t due;
     if (!thread_table_read_variable(threads, threads->ledger.shim, CHANNEL_ALARM_SYMBOL, &due,
                                     sizeof due))
         return -1;
-    return due > g_get_monotonic_time() - G_USEC_PER_SEC || !calls_by_name(threads) ? due : -1;
+    bool is_set = due > g_get_monotonic_time() - G_USEC_PER_SEC;
+    return is_set || !may_set_alarm_unseen(threads) ? due : -1;
 }
 
 static bool uses_kernel_aio(const struct memory *memory)
@@ -155,8 +171,7 @@ static bool may_call(const struct thread_table *threads, const char *const *func
 /* Other than through the functions that it imports for that. */
 static bool may_set_alarm_indirectly(const struct thread_table *threads)
 {
-    return calls_by_name(threads) || entry_points_has_raw_call(threads, SYS_setitimer) ||
-           (CPU_SYS_ALARM >= 0 && entry_points_has_raw_call(threads, (uint16_t)CPU_SYS_ALARM));
+    return calls_by_name(threads) || sets_alarm_by_number(threads);
 }
 
 static bool may_have_closed_under_waiter(const struct thread_table *threads)
@@ -239,7 +254,7 @@ struct outline *outline_new(const struct snapshot *snapshot, bool forked)
         .futexes = g_hash_table_new_full(NULL, NULL, NULL, free_futex),
         .maybe_stale = find_maybe_stale(threads),
         .sets_socket_options = MAY_CALL(threads, "setsockopt", "syscall", "dlopen", "dlsym"),
-        .sets_alarm = MAY_CALL(threads, "alarm", "ualarm", "setitimer"),
+        .sets_alarm = may_call(threads, alarm_setters),
         /* An alarm lasts across exec, but not across fork. */
         .began_without_alarm = alarm < 0 && forked && !may_set_alarm_indirectly(threads),
         .does_anything = does_anything,

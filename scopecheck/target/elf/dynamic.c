@@ -140,6 +140,32 @@ bool module_imports(const struct module *module, const char *name)
            find(&module->image->dynamic, name, true);
 }
 
+/* The address of the word that one of these relocations fills in with `symbol`; or 0. */
+static uint64_t find_slot(const struct module *module, const Elf64_Sym *symbol, int64_t table_tag,
+                          int64_t size_tag, size_t skipped)
+{
+    const struct image *image = module->image;
+    size_t room, index = symbol - image->dynamic.symtab.symbols;
+    const Elf64_Rela *table = tag_array(image, table_tag, module->bias, sizeof *table, &room);
+    size_t count = MIN(room, tag_value(image, size_tag) / sizeof *table);
+    for (size_t i = skipped; i < count; i++)
+        if (ELF64_R_SYM(table[i].r_info) == index)
+            return module->bias + table[i].r_offset;
+    return 0;
+}
+
+uint64_t module_binding(const struct module *module, struct memory *memory, const char *name)
+{
+    const Elf64_Sym *symbol = find(&module->image->dynamic, name, true);
+    if (!symbol)
+        return 0;
+    /* A name may be in both tables, and the first is never bound late. */
+    size_t nameless = tag_value(module->image, DT_RELACOUNT);
+    uint64_t slot = find_slot(module, symbol, DT_RELA, DT_RELASZ, nameless)
+                        ?: find_slot(module, symbol, DT_JMPREL, DT_PLTRELSZ, 0);
+    return slot ? memory_u64(memory, slot) : 0;
+}
+
 const char *module_export_at(const struct module *module, uint64_t address)
 {
     struct linked_libc *linked = &module->image->linked_libc;

@@ -70,6 +70,10 @@ const struct module *modules_shim(const struct modules *modules); /* or NULL */
 uint64_t module_lookup(const struct module *module, const char *name);
 bool module_imports(const struct module *module, const char *name);
 
+/* Where calls of an imported function lead now, or 0. That is within the module itself until the
+ * loader has bound the name, which it may put off until the first call. */
+uint64_t module_binding(const struct module *module, struct memory *memory, const char *name);
+
 /* The name of the exported function that holds `address`, or NULL. Of several aliases it
  * gives the one that programs call: "pthread_mutex_lock", not "__pthread_mutex_lock". */
 const char *module_export_at(const struct module *module, uint64_t address);

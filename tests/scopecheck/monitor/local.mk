@@ -15,5 +15,5 @@ SCOPECHECK_TESTS += \
 FIXTURES += healthy healthy.unoptimised hung_up_on relayed
 FIXTURES += churn guest.so hangs jobs parent signalled signalled.static signalled.thread \
 	sleeper threadless.static without_ptrace
-FIXTURES += pidfd_spawn.so
+FIXTURES += bypass bypass.so pidfd_spawn.so
 fixture_flags_churn = $(LINK_LIBSCOPE)
