@@ -1,10 +1,11 @@
 /* Programs that people use keep their output, and get the verdicts that they deserve. */
-#include "support/findings.h"
+#include "support/running.h"
 
 #include <signal.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #define SCRIPT(name) (TOP_SRCDIR "/tests/scopecheck/fixtures/" name)
@@ -100,6 +101,22 @@ START_TEST(memcached_leaves_threads_only_when_hurried)
 }
 END_TEST
 
+static const char *own_emulator(void)
+{
+    struct utsname system;
+    uname(&system);
+    return format("qemu-%s", system.machine);
+}
+
+/* The guest loads the shim too, so the process asks for two checks at exit. */
+START_TEST(an_emulated_program_ends)
+{
+    struct run *run = RUN(ARGS(own_emulator(), "/bin/sh", "-c", "echo guest; exit 7"));
+    expect_status(run, 7);
+    ck_assert_str_eq(run->out, "guest\n");
+}
+END_TEST
+
 static void add_if_installed(TCase *tests, const TTest *test, int row, const char *name,
                              const char *program)
 {
@@ -117,4 +134,6 @@ void add_tests(TCase *tests)
                          programs[row].argv[0]);
     add_if_installed(tests, memcached_leaves_threads_only_when_hurried, 0, "memcached",
                      "memcached");
+    add_unless(tests, an_emulated_program_ends, 0,
+               is_installed(own_emulator()) ? NULL : "qemu-user");
 }

@@ -6,6 +6,7 @@
 #include "target/live/glance.h"
 #include "target/live/settle.h"
 #include "target/live/stop.h"
+#include "target/proc/fds.h"
 #include "target/proc/procfs.h"
 
 #include <pthread.h>
@@ -70,6 +71,14 @@ static bool needs_threads_to_exit(const struct modules *modules)
     return false;
 }
 
+/* An emulator such as qemu-user makes the shim's calls from its own code. Its own exit is still to
+ * come, and may need its other threads, or ask for a check too. */
+static bool is_emulated(const struct tracee *caller, const struct modules *modules)
+{
+    return caller && caller->thread.syscall == SYS_recvmsg &&
+           fds_of_shim(modules, &caller->thread) < 0;
+}
+
 static void *inspect(void *argument)
 {
     struct visit *visit = argument;
@@ -98,7 +107,8 @@ static void *inspect(void *argument)
     bool sound = examine(visit, &capture, snapshot);
     if (sound && inspection->conclude)
         inspection->conclude(visit->data);
-    if (sound && inspection->final && !needs_threads_to_exit(snapshot->modules)) {
+    if (sound && inspection->final && !needs_threads_to_exit(snapshot->modules) &&
+        !is_emulated(capture.caller, snapshot->modules)) {
         if (capture.caller)
             tracee_release(capture.caller);
         tracer_await_exit(tracer);

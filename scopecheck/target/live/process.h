@@ -23,7 +23,7 @@ struct inspection {
     bool fail_if_taken, fail_if_denied;
 
     /* The thread that asked for the check, by the id that the program knows; or 0. After a final
-     * inspection it alone is released, to end the process, except under Valgrind. */
+     * inspection it alone is released, to end the process, except under an emulator. */
     pid_t caller;
     uint64_t caller_blocked; /* its signal mask before it asked */
     uint64_t caller_context; /* the ucontext, if it asked from a signal handler; or 0 */
