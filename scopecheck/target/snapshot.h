@@ -70,7 +70,8 @@ struct snapshot {
     const char *unsteady;
 
     /* Appends each struct kernel_word to `words`. Returns NULL, or why there
-     * may be others that it cannot see. */
+     * may be others that it cannot see. A moving snapshot leaves out, without saying so, the
+     * contents of pipes, sockets, terminals and files. */
     const char *(*kernel_words)(const struct snapshot *snapshot, GArray *words);
     void *source; /* belongs to whoever made the snapshot */
 };

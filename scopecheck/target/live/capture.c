@@ -138,7 +138,8 @@ static const char *find_kernel_words(const struct snapshot *snapshot, GArray *wo
         return "a pending signal may carry a pointer";
     if (capture->vectors_missing)
         return "a thread's vector registers cannot be read";
-    return kernel_words_find(capture->live_tid, snapshot->memory, capture->tracer->shim_fds, words);
+    return kernel_words_find(capture->live_tid, snapshot->moving, snapshot->memory,
+                             capture->tracer->shim_fds, words);
 }
 
 static GBytes *read_vector_registers(pid_t tid)

@@ -24,6 +24,7 @@ enum { MQUEUE_MAGIC = 0x19800202, MAX_SCRATCH_FILE = 16 << 20 };
 
 struct search {
     pid_t pid;
+    bool moving;
     GArray *words;
     struct texts *texts;
     struct socket_queues *queues;
@@ -127,10 +128,19 @@ static bool terminal_is_drained(pid_t pid, int fd, bool master)
     return known && size < (int)sizeof(uint64_t);
 }
 
+/* Opening a file breaks a write lease, by a signal that is fatal unless it is caught. */
+static bool may_have_write_lease(pid_t pid, int fd)
+{
+    g_autofree char *information = procfs_read(pid, "fdinfo/%d", fd);
+    return !information || g_pattern_match_simple("* LEASE * WRITE *", information);
+}
+
 /* A file without a name, as from tmpfile or memfd_create, is memory by another route. */
 static bool add_scratch_file(const struct search *search, const char *path, off_t size, int fd)
 {
-    int copy = size <= MAX_SCRATCH_FILE ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    if (size > MAX_SCRATCH_FILE || may_have_write_lease(search->pid, fd))
+        return false;
+    int copy = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (copy < 0)
         return false;
     g_autofree char *bytes = g_malloc(size);
@@ -150,7 +160,7 @@ static bool add_descriptor(const struct search *search, int fd)
     struct stat file, access;
     struct statfs filesystem;
     if (!link || stat(path, &file) != 0 || lstat(path, &access) != 0)
-        return false;
+        return search->moving; /* it may have been closed since; a stop would tell */
 
     if (strcmp(link, "anon_inode:[eventpoll]") == 0)
         return add_fdinfo(search, fd, " data:", "epoll data");
@@ -158,6 +168,10 @@ static bool add_descriptor(const struct search *search, int fd)
         return add_fdinfo(search, fd, "eventfd-count:", "an eventfd's counter");
     if (strcmp(link, "anon_inode:[io_uring]") == 0)
         return false;
+    /* The rest needs a copy. While we held that, the program's own close would not free the port,
+     * end the stream or remove the descriptor from epoll. */
+    if (search->moving)
+        return true;
     if (g_str_has_prefix(link, "/dev/pts/") || strcmp(link, "/dev/ptmx") == 0)
         return terminal_is_drained(pid, fd, g_str_has_suffix(link, "ptmx"));
     if (S_ISSOCK(file.st_mode)) {
@@ -178,8 +192,8 @@ static bool add_descriptor(const struct search *search, int fd)
     return !scratch || add_scratch_file(search, path, file.st_size, fd);
 }
 
-const char *kernel_words_find(pid_t pid, const struct memory *memory, GHashTable *shim_fds,
-                              GArray *words)
+const char *kernel_words_find(pid_t pid, bool moving, const struct memory *memory,
+                              GHashTable *shim_fds, GArray *words)
 {
     FOR_EACH_ELEMENT (const struct mapping, mapping, memory_mappings(memory))
         if (g_str_has_prefix(mapping->path, "/[aio]") ||
@@ -191,7 +205,7 @@ const char *kernel_words_find(pid_t pid, const struct memory *memory, GHashTable
     g_autoptr(GArray) descriptors = procfs_list(pid, "fd");
     if (!descriptors)
         return "its file descriptors cannot be listed";
-    struct search search = {pid, words, memory_texts(memory), socket_queues_new(pid)};
+    struct search search = {pid, moving, words, memory_texts(memory), socket_queues_new(pid)};
     const char *why = NULL;
     for (guint i = 0; !why && i < descriptors->len; i++) {
         int fd = g_array_index(descriptors, int, i);

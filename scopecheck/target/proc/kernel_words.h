@@ -5,5 +5,5 @@
 
 /* As struct snapshot's kernel_words, but for pending signals. `pid` is any live thread. The set
  * `shim_fds` is passed over. */
-const char *kernel_words_find(pid_t pid, const struct memory *memory, GHashTable *shim_fds,
-                              GArray *words);
+const char *kernel_words_find(pid_t pid, bool moving, const struct memory *memory,
+                              GHashTable *shim_fds, GArray *words);

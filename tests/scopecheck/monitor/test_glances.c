@@ -8,8 +8,12 @@
 #include "target/live/sightings.h"
 #include "target/proc/proc_thread.h"
 
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #define UNREACHABLE "-byte heap block of this wait"
@@ -175,6 +179,48 @@ START_TEST(a_register_clears_a_suspect_although_nothing_has_run)
 }
 END_TEST
 
+/* A copy would keep open what the program closes meanwhile. */
+START_TEST(a_glance_copies_no_idle_descriptor)
+{
+    struct run *service = start_service(FIXTURE("healthy"), "descriptors").run;
+    struct sock_filter code[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_pidfd_getfd, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    struct sock_fprog filter = {G_N_ELEMENTS(code), code};
+    ck_assert(!prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L));
+    ck_assert(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));
+    struct run *check = CHECK(service->pid, "-v");
+    expect_status(check, 0);
+    expect_text(check, "the global root leads to what it waits on");
+}
+END_TEST
+
+START_TEST(a_stop_finds_the_pointer_in_a_pipe)
+{
+    struct run *service = start_service(FIXTURE("healthy"), "pipe").run;
+    struct run *check = CHECK(service->pid, "-v");
+    expect_counts(check, .leaked = 0);
+    expect_text(check, "unread data");
+    kill(service->pid, SIGUSR1);
+    run_await(service, "stranded");
+    expect_counts(CHECK(service->pid), .leaked = 1);
+}
+END_TEST
+
+START_TEST(a_lease_is_not_broken)
+{
+    struct run *service = start_service(FIXTURE("healthy"), "lease").run;
+    struct run *check = CHECK(service->pid);
+    expect_counts(check, .leaked = 0);
+    expect_text(check, "may hold pointers that cannot be read");
+    kill(service->pid, SIGUSR1);
+    run_await(service, "stranded");
+}
+END_TEST
+
 struct spy {
     struct history *history;
     struct memory *real;
@@ -277,6 +323,9 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_thread_that_is_mostly_in_malloc_hides_no_leak);
     tcase_add_test(tests, unoptimised_stacks_are_whole_without_a_stop);
     tcase_add_test(tests, a_register_clears_a_suspect_although_nothing_has_run);
+    tcase_add_test(tests, a_glance_copies_no_idle_descriptor);
+    tcase_add_test(tests, a_stop_finds_the_pointer_in_a_pipe);
+    tcase_add_test(tests, a_lease_is_not_broken);
     tcase_add_test(tests, a_glance_searches_again_only_if_a_thread_has_run);
     tcase_add_test(tests, a_stop_by_another_tool_clears_no_suspect);
 }
