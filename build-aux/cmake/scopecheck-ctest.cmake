@@ -64,13 +64,17 @@ function(_scopecheck_arguments first count result)
   set(${result} "${code}" PARENT_SCOPE)
 endfunction()
 
-function(add_test test program)
-  # ctest would look for a bare name in the test's folder, where it now is.
+# ctest would look for a bare name in the test's folder, where it now is.
+function(_scopecheck_locate variable)
   file(REAL_PATH /proc/self/cwd folder)
-  if(EXISTS "${folder}/${program}" AND NOT IS_ABSOLUTE "${program}"
-      AND NOT IS_DIRECTORY "${folder}/${program}")
-    set(program "${folder}/${program}")
+  set(path "${folder}/${${variable}}")
+  if(EXISTS "${path}" AND NOT IS_ABSOLUTE "${${variable}}" AND NOT IS_DIRECTORY "${path}")
+    set(${variable} "${path}" PARENT_SCOPE)
   endif()
+endfunction()
+
+function(add_test test program)
+  _scopecheck_locate(program)
   _scopecheck_arguments(2 ${ARGC} arguments)
   cmake_language(EVAL CODE
     "_add_test(\"\${test}\" \${_scopecheck_command} -- \"\${program}\" ${arguments})")
@@ -134,3 +138,52 @@ function(set_tests_properties)
     _scopecheck_set_limit("${ARGV${index}}")
   endforeach()
 endfunction()
+
+# CMake 4.4's discover_tests makes its tests inside ctest, without add_test. Its one COMMAND both
+# lists the tests and runs them, and only the runs are to be checked. So the command becomes `nice`,
+# which merely starts its arguments, and the program moves into each of the two lists of those.
+if(COMMAND discover_tests)
+  function(discover_tests)
+    set(keywords COMMAND DISCOVERY_ARGS DISCOVERY_MATCH DISCOVERY_PROPERTIES TEST_NAME TEST_ARGS
+      TEST_PROPERTIES)
+    foreach(keyword IN LISTS keywords)
+      set(code_${keyword} "")
+    endforeach()
+    set(keyword "")
+    set(previous "")
+    set(abort "")
+    _scopecheck_default_limit(seconds)
+    _scopecheck_locate(ARGV1)
+    math(EXPR last "${ARGC} - 1")
+    foreach(at RANGE ${last})
+      set(word "${ARGV${at}}")
+      if(word IN_LIST keywords)
+        set(keyword "${word}")
+        continue()
+      endif()
+      string(APPEND code_${keyword} " \"\${ARGV${at}}\"")
+      if(keyword STREQUAL "COMMAND" AND word MATCHES [[\\[0-9].*]])
+        # In TEST_ARGS that stands for a part of the listed line, and there is no way to escape it.
+        message(FATAL_ERROR "scopecheck_all_tests cannot pass on a backslash and a digit in the "
+          "COMMAND of discover_tests; put this in a script: ${word}")
+      elseif(keyword STREQUAL "TEST_PROPERTIES" AND previous STREQUAL "TIMEOUT")
+        set(seconds "${word}")
+      elseif(keyword STREQUAL "TEST_PROPERTIES"
+          AND word MATCHES "^(WILL_FAIL|PASS_REGULAR_EXPRESSION)$")
+        set(abort --abort-on-error)
+      endif()
+      set(previous "${word}")
+    endforeach()
+
+    _scopecheck_time_inside("${seconds}" seconds)
+    set(checker "${_scopecheck_command}")
+    list(INSERT checker 1 --timeout=${seconds} ${abort})
+    cmake_language(EVAL CODE "_discover_tests(COMMAND nice -n 0
+      DISCOVERY_ARGS ${code_COMMAND} ${code_DISCOVERY_ARGS}
+      DISCOVERY_MATCH ${code_DISCOVERY_MATCH}
+      DISCOVERY_PROPERTIES ${code_DISCOVERY_PROPERTIES}
+      TEST_NAME ${code_TEST_NAME}
+      TEST_ARGS \${checker} -- ${code_COMMAND} ${code_TEST_ARGS}
+      TEST_PROPERTIES ${code_TEST_PROPERTIES})")
+  endfunction()
+endif()

@@ -220,6 +220,24 @@ START_TEST(ctest_keeps_arguments_and_gets_a_report_before_its_limit)
 }
 END_TEST
 
+START_TEST(ctest_checks_the_tests_that_it_discovers)
+{
+    write_cmake_project(
+        "function(discover name script)\n"
+        "  discover_tests(COMMAND sh -c \"./demo; printf '<%s>' \\\"$@\\\"; echo; ${script}\" sh\n"
+        "    \"a;b\" \"\" [[\\n]] DISCOVERY_ARGS list DISCOVERY_MATCH \"^.*<(li)st>$\"\n"
+        "    TEST_NAME ${name}.\\\\1 TEST_ARGS \\\\1 TEST_PROPERTIES ${ARGN})\n"
+        "endfunction()\n"
+        "discover(plain true TIMEOUT 5000)\n"
+        "discover(by_text true PASS_REGULAR_EXPRESSION li)\n"
+        "discover(inverted \"test $4 = list\" WILL_FAIL TRUE)\n");
+    struct run *run = passes(CMAKE " && ctest --test-dir build -V");
+    expect_text(run, "<a;b><><\\n><li>");
+    expect_text(run, "--timeout=4990000e-3");
+    expect_text(fails("LEAK=1 ctest --test-dir build"), "4 tests failed out of 4");
+}
+END_TEST
+
 START_TEST(a_baseline_turns_the_suite_green)
 {
     write_cmake_project("");
@@ -260,6 +278,13 @@ START_TEST(a_region_by_hand_reports_its_thread)
 }
 END_TEST
 
+static bool ctest_can_discover(void)
+{
+    g_autofree char *commands = NULL;
+    return g_spawn_command_line_sync("cmake --help-command-list", &commands, NULL, NULL, NULL) &&
+           strstr(commands, "\ndiscover_tests\n");
+}
+
 void add_tests(TCase *tests)
 {
     use_scratch_folders(tests);
@@ -281,6 +306,8 @@ void add_tests(TCase *tests)
     } else {
         add_skipped(tests, "the recipes for CTest", "cmake");
     }
+    if (ctest_can_discover()) /* before CMake 4.4 there are no such tests to check */
+        tcase_add_test(tests, ctest_checks_the_tests_that_it_discovers);
     for (int i = 0; i < (int)G_N_ELEMENTS(recipes); i++)
         if (is_installed(recipes[i].needs) || g_file_test(recipes[i].needs, G_FILE_TEST_IS_REGULAR))
             add_row(tests, a_recipe_fails_only_on_a_leak, i, "%s", recipes[i].name);
