@@ -63,6 +63,8 @@ enum message_kind {
     NOTICE_SPAWNED,  /* the same, for a child; the text is empty after a fork */
     NOTICE_LEFT,     /* is ending, with nothing to check; argument: the fatal signal, or 0 */
     NOTICE_FOREIGN,  /* after exec, in place of NOTICE_STARTED; text: why the shim cannot work */
+    NOTICE_CUT_OFF,  /* is closing its line, and cannot connect again; text: its name */
+    NOTICE_SHELL,    /* the C library is starting a shell for it, which will be unable to connect */
 
     /* Requests. */
     REQUEST_EXIT,        /* argument: the status */

@@ -103,7 +103,7 @@ static bool can_forget(const struct session *session, const struct member *membe
     bool died_without_threads =
         member->state == MEMBER_RUNNING && !member->known_since && !member->threaded;
     return (member->state == MEMBER_CHECKED || died_without_threads) && !member->report &&
-           !member->provisional && !member->foreign && !member->lacks_shim &&
+           !member->provisional && !member->foreign && !member->lacks_shim && !member->cut_off &&
            member->pid != session->root && now - member->known_since > G_TIME_SPAN_MINUTE;
 }
 
@@ -159,7 +159,8 @@ static void merge(struct session *session, struct member *member, struct process
         return;
     }
     member->report = found;
-    g_ptr_array_insert(session->report->processes, member->pid == session->root ? 0 : -1, found);
+    bool first = member == g_hash_table_lookup(session->members, GINT_TO_POINTER(session->root));
+    g_ptr_array_insert(session->report->processes, first ? 0 : -1, found);
 }
 
 void session_add(struct session *session, struct member *member, struct process_report *found)

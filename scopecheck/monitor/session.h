@@ -32,6 +32,9 @@ struct member {
     bool lacks_shim; /* it has been seen to run without one */
     char *foreign;   /* why the shim cannot work with the new program's C library; or NULL */
 
+    bool cut_off;    /* it has given up its only way to reach us */
+    bool lost_shell; /* it has started a shell that had none */
+
     struct process_report *report;      /* in the session's report; or NULL */
     struct process_report *provisional; /* stands unless the program takes it back; or NULL */
     struct modules *modules;            /* as of the last check; or NULL */

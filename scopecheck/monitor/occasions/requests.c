@@ -204,7 +204,7 @@ static struct member *note_started(struct session *session, struct member *membe
         member = start_afresh(session, member);
     member->known_since = boot_time_now();
     member->state = MEMBER_RUNNING;
-    member->threaded = member->looked_at = false;
+    member->threaded = member->looked_at = member->cut_off = false;
     g_clear_pointer(&member->exit_wait.leftovers, process_report_free);
     if (!message->generation) {
         member->lacks_shim = false;
@@ -287,6 +287,15 @@ void requests_handle(struct session *session, struct call_in *call, exit_policy 
         break;
     case NOTICE_FOREIGN:
         note_started(session, member, message)->foreign = g_strdup(message->text);
+        break;
+    case NOTICE_CUT_OFF:
+        if (member->state == MEMBER_CHECKED) /* as for NOTICE_EXEC */
+            member = start_afresh(session, member);
+        member->cut_off = true;
+        member->program = member->program ?: g_strdup(message->text);
+        break;
+    case NOTICE_SHELL:
+        unchecked_account_for_shell(session, member);
         break;
     case NOTICE_LEFT:
         if (message->argument && member->report)

@@ -9,6 +9,8 @@ struct omission {
     bool may_have_threads;
 };
 
+static const char out_of_reach[] = "its shim could not reach scopecheck from its sandbox";
+
 /* It has not been heard from since it called exec, or never. */
 static struct omission find_for_silent(const struct member *member, bool alive)
 {
@@ -18,8 +20,7 @@ static struct omission find_for_silent(const struct member *member, bool alive)
         return (struct omission){program_obstacle_phrase(member->obstacle),
                                  program_may_start_threads(member->program)};
     if (member->confined)
-        return (struct omission){"its shim could not reach scopecheck from its sandbox",
-                                 program_may_start_threads(member->program)};
+        return (struct omission){out_of_reach, program_may_start_threads(member->program)};
     if (alive || member->lacks_shim)
         return (struct omission){"the shim was not loaded into it",
                                  program_may_start_threads(member->program)};
@@ -50,6 +51,8 @@ static struct omission find_omission(struct session *session, struct member *mem
         return find_for_silent(member, alive);
     if (alive)
         return check_straggler(session, member);
+    if (member->cut_off)
+        return (struct omission){out_of_reach, true};
     if (exited)
         return (struct omission){"it left without telling the shim, as through a raw exit_group",
                                  true};
@@ -61,12 +64,28 @@ static struct omission find_omission(struct session *session, struct member *mem
                              true};
 }
 
+static void record(struct session *session, struct member *member, struct omission omission)
+{
+    session_mark_unchecked(session, member, omission.why);
+    session->missed_threads |= omission.may_have_threads;
+    session->failed |= session->settings->fail_on_unchecked;
+}
+
 void unchecked_account_for(struct session *session, struct member *member, bool exited)
 {
     struct omission omission = find_omission(session, member, exited);
     if (!omission.why)
         return;
-    session_mark_unchecked(session, member, omission.why);
-    session->missed_threads |= omission.may_have_threads;
-    session->failed |= member->pid == session->root || session->settings->fail_on_unchecked;
+    record(session, member, omission);
+    session->failed |= member->pid == session->root;
+}
+
+void unchecked_account_for_shell(struct session *session, struct member *parent)
+{
+    if (parent->lost_shell || !session->settings->trace_children)
+        return;
+    parent->lost_shell = true;
+    g_autofree char *name = g_strconcat("a shell of ", parent->program ?: "?", NULL);
+    record(session, &(struct member){.pid = parent->pid, .program = name},
+           (struct omission){out_of_reach, true});
 }

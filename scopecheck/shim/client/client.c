@@ -152,19 +152,26 @@ static int deliver_by_line(struct message *message, int attached)
     return -1;
 }
 
+/* Returns a new connection, or -1. */
+static int connect_anew(bool exiting)
+{
+    int fd = socket_open(exiting);
+    struct sockaddr_un address;
+    socklen_t length = channel_address(&channel, &address);
+    if (fd < 0 || TEMP_FAILURE_RETRY(kernel(SYS_connect, fd, &address, length)) == 0)
+        return fd;
+    kernel(SYS_close, fd);
+    return -1;
+}
+
 /* Returns the connection, or -1. */
 static int deliver(struct message *message, int attached)
 {
     int fd = deliver_by_line(message, attached);
     if (fd >= 0)
         return fd;
-    fd = socket_open(message->kind == NOTICE_LEFT || message->kind == REQUEST_EXIT);
-    if (fd < 0)
-        return -1;
-    struct sockaddr_un address;
-    socklen_t length = channel_address(&channel, &address);
-    if (TEMP_FAILURE_RETRY(kernel(SYS_connect, fd, &address, length)) == 0 &&
-        send_message(fd, message, attached))
+    fd = connect_anew(message->kind == NOTICE_LEFT || message->kind == REQUEST_EXIT);
+    if (fd < 0 || send_message(fd, message, attached))
         return fd;
     kernel(SYS_close, fd);
     return -1;
@@ -254,6 +261,37 @@ void client_open_line(void)
         kernel(SYS_close, fd);
     }
     restore_signals(blocked);
+}
+
+static bool depends_on_line(void)
+{
+    if (!has_launcher || !has_line())
+        return false;
+    uint64_t blocked = block_signals();
+    int fd = connect_anew(false);
+    if (fd >= 0)
+        kernel(SYS_close, fd);
+    restore_signals(blocked);
+    return fd < 0;
+}
+
+void client_note_closing(unsigned first, unsigned last)
+{
+    if (!line.cookie || (unsigned)line.fd < first || (unsigned)line.fd > last)
+        return;
+    KEEP_ERRNO;
+    if (!depends_on_line())
+        return;
+    char name[sizeof "fifteen letters"] = "?";
+    kernel(SYS_prctl, PR_GET_NAME, name);
+    client_notify(NOTICE_CUT_OFF, 0, name);
+}
+
+void client_note_shell(void)
+{
+    KEEP_ERRNO;
+    if (depends_on_line())
+        client_notify(NOTICE_SHELL, 0, NULL);
 }
 
 bool client_request_blocked(enum message_kind kind, uint64_t argument, uint64_t blocked,

@@ -38,6 +38,12 @@ void client_note_tracer(long tracer);
 /* Connects now, starting an analyser if there is no launcher, for use by all later messages. */
 void client_open_line(void);
 
+/* Call these before descriptors are closed, and before the C library starts a shell whose id we
+ * will not learn. If that leaves a process with no way to the launcher, they tell it so while they
+ * can. The first is safe in a vfork child. */
+void client_note_closing(unsigned first, unsigned last);
+void client_note_shell(void);
+
 /* Does nothing without a launcher. Safe in a vfork child. `text` may be NULL. */
 void client_notify(enum message_kind kind, uint64_t argument, const char *text);
 

@@ -21,6 +21,11 @@ static bool is_readable(const void *address, uintptr_t *known)
                        kernel(SYS_madvise, 0L, 0L, POPULATE_READ) != 0);
 }
 
+bool byte_is_readable(const void *address)
+{
+    return is_readable(address, &(uintptr_t){NO_PAGE});
+}
+
 static bool reaches_terminator(const char *string, uintptr_t *known)
 {
     for (; is_readable(string, known); string++)

@@ -5,6 +5,8 @@
 
 #include <stdbool.h>
 
+bool byte_is_readable(const void *address);
+
 bool string_is_readable(const char *string);
 
 /* `list` ends with NULL. */

@@ -30,14 +30,19 @@ static void note(unsigned first, unsigned last)
 
 static void note_one(int fd)
 {
-    if (fd >= 0)
-        note(fd, fd);
+    if (fd < 0)
+        return;
+    client_note_closing(fd, fd);
+    note(fd, fd);
 }
 
 /* A vfork child closes them all before its exec, but only its own copies. */
 static void note_range(unsigned first, unsigned last, unsigned flags)
 {
-    if (!(flags & CLOSE_RANGE_CLOEXEC) && may_have_waiters() && memory_is_ours())
+    if (flags & CLOSE_RANGE_CLOEXEC)
+        return;
+    client_note_closing(first, last);
+    if (may_have_waiters() && memory_is_ours())
         note(first, last);
 }
 

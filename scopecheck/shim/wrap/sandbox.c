@@ -7,6 +7,7 @@
 #include "shim/ledger/ledger.h"
 #include "shim/ledger/wakers.h"
 #include "shim/sys/next.h"
+#include "shim/sys/readable.h"
 #include "shim/wrap/closes.h"
 #include "shim/wrap/exec.h"
 #include "shim/wrap/exit.h"
@@ -23,6 +24,14 @@ static void read_arguments(long *arguments, size_t count, va_list rest)
         arguments[i] = va_arg(rest, long);
 }
 
+/* They come first in its struct clone_args. */
+static uint64_t flags_of_clone3(const void *arguments)
+{
+    KEEP_ERRNO;
+    bool aligned = (uintptr_t)arguments % sizeof(uint64_t) == 0;
+    return aligned && byte_is_readable(arguments) ? *(const uint64_t *)arguments : 0;
+}
+
 /* An abstract socket belongs to one network namespace. An analyser needs its files; and in a new
  * PID namespace it would be the first process, whose end is the namespace's. */
 static bool cuts_off(long number, long first_argument)
@@ -32,6 +41,8 @@ static bool cuts_off(long number, long first_argument)
         return (int)first_argument == PR_SET_NO_NEW_PRIVS;
     case SYS_clone:
         return first_argument & CLONE_NEWNET && client_has_launcher();
+    case SYS_clone3:
+        return client_has_launcher() && flags_of_clone3((void *)first_argument) & CLONE_NEWNET;
     case SYS_unshare:
         return first_argument &
                (client_has_launcher() ? CLONE_NEWNET : CLONE_NEWNET | CLONE_NEWPID);
@@ -97,6 +108,18 @@ EXPORT int unshare(int flags)
 {
     before_call(SYS_unshare, flags);
     return next()->unshare(flags);
+}
+
+EXPORT int clone(int (*function)(void *), void *stack, int flags, void *argument, ...)
+{
+    long optional[3];
+    va_list rest;
+    va_start(rest, argument);
+    read_arguments(optional, 3, rest);
+    va_end(rest);
+
+    before_call(SYS_clone, flags);
+    return next()->clone(function, stack, flags, argument, optional[0], optional[1], optional[2]);
 }
 
 EXPORT int setns(int fd, int kinds)

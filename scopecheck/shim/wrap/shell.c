@@ -83,6 +83,8 @@ EXPORT int system(const char *command)
 {
     __attribute__((cleanup(script_clear))) struct script script = {0};
     interrupt_yield();
+    if (command)
+        client_note_shell();
     int status = next()->system(with_shim(&script, command));
     interrupt_yield();
     return status;
@@ -127,6 +129,8 @@ EXPORT int wordexp(const char *words, wordexp_t *result, int flags)
     static char *room[ROOM];
     char **own = environ;
     interrupt_yield();
+    if (runs_command(words, flags))
+        client_note_shell();
     if (!runs_command(words, flags) || may_assign(words) || !environment_lacks_ours(own) ||
         environment_room(own) > ROOM)
         return next()->wordexp(words, result, flags);

@@ -125,6 +125,29 @@ END_TEST
 
 static const struct {
     const char *name;
+} cut_off[] = {{"cut-off-closing"},
+               {"cut-off-vfork"},
+               {"cut-off-system"},
+               {"cut-off-wordexp"},
+               {"cut-off-clone"}};
+
+START_TEST(a_child_that_cannot_reach_the_launcher_is_named)
+{
+    struct run *run = RUN(ARGS(ORDEALS, cut_off[_i].name), .way = LAUNCHER);
+    expect_output(run, "survived");
+    expect_text(run, "could not reach scopecheck from its sandbox");
+    expect_status(run, 125);
+}
+END_TEST
+
+START_TEST(a_confined_child_that_can_reach_it_is_not)
+{
+    expect_clean(RUN(ARGS(ORDEALS, "confined-children"), .way = LAUNCHER));
+}
+END_TEST
+
+static const struct {
+    const char *name;
     int status;
     const char *says; /* under the launcher */
 } terminations[] = {
@@ -246,4 +269,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, an_inherited_alarm_reaches_the_program);
     tcase_add_test(tests, the_proc_of_another_namespace_is_refused);
     ADD_ROWS_BOTH_WAYS(tests, a_check_that_is_prevented_is_no_pass, obstacles);
+    ADD_ROWS(tests, a_child_that_cannot_reach_the_launcher_is_named, cut_off);
+    tcase_add_test(tests, a_confined_child_that_can_reach_it_is_not);
 }
