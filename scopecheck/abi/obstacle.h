@@ -19,6 +19,10 @@ enum obstacle {
     OBSTACLE_OTHER_CPU,
     OBSTACLE_SHIM_UNREADABLE,
 
+    /* The new shim would not know of a seccomp filter, which could kill the program for its call.
+     */
+    OBSTACLE_FILTER,
+
     /* The loader only answers a query, as for ldd. Among the libraries it would list the shim. */
     OBSTACLE_LISTING,
     OBSTACLES

@@ -43,7 +43,7 @@ static bool survives(const struct sock_filter *at, const struct seccomp_data *ca
            (action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG);
 }
 
-static bool allows(long number, const long *arguments)
+bool kernel_allows_call(long number, const long arguments[KERNEL_ARGUMENTS])
 {
     for (const struct kernel_filter *filter = filters; filter; filter = filter->next) {
         struct seccomp_data call = {.nr = (int)number, .arch = CPU_AUDIT_ARCH};
@@ -56,13 +56,14 @@ static bool allows(long number, const long *arguments)
 
 bool kernel_allows(long number)
 {
-    return allows(number, (const long[KERNEL_ARGUMENTS]){0});
+    return kernel_allows_call(number, (const long[KERNEL_ARGUMENTS]){0});
 }
 
 long kernel_call(long number, const long arguments[KERNEL_ARGUMENTS])
 {
     enum { MAX_ERRNO = 4095 };
-    long result = allows(number, arguments) ? cpu_system_call(number, arguments) : -EPERM;
+    long result =
+        kernel_allows_call(number, arguments) ? cpu_system_call(number, arguments) : -EPERM;
     if (result >= 0 || result < -MAX_ERRNO)
         return result;
     errno = (int)-result;

@@ -19,6 +19,9 @@ enum { KERNEL_ARGUMENTS = 6 };
                 (const long[]){(long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f)})
 long kernel_call(long number, const long arguments[KERNEL_ARGUMENTS]);
 
+/* Whether kernel_call would make that call. */
+bool kernel_allows_call(long number, const long arguments[KERNEL_ARGUMENTS]);
+
 /* For the few calls that are made through the C library. Their arguments are taken to be zero. */
 bool kernel_allows(long number);
 

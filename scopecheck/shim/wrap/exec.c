@@ -4,6 +4,7 @@
 #include "abi/obstacle.h"
 #include "shim/client/client.h"
 #include "shim/client/environment.h"
+#include "shim/client/socket.h"
 #include "shim/ledger/ledger.h"
 #include "shim/ledger/records.h"
 #include "shim/ledger/unrecorded.h"
@@ -81,6 +82,10 @@ static size_t inspect(struct start *start, struct executable program, char *cons
     /* Without a launcher, the loader's complaint is the only word that the user would get. */
     if (!start->obstacle && client_has_launcher() && shim_is_unreadable())
         start->obstacle = OBSTACLE_SHIM_UNREADABLE;
+    /* A filter that seems to forbid the exec too is only one that we cannot evaluate. */
+    if (!start->obstacle && client_has_launcher() && !socket_is_allowed() &&
+        kernel_allows(SYS_execve))
+        start->obstacle = OBSTACLE_FILTER;
     bool takes_shim = start->obstacle <= OBSTACLE_MISSING ||
                       (start->obstacle == OBSTACLE_STATIC && environment_is_valgrinds(environment));
     bool changes =

@@ -140,6 +140,15 @@ START_TEST(a_child_that_cannot_reach_the_launcher_is_named)
 }
 END_TEST
 
+START_TEST(an_inherited_filter_kills_no_program_for_the_shims_socket)
+{
+    struct run *run = RUN(ARGS(ORDEALS, "exec-under-fatal-filter"), .way = LAUNCHER);
+    expect_output(run, "survived");
+    expect_text(run, "was not checked: its seccomp filter");
+    expect_status(run, 125);
+}
+END_TEST
+
 START_TEST(a_confined_child_that_can_reach_it_is_not)
 {
     expect_clean(RUN(ARGS(ORDEALS, "confined-children"), .way = LAUNCHER));
@@ -270,5 +279,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, the_proc_of_another_namespace_is_refused);
     ADD_ROWS_BOTH_WAYS(tests, a_check_that_is_prevented_is_no_pass, obstacles);
     ADD_ROWS(tests, a_child_that_cannot_reach_the_launcher_is_named, cut_off);
+    tcase_add_test(tests, an_inherited_filter_kills_no_program_for_the_shims_socket);
     tcase_add_test(tests, a_confined_child_that_can_reach_it_is_not);
 }
