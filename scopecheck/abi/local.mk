@@ -14,6 +14,7 @@ ABI_SOURCES = \
 	scopecheck/abi/python.h \
 	scopecheck/abi/wakers.h \
 	scopecheck/abi/tree_mark.h \
-	scopecheck/base/digits.h
+	scopecheck/base/digits.h \
+	scopecheck/base/prefix.h
 scopecheck_libanalyser_la_SOURCES += $(ABI_SOURCES)
 scopecheck_libscopecheck_la_SOURCES += $(ABI_SOURCES)

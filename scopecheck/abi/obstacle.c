@@ -1,6 +1,7 @@
 #include "abi/obstacle.h"
 
 #include "base/digits.h"
+#include "base/prefix.h"
 
 #include <alloca.h>
 #include <errno.h>
@@ -84,6 +85,19 @@ static enum obstacle find_in_file(system_call *call, int fd, const struct stat *
                                                   : find_privilege(call, fd, file);
 }
 
+/* qemu-user, as opposed to qemu-system and the tools. */
+static bool is_emulator(const char *path)
+{
+    static const char processors[][12] = {
+        "aarch64", "alpha", "arm", "hexagon", "hppa",  "i386", "loongarch", "m68k",   "microblaze",
+        "mips",    "or1k",  "ppc", "riscv",   "s390x", "sh4",  "sparc",     "x86_64", "xtensa"};
+    const char *rest = after_prefix(last_component(path), "qemu-");
+    for (size_t i = 0; rest && i < sizeof processors / sizeof *processors; i++)
+        if (after_prefix(rest, processors[i]))
+            return true;
+    return false;
+}
+
 static void name_file(system_call *call, int fd, char *file, unsigned size)
 {
     static const char folder[] = "/proc/self/fd/";
@@ -126,7 +140,9 @@ static enum obstacle find_at(system_call *call, struct executable program, char 
         head = (union head){.line = ""};
         CALL(SYS_pread64, fd, (long)&head, LINE_SIZE);
         bool script = head.line[0] == '#' && head.line[1] == '!';
-        enum obstacle obstacle = script ? OBSTACLE_NONE : find_in_file(call, fd, &status, &head);
+        enum obstacle obstacle = script              ? OBSTACLE_NONE
+                                 : is_emulator(name) ? OBSTACLE_EMULATOR
+                                                     : find_in_file(call, fd, &status, &head);
         if (obstacle && fd >= 0)
             name_file(call, fd, file, file_size);
         if (opens && fd >= 0)

@@ -17,6 +17,7 @@ enum obstacle {
     /* The loader would complain on the program's stderr. */
     OBSTACLE_32_BIT,
     OBSTACLE_OTHER_CPU,
+    OBSTACLE_EMULATOR, /* which hands LD_PRELOAD on to a program for another processor */
     OBSTACLE_SHIM_UNREADABLE,
 
     /* The new shim would not know of a seccomp filter, which could kill the program for its call.

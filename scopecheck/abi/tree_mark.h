@@ -16,3 +16,9 @@ static inline uint64_t tree_mark(pid_t first)
 {
     return UINT64_C(0x5c0be) << 32 | (uint32_t)first;
 }
+
+/* The same way serves a process that starts a thread and can send its launcher no message. */
+static inline uint64_t cut_off_mark(pid_t sender)
+{
+    return UINT64_C(0x5c0bf) << 32 | (uint32_t)sender;
+}

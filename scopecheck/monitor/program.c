@@ -38,6 +38,7 @@ const char *program_obstacle_phrase(enum obstacle obstacle)
         [OBSTACLE_CAPABILITIES] = "it has file capabilities" SO_NO_SHIM,
         [OBSTACLE_32_BIT] = "it is a 32-bit program" SO_NO_SHIM,
         [OBSTACLE_OTHER_CPU] = "it is for another kind of processor" SO_NO_SHIM,
+        [OBSTACLE_EMULATOR] = "it is an emulator, whose guest cannot be read from outside",
         [OBSTACLE_SHIM_UNREADABLE] = "the shim's file is out of reach of its user or root folder",
         [OBSTACLE_FILTER] = "its seccomp filter forbids the shim's socket",
         [OBSTACLE_LISTING] = "it was only to query the loader, and so was started without the shim",

@@ -32,7 +32,7 @@ struct member {
     bool lacks_shim; /* it has been seen to run without one */
     char *foreign;   /* why the shim cannot work with the new program's C library; or NULL */
 
-    bool cut_off;    /* it has given up its only way to reach us */
+    bool cut_off;    /* it has lost its only way to reach us */
     bool lost_shell; /* it has started a shell that had none */
 
     struct process_report *report;      /* in the session's report; or NULL */

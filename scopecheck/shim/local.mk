@@ -69,7 +69,6 @@ scopecheck_libscopecheck_la_SOURCES += \
 	scopecheck/shim/sys/modules.h \
 	scopecheck/shim/sys/next.c \
 	scopecheck/shim/sys/next.h \
-	scopecheck/shim/sys/prefix.h \
 	scopecheck/shim/sys/proc.c \
 	scopecheck/shim/sys/proc.h \
 	scopecheck/shim/sys/readable.c \

@@ -108,10 +108,21 @@ static const char *own_emulator(void)
     return format("qemu-%s", system.machine);
 }
 
-/* The guest loads the shim too, so the process asks for two checks at exit. */
+START_TEST(an_emulator_runs_without_the_shim_and_is_named)
+{
+    struct run *run = RUN(ARGS("env", own_emulator(), "/bin/sh", "-c", "echo \"[$LD_PRELOAD]\""));
+    expect_output(run, "[]\n");
+    expect_text(run, "was not checked: it is an emulator");
+    expect_status(run, 125);
+}
+END_TEST
+
+/* Under another name it gets the shim, and so does its guest. Both ask for a check at exit. */
 START_TEST(an_emulated_program_ends)
 {
-    struct run *run = RUN(ARGS(own_emulator(), "/bin/sh", "-c", "echo guest; exit 7"));
+    g_autofree char *emulator = g_find_program_in_path(own_emulator());
+    ck_assert_int_eq(symlink(emulator, "renamed"), 0);
+    struct run *run = RUN(ARGS("./renamed", "/bin/sh", "-c", "echo guest; exit 7"));
     expect_status(run, 7);
     ck_assert_str_eq(run->out, "guest\n");
 }
@@ -134,6 +145,7 @@ void add_tests(TCase *tests)
                          programs[row].argv[0]);
     add_if_installed(tests, memcached_leaves_threads_only_when_hurried, 0, "memcached",
                      "memcached");
-    add_unless(tests, an_emulated_program_ends, 0,
-               is_installed(own_emulator()) ? NULL : "qemu-user");
+    const char *lacks_emulator = is_installed(own_emulator()) ? NULL : "qemu-user";
+    add_unless(tests, an_emulator_runs_without_the_shim_and_is_named, 0, lacks_emulator);
+    add_unless(tests, an_emulated_program_ends, 0, lacks_emulator);
 }

@@ -160,6 +160,7 @@ static void await_stragglers(struct launcher *launcher)
 static void list_unchecked(struct launcher *launcher, char *const *program)
 {
     struct session *session = launcher->session;
+    unchecked_read_mark(session);
     g_autoptr(GList) members = g_hash_table_get_values(session->members);
     for (GList *at = members; at; at = at->next) {
         struct member *member = at->data;

@@ -1,5 +1,6 @@
 #include "monitor/occasions/unchecked.h"
 
+#include "abi/tree_mark.h"
 #include "monitor/program.h"
 #include "target/proc/proc_process.h"
 #include "target/proc/proc_thread.h"
@@ -88,4 +89,14 @@ void unchecked_account_for_shell(struct session *session, struct member *parent)
     g_autofree char *name = g_strconcat("a shell of ", parent->program ?: "?", NULL);
     record(session, &(struct member){.pid = parent->pid, .program = name},
            (struct omission){out_of_reach, true});
+}
+
+void unchecked_read_mark(struct session *session)
+{
+    struct rlimit limit;
+    if (getrlimit(TREE_MARK_LIMIT, &limit) != 0)
+        return;
+    pid_t sender = (pid_t)limit.rlim_cur;
+    if (limit.rlim_cur == cut_off_mark(sender) && session_covers(session, sender))
+        session_member(session, sender)->cut_off = true;
 }

@@ -9,3 +9,6 @@ void unchecked_account_for(struct session *session, struct member *member, bool 
 
 /* For a shell that `parent` starts in a sandbox, and whose own id nobody learns. */
 void unchecked_account_for_shell(struct session *session, struct member *parent);
+
+/* Learns of the last process that has started a thread and could not say so. */
+void unchecked_read_mark(struct session *session);

@@ -177,6 +177,16 @@ static int deliver(struct message *message, int attached)
     return -1;
 }
 
+/* Or the launcher would take our silence for that of a process without threads. */
+static void leave_mark_on_launcher(void)
+{
+    struct rlimit limit;
+    if (kernel(SYS_prlimit64, client_launcher(), TREE_MARK_LIMIT, NULL, &limit) != 0)
+        return;
+    limit.rlim_cur = cut_off_mark(own_pid());
+    kernel(SYS_prlimit64, client_launcher(), TREE_MARK_LIMIT, &limit, NULL);
+}
+
 void client_notify(enum message_kind kind, uint64_t argument, const char *text)
 {
     if (!has_launcher)
@@ -188,6 +198,8 @@ void client_notify(enum message_kind kind, uint64_t argument, const char *text)
     int fd = deliver(&message, -1);
     if (fd >= 0)
         kernel(SYS_close, fd);
+    else if (kind == NOTICE_THREADED && errno != ECONNREFUSED /* as when it has gone */)
+        leave_mark_on_launcher();
     restore_signals(blocked);
 }
 

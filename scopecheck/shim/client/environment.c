@@ -1,7 +1,7 @@
 #include "shim/client/environment.h"
 
+#include "base/prefix.h"
 #include "shim/sys/libc.h"
-#include "shim/sys/prefix.h"
 
 #include <link.h>
 

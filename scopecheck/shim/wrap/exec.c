@@ -2,6 +2,7 @@
 #include "shim/wrap/exec.h"
 
 #include "abi/obstacle.h"
+#include "base/prefix.h"
 #include "shim/client/client.h"
 #include "shim/client/environment.h"
 #include "shim/client/socket.h"
@@ -9,7 +10,6 @@
 #include "shim/ledger/records.h"
 #include "shim/ledger/unrecorded.h"
 #include "shim/sys/next.h"
-#include "shim/sys/prefix.h"
 #include "shim/sys/proc.h"
 #include "shim/sys/readable.h"
 #include "shim/wrap/interrupt.h"
@@ -40,9 +40,7 @@ static bool shim_is_unreadable(void)
 
 static bool is_loader(const char *path)
 {
-    const char *name = path;
-    for (; *path; path++)
-        name = *path == '/' ? path + 1 : name;
+    const char *name = last_component(path);
     return after_prefix(name, "ld-linux") || after_prefix(name, "ld.so");
 }
 

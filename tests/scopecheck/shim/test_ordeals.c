@@ -125,11 +125,8 @@ END_TEST
 
 static const struct {
     const char *name;
-} cut_off[] = {{"cut-off-closing"},
-               {"cut-off-vfork"},
-               {"cut-off-system"},
-               {"cut-off-wordexp"},
-               {"cut-off-clone"}};
+} cut_off[] = {{"cut-off-closing"}, {"cut-off-by-limit"}, {"cut-off-by-filter"}, {"cut-off-vfork"},
+               {"cut-off-system"},  {"cut-off-wordexp"},  {"cut-off-clone"}};
 
 START_TEST(a_child_that_cannot_reach_the_launcher_is_named)
 {

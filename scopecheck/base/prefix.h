@@ -11,3 +11,11 @@ static inline const char *after_prefix(const char *text, const char *prefix)
             return NULL;
     return text;
 }
+
+static inline const char *last_component(const char *path)
+{
+    const char *name = path;
+    for (; *path; path++)
+        name = *path == '/' ? path + 1 : name;
+    return name;
+}
