@@ -128,6 +128,16 @@ START_TEST(an_emulated_program_ends)
 }
 END_TEST
 
+START_TEST(an_emulated_program_dies_of_the_signal_that_it_is_sent)
+{
+    struct run *run =
+        START(ARGS(own_emulator(), FIXTURE("signalled"), "leak"), .way = PRELOAD, .no_json = true);
+    kill(run_await_pid(run), SIGTERM);
+    run_finish(run);
+    expect_status(run, -SIGTERM);
+}
+END_TEST
+
 static void add_if_installed(TCase *tests, const TTest *test, int row, const char *name,
                              const char *program)
 {
@@ -148,4 +158,5 @@ void add_tests(TCase *tests)
     const char *lacks_emulator = is_installed(own_emulator()) ? NULL : "qemu-user";
     add_unless(tests, an_emulator_runs_without_the_shim_and_is_named, 0, lacks_emulator);
     add_unless(tests, an_emulated_program_ends, 0, lacks_emulator);
+    add_unless(tests, an_emulated_program_dies_of_the_signal_that_it_is_sent, 0, lacks_emulator);
 }

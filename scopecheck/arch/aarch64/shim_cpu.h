@@ -13,6 +13,8 @@
 
 #define CPU_AUDIT_ARCH AUDIT_ARCH_AARCH64
 
+#define CPU_SIGNAL_HANDLER
+
 /* Apart from what TLS adds, glibc puts a thread's tcb less than this far below its stack's end. */
 enum { CPU_TCB_SLACK = 8192 };
 

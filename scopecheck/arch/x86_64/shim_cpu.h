@@ -11,6 +11,9 @@
 
 #define CPU_AUDIT_ARCH AUDIT_ARCH_X86_64
 
+/* QEMU 7.2 starts a signal handler with its stack out of alignment. */
+#define CPU_SIGNAL_HANDLER __attribute__((force_align_arg_pointer))
+
 /* Apart from what TLS adds, glibc puts a thread's tcb less than this far below its stack's end. */
 enum { CPU_TCB_SLACK = 8192 };
 

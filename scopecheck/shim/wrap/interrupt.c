@@ -5,6 +5,7 @@
 #include "shim/ledger/ledger.h"
 #include "shim/sys/next.h"
 #include "shim/sys/proc.h"
+#include "shim_cpu.h"
 
 /* Those by which terminals, runners, harnesses and pipelines end a process. */
 static const int endings[] = {SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGTERM};
@@ -160,7 +161,7 @@ static bool is_called_by_another_handler(int number)
             current.sa_handler != interrupt_park && current.sa_handler != requested[number]);
 }
 
-static void on_interrupt(int number, siginfo_t *information, void *context)
+CPU_SIGNAL_HANDLER static void on_interrupt(int number, siginfo_t *information, void *context)
 {
     (void)information;
     if (is_called_by_another_handler(number))
