@@ -13,7 +13,7 @@
 
 #define EXEC_TIME SCOPE_MS(1)
 
-enum { LOOKS_DURING_EXEC = 2000 };
+enum { LOOKS_DURING_EXEC = 2000, MOST_LISTINGS = 16 };
 
 /* The limit that marks a family holds this process's id, the time, and its task's thread's id. */
 enum { PID_BITS = 22, TICK_BITS = 18 };
@@ -180,8 +180,6 @@ static bool belongs(const struct family *family, struct status *status)
 {
     pid_t parent = (pid_t)status->field[PARENT];
     struct status above;
-    if (status->field[STARTED] < family->founded)
-        return false;
     return is_in_group(family, status) || (family->leader && parent == family->leader) ||
            (read_status(parent, &above) && is_known(family, &above)) ||
            kinship_by_limit(family, status->pid) == MEMBER || is_marked(family, status);
@@ -211,27 +209,92 @@ static DIR *open_processes(void)
     return ours ? scope__shortage_note(opendir("/proc")) : NULL;
 }
 
+/* What a listing has shown, as bits. One that has ended may have been a member. */
+enum { STRANGER = 0, LIVE_MEMBER = 1, ENDED = 2 };
+
+static int examine(struct family *family, pid_t pid, pid_t our_session)
+{
+    pid_t session = getsid(pid);
+    if (session < 0 && errno == ESRCH)
+        return ENDED;
+    if (session != our_session || kinship_by_limit(family, pid) == OF_ANOTHER_FAMILY)
+        return STRANGER;
+    struct status status;
+    if (!read_status(pid, &status))
+        return ENDED;
+    if (status.field[STARTED] < family->founded)
+        return STRANGER;
+    if (recognise(family, &status))
+        return kill(pid, 0) == 0 ? LIVE_MEMBER : errno == ESRCH ? ENDED : STRANGER;
+    /* A member that exits while it is being examined loses its marks. */
+    return read_status(pid, &status) && !(status.field[FLAGS] & EXITING) ? STRANGER : ENDED;
+}
+
+struct pids {
+    pid_t *items;
+    size_t count, capacity;
+};
+
+static int compare_pids(const void *left, const void *right)
+{
+    return *(const pid_t *)left - *(const pid_t *)right;
+}
+
+/* Without memory, the process is merely examined again. */
+static void remember(struct pids *pids, pid_t pid)
+{
+    if (pids->count == pids->capacity) {
+        size_t capacity = 2 * pids->capacity + 256;
+        pid_t *items = realloc(pids->items, capacity * sizeof *items);
+        if (!items)
+            return;
+        pids->items = items;
+        pids->capacity = capacity;
+    }
+    pids->items[pids->count++] = pid;
+}
+
+/* Lists the processes, and examines those that no earlier listing had. */
+static int examine_new(struct family *family, DIR *processes, struct pids *examined)
+{
+    size_t old = examined->count;
+    if (old)
+        qsort(examined->items, old, sizeof(pid_t), compare_pids);
+    int shown = STRANGER;
+    pid_t session = getsid(0);
+    rewinddir(processes);
+    for (const struct dirent *entry; (entry = readdir(processes));) {
+        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (pid <= 0 || pid == family->leader ||
+            (old && bsearch(&pid, examined->items, old, sizeof pid, compare_pids)))
+            continue;
+        shown |= examine(family, pid, session);
+        remember(examined, pid);
+    }
+    return shown;
+}
+
+/*
+ * A member may start a child and exit after it was listed, and that child is only in the next
+ * listing. So none remains only once a listing has no new process that has ended. The first does
+ * not count: once ids have wrapped round, it can miss both the child and the parent.
+ */
 static bool search_processes(void *arg)
 {
     struct family *family = arg;
     DIR *processes = open_processes();
     if (!processes) /* A group also counts zombies, which may never go. */
         return family->group && !family->killed;
-    bool found = false;
-    pid_t session = getsid(0);
-    for (const struct dirent *entry; (entry = readdir(processes));) {
-        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-        struct status status;
-        if (pid > 0 && pid != family->leader && getsid(pid) == session &&
-            kinship_by_limit(family, pid) != OF_ANOTHER_FAMILY && read_status(pid, &status) &&
-            recognise(family, &status))
-            found |= kill(pid, 0) == 0;
-    }
+    struct pids examined = {0};
+    int shown = examine_new(family, processes, &examined) | ENDED;
+    for (int listings = 1; shown == ENDED && listings < MOST_LISTINGS; listings++)
+        shown = examine_new(family, processes, &examined);
+    free(examined.items);
     closedir(processes);
-    return found;
+    return shown != STRANGER;
 }
 
-/* Gets to know the members. Returns whether any lives, and may be signalled. */
+/* Gets to know the members. Returns false if none lives that may be signalled. */
 static bool find_members(struct family *family)
 {
     return scope__shortage_overcome(search_processes, family);

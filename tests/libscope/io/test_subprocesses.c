@@ -302,6 +302,23 @@ START_TEST(what_a_process_leaves_running_may_finish_its_work)
     free(output.data);
 }
 
+/* Each shell starts the next and exits, so one that /proc has listed is soon out of date. */
+START_TEST(a_process_that_hands_its_work_on_is_waited_for)
+{
+    enter_session(_i % 2);
+    int code;
+    SCOPE_BLOCK (s, &code, NULL) {
+        struct scope_process *process;
+        scope_exec(s, &process,
+                   SHELL("f() { if [ $1 = 0 ]; then sleep 0.05; else f $(($1 - 1)) & fi; }; f 50"),
+                   SCOPE_EXEC(.out = SCOPE_PIPE, .grace = SCOPE_FOREVER));
+        scope_task_join(process->task);
+        struct pollfd output = {process->out, POLLIN, 0};
+        ck_assert(poll(&output, 1, 0) == 1 && output.revents & POLLHUP);
+    }
+    ck_assert_int_eq(code, 0);
+}
+
 START_TEST(the_wait_for_what_a_process_leaves_running_is_cancellable)
 {
     int code;
@@ -422,6 +439,7 @@ void add_tests(TCase *tests)
                             0, 2);
     tcase_add_test(tests, a_limit_that_the_caller_chose_is_not_used_as_a_mark);
     tcase_add_loop_test(tests, what_a_process_leaves_running_may_finish_its_work, 0, 2);
+    tcase_add_loop_test(tests, a_process_that_hands_its_work_on_is_waited_for, 0, 4);
     tcase_add_test(tests, the_wait_for_what_a_process_leaves_running_is_cancellable);
     tcase_add_test(tests, a_process_does_not_start_without_a_slot);
     tcase_add_test(tests, capture_feeds_and_collects_more_than_a_pipe_holds);
