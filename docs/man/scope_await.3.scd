@@ -101,7 +101,8 @@ would never end, so one of them gets *SCOPE_ECANCELED* at once.
 
 A task gives *SCOPE_ECANCELED*, and no value, if a deadline, an interrupt, an
 ancestor or a failure has cut one of its waits short. That holds even if it then
-returned 0, since its value may be incomplete.
+returned 0, since its value may be incomplete. A daemon, or a task that was
+cancelled through its handle, is expected to stop early, so its 0 and its value stand.
 
 A task that awaits itself gets *EDEADLK*. Under a _max_concurrency_, a task that
 awaits another of its scope does not count towards the limit meanwhile, so that
