@@ -23,7 +23,7 @@ static const struct protocol {
 struct socket_entry {
     ino_t inode, peer; /* the second is that of a Unix socket */
     char *ends;        /* of an established TCP connection: "LOCAL REMOTE"; or NULL */
-    bool drained, stream, is_unix_listener;
+    bool drained, stream, is_unix_listener, has_unix_address;
     bool has_unsent, held_up; /* by the other end's full buffer */
 };
 
@@ -123,6 +123,8 @@ static void add_unix_socket(struct socket_queues *queues, struct nlmsghdr *heade
                 entry, ((struct unix_diag_rqlen *)RTA_DATA(at))->udiag_rqueue);
         else if (at->rta_type == UNIX_DIAG_PEER)
             entry->peer = *(uint32_t *)RTA_DATA(at);
+        else if (at->rta_type == UNIX_DIAG_NAME)
+            entry->has_unix_address = true;
 }
 
 /* Returns whether more is to come. */
@@ -148,7 +150,8 @@ static void load_unix_sockets(struct socket_queues *queues)
         struct unix_diag_req body;
     } request = {
         {sizeof request, SOCK_DIAG_BY_FAMILY, .nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP},
-        {AF_UNIX, .udiag_states = UINT32_MAX, .udiag_show = UDIAG_SHOW_RQLEN | UDIAG_SHOW_PEER},
+        {AF_UNIX, .udiag_states = UINT32_MAX,
+         .udiag_show = UDIAG_SHOW_RQLEN | UDIAG_SHOW_PEER | UDIAG_SHOW_NAME},
     };
     int kernel = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
     if (kernel < 0)
@@ -189,6 +192,13 @@ bool socket_has_unix_caller(struct socket_queues *queues, const char *path, ino_
     load_tables(queues, path);
     const struct socket_entry *entry = g_hash_table_lookup(queues->by_inode, (void *)inode);
     return entry && entry->is_unix_listener && !entry->drained;
+}
+
+bool socket_has_unix_address(struct socket_queues *queues, const char *path, ino_t inode)
+{
+    load_tables(queues, path);
+    const struct socket_entry *entry = g_hash_table_lookup(queues->by_inode, (void *)inode);
+    return entry && entry->has_unix_address;
 }
 
 static const struct socket_entry *find_peer(const struct socket_queues *queues,

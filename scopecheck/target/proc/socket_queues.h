@@ -19,6 +19,9 @@ bool socket_is_drained(struct socket_queues *queues, const char *path, ino_t ino
 /* Whether it is a Unix socket with a connection that has yet to be accepted. */
 bool socket_has_unix_caller(struct socket_queues *queues, const char *path, ino_t inode);
 
+/* Whether it is a Unix socket that is bound to an address, or was accepted by one that is. */
+bool socket_has_unix_address(struct socket_queues *queues, const char *path, ino_t inode);
+
 struct socket_peer {
     ino_t inode; /* 0 unless the socket is connected, to one on this machine that alone can reach it
                   */

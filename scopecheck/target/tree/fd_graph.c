@@ -104,6 +104,33 @@ static bool has_unix_caller(struct fd_graph *fd_graph, const struct holding *hol
     return socket_has_unix_caller(fd_graph->sockets, path, inode_of(holding->object));
 }
 
+static bool has_unix_address(struct fd_graph *fd_graph, const struct holding *holding)
+{
+    fd_graph->sockets = fd_graph->sockets ?: socket_queues_new(holding->tid);
+    g_autofree char *path = fds_path(holding->tid, holding->fd);
+    return socket_has_unix_address(fd_graph->sockets, path, inode_of(holding->object));
+}
+
+static bool leads_to_tree(struct fd_graph *fd_graph, const struct holding *holding)
+{
+    struct socket_peer peer = peer_of(fd_graph, holding);
+    FOR_EACH (const struct holding, other_end, holdings_of_peer(fd_graph, peer))
+        if (fd_graph_covers(fd_graph, other_end->pid))
+            return true;
+    return false;
+}
+
+/* A process outside the tree may pass on what it was sent, as a server does to its workers. If it
+ * has an address, the tree need no longer be connected to it. */
+static bool may_relay_ours(struct fd_graph *fd_graph, pid_t pid)
+{
+    FOR_EACH (const struct holding, holding, holdings_all(fd_graph->holdings))
+        if (holding->pid == pid && g_str_has_prefix(holding->object, "socket:") &&
+            (has_unix_address(fd_graph, holding) || leads_to_tree(fd_graph, holding)))
+            return true;
+    return false;
+}
+
 /* Whether descriptors wait in this socket that the tree may have sent. */
 static bool has_ours_in_flight(struct fd_graph *fd_graph, struct holding *holding)
 {
@@ -113,7 +140,7 @@ static bool has_ours_in_flight(struct fd_graph *fd_graph, struct holding *holdin
         return fd_graph_covers(fd_graph, holding->pid) && has_unix_caller(fd_graph, holding);
     const GPtrArray *senders = holdings_of_peer(fd_graph, peer_of(fd_graph, holding));
     FOR_EACH (const struct holding, sender, senders)
-        if (fd_graph_covers(fd_graph, sender->pid))
+        if (fd_graph_covers(fd_graph, sender->pid) || may_relay_ours(fd_graph, sender->pid))
             return true;
     return !senders->len || fd_graph_covers(fd_graph, holding->pid);
 }

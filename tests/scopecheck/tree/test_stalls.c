@@ -41,7 +41,7 @@ END_TEST
 
 START_TEST(a_healthy_program_is_silent_even_with_kill)
 {
-    static const char *const modes[] = {"idle-child", "in-flight", "shared-epoll"};
+    static const char *const modes[] = {"idle-child", "in-flight", "relayed", "shared-epoll"};
     struct run *runs[G_N_ELEMENTS(modes)];
     for (size_t i = 0; i < G_N_ELEMENTS(modes); i++)
         runs[i] = START(ARGS(STALLS, modes[i]), ARGS("--on-hang=kill"));
