@@ -49,8 +49,10 @@ function(_scopecheck_set_limit test)
       set(options "${CMAKE_MATCH_1}")
     endif()
   endforeach()
+  # Ours goes first: a value with a lone bracket or a final backslash swallows what follows it.
+  string(REGEX REPLACE ";SCOPECHECK_OPTIONS=[^;]*" "" others ";${environment}")
   _set_tests_properties("${test}" PROPERTIES
-    ENVIRONMENT "${environment};SCOPECHECK_OPTIONS=timeout=${seconds}:${abort}${options}")
+    ENVIRONMENT "SCOPECHECK_OPTIONS=timeout=${seconds}:${abort}${options}${others}")
 endfunction()
 
 # Stores code that passes on the caller's arguments from `first`. As a list they would lose their
@@ -82,7 +84,7 @@ function(add_test test program)
   _scopecheck_default_limit(seconds)
   set_property(GLOBAL PROPERTY "scopecheck TIMEOUT ${test}" "${seconds}")
   set_property(GLOBAL PROPERTY "scopecheck ENVIRONMENT ${test}" "")
-  set_property(GLOBAL PROPERTY "scopecheck ABORT ${test}" "")
+  # ABORT stays, since ctest gives these options to an earlier folder's test of this name too.
   _scopecheck_set_limit("${test}")
 endfunction()
 

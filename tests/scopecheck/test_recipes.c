@@ -85,6 +85,8 @@ static const struct {
     {"rule", "TESTS = tidy\ncheck: mine\nmine:\n\t./demo\n"},
     {"plain makefile", "TESTS = tidy\nSUBDIRS = plain\n"},
     {"driver", "TESTS = demo\nLOG_DRIVER := $(SHELL) $(top_srcdir)/driver\n"},
+    {"lazy", "TESTS = demo\nRECHECK_LOGS =\n"},
+    {"GNUmakefile", "TESTS = tidy\nSUBDIRS = gnu\n"},
 };
 
 START_TEST(the_automake_target_reaches_every_harness)
@@ -95,7 +97,11 @@ START_TEST(the_automake_target_reaches_every_harness)
     write_file("project/configure.ac", "AC_INIT([demo], [1])\nAM_INIT_AUTOMAKE([foreign])\n"
                                        "SCOPECHECK_INIT\nAC_CONFIG_FILES([Makefile])\nAC_OUTPUT\n");
     write_file("project/demo.c", demo_c);
-    if (strstr(makefile, "SUBDIRS"))
+    if (strstr(makefile, "SUBDIRS = gnu"))
+        passes("mkdir gnu && ln -s ../demo gnu/demo.own && "
+               "printf 'TEST_EXTENSIONS = .own\\nTESTS = demo.own\\n' >gnu/GNUmakefile.am && "
+               "sed -i 's|Makefile|& gnu/GNUmakefile|' configure.ac");
+    if (strstr(makefile, "SUBDIRS = plain"))
         passes("mkdir plain && cd plain && echo 'include rules.mk' >Makefile && "
                "echo 'all check: ; ../demo' >rules.mk");
     passes("cc -pthread -o demo demo.c && echo '#!/bin/sh' >tidy && chmod +x tidy && "
@@ -220,6 +226,26 @@ START_TEST(ctest_keeps_arguments_and_gets_a_report_before_its_limit)
 }
 END_TEST
 
+START_TEST(ctest_checks_tests_with_odd_origins_names_and_environments)
+{
+    write_cmake_project(
+        "file(WRITE ${CMAKE_BINARY_DIR}/more.cmake \"add_test(included ./demo)\")\n"
+        "set_property(DIRECTORY PROPERTY TEST_INCLUDE_FILE ${CMAKE_BINARY_DIR}/more.cmake)\n"
+        "foreach(name twice bracket backslash)\n"
+        "  add_test(NAME ${name} COMMAND sh -c \"./demo; echo \\\"<$A>\\\"; false\")\n"
+        "  set_tests_properties(${name} PROPERTIES WILL_FAIL TRUE)\n"
+        "endforeach()\n"
+        "set_tests_properties(bracket PROPERTIES ENVIRONMENT \"A=[\")\n"
+        "set_tests_properties(backslash PROPERTIES ENVIRONMENT \"A=\\\\\")\n"
+        "add_subdirectory(below)\n");
+    write_in_project("below/CMakeLists.txt", "add_test(NAME twice COMMAND true)\n");
+    struct run *run = passes(CMAKE " && ctest --test-dir build -V");
+    expect_text(run, "<[>");
+    expect_text(run, "<\\>");
+    expect_text(fails("LEAK=1 ctest --test-dir build"), "5 tests failed out of 6");
+}
+END_TEST
+
 START_TEST(ctest_checks_the_tests_that_it_discovers)
 {
     write_cmake_project(
@@ -301,6 +327,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_region_by_hand_reports_its_thread);
     if (is_installed("ctest")) {
         tcase_add_test(tests, ctest_keeps_arguments_and_gets_a_report_before_its_limit);
+        tcase_add_test(tests, ctest_checks_tests_with_odd_origins_names_and_environments);
         tcase_add_test(tests, a_baseline_turns_the_suite_green);
         tcase_add_test(tests, the_steps_of_githubs_job_fail_on_a_leak_and_leave_sarif);
     } else {
