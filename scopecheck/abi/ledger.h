@@ -68,6 +68,7 @@ struct ledger_region {
     uint16_t kind, ended;
     int32_t line;
     char name[128], file[160];
+    uint64_t started; /* goes up with each new thread in or below it; never read from a core */
 };
 
 /* Whether the regions around it need not answer for its threads any more. The end of a scope tells

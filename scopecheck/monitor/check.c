@@ -9,6 +9,7 @@
 #include "target/core/core.h"
 #include "target/live/sightings.h"
 #include "target/proc/proc_process.h"
+#include "target/proc/procfs.h"
 #include "target/symbols/symbols.h"
 
 void check_match_functions(struct session *session, struct modules *modules)
@@ -250,12 +251,22 @@ static bool glances_first(const struct check *check)
             check->question.occasion == OCCASION_SCOPE_END);
 }
 
+static uint64_t started_in_region(pid_t pid, uint64_t region)
+{
+    struct ledger_region entry;
+    return region && procfs_peek(pid, region, &entry, sizeof entry) ? entry.started : 0;
+}
+
 static bool check_gently(struct session *session, struct member *member, struct check check,
                          struct process_report **found, GError **error)
 {
     member->sightings = member->sightings ?: sightings_new();
     check.question.history = member->history = member->history ?: history_new();
+    uint64_t started = started_in_region(member->pid, check.question.region);
     enum impression impression = glance(session, member, check, found, error);
+    /* A thread that starts its successor and ends can slip through a glance. */
+    if (impression != NOT_SEEN && started != started_in_region(member->pid, check.question.region))
+        impression = UNCLEAR;
     if (impression == NOT_SEEN || impression == NOTHING_NEW)
         return impression == NOTHING_NEW;
     process_report_free(*found);

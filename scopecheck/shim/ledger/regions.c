@@ -145,6 +145,8 @@ struct region *region_add_thread(struct region *region)
         region->references++;
         count(region, ONE_THREAD);
     }
+    for (struct region *around = region; around; around = parent_of(around))
+        around->entry.started++;
     return region;
 }
 

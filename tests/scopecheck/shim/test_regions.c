@@ -56,6 +56,13 @@ START_TEST(linking_is_enough)
 }
 END_TEST
 
+START_TEST(a_thread_that_keeps_starting_its_successor_never_passes)
+{
+    struct run *run = RUN(ARGS(FIXTURE("regions"), "relay", "leak"), ARGS("--grace=0.01"));
+    expect_output(run, "0 ");
+}
+END_TEST
+
 START_TEST(suppressions_apply)
 {
     write_file("rules", "thread:await_byte\n");
@@ -195,6 +202,7 @@ void add_tests(TCase *tests)
     ADD_ROWS_BOTH_WAYS(tests, the_leaking_twin_is_reported_once, modes);
     ADD_ROWS_BOTH_WAYS(tests, the_clean_twin_passes, modes);
     tcase_add_test(tests, linking_is_enough);
+    tcase_add_test(tests, a_thread_that_keeps_starting_its_successor_never_passes);
     add_both_ways(tests, suppressions_apply, 0, "");
     add_both_ways(tests, background_rules_apply, 0, "");
     add_both_ways(tests, a_child_that_the_report_leaves_out_gets_its_answer, 0, "");
