@@ -68,8 +68,11 @@ struct ledger_region {
     uint16_t kind, ended;
     int32_t line;
     char name[128], file[160];
-    uint64_t started; /* goes up with each new thread in or below it; never read from a core */
 };
+
+/* No part of a core's format: in a live process, a uint64_t lies this far from a region's start. It
+ * goes up with each new thread in or below the region. */
+enum { LEDGER_REGION_STARTED = sizeof(struct ledger_region) };
 
 /* Whether the regions around it need not answer for its threads any more. The end of a scope tells
  * the program nothing, so the test around it must still fail. */
