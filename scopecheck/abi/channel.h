@@ -43,7 +43,8 @@ enum {
 #define CHANNEL_SERVE_VARIABLE "SCOPECHECK_SERVE"
 enum { CHANNEL_SERVE_FD = 3 };
 
-/* Set beside it if the program is not the first of its tree to have the shim. */
+/* Set beside it if the program is not the first of its tree to have the shim; and for such a
+ * program itself, where it could not find that out. */
 #define CHANNEL_DESCENDANT_VARIABLE "SCOPECHECK_DESCENDANT"
 
 enum { CHANNEL_VERSION = 1, CHANNEL_TEXT = 256 };

@@ -25,6 +25,8 @@ scopecheck_libscopecheck_la_SOURCES += \
 	scopecheck/shim/client/client.c \
 	scopecheck/shim/client/client.h \
 	scopecheck/shim/client/environment.h \
+	scopecheck/shim/client/lineage.c \
+	scopecheck/shim/client/lineage.h \
 	scopecheck/shim/client/socket.h \
 	scopecheck/shim/client/stand_in.c \
 	scopecheck/shim/client/stand_in.h \

@@ -1,9 +1,9 @@
 #include "shim/client/analyser.h"
 
 #include "shim/client/environment.h"
+#include "shim/client/lineage.h"
 #include "shim/client/socket.h"
 #include "shim/ledger/ledger.h"
-#include "shim/sys/proc.h"
 #include "shim_cpu.h"
 
 #include <fcntl.h>
@@ -128,11 +128,6 @@ static bool run_go_between(struct launch *launch)
         kernel(SYS_futex, &launch->starting, FUTEX_WAIT, true, NULL);
     kernel(SYS_wait4, pid, &status, __WCLONE | (launch->fostered ? WNOHANG : 0), NULL);
     return status == 0;
-}
-
-bool is_preloaded_descendant(void)
-{
-    return scopecheck_ledger.generation || proc_ancestor_has_shim();
 }
 
 static void prepare_environment(struct launch *launch, const struct channel *channel)

@@ -6,9 +6,5 @@
 /* Keeps what the analyser will need, before the program can change its directory. */
 void analyser_init(void);
 
-/* Whether an ancestor of this process has the shim. The exit status and the names of the reports
- * are then that one's. */
-bool is_preloaded_descendant(void);
-
 /* Makes up a channel and starts its server. One caller at a time, with signals blocked. */
 bool analyser_start(struct channel *channel, bool exiting);

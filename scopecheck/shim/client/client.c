@@ -4,6 +4,7 @@
 #include "base/digits.h"
 #include "shim/client/analyser.h"
 #include "shim/client/environment.h"
+#include "shim/client/lineage.h"
 #include "shim/client/socket.h"
 #include "shim/ledger/ledger.h"
 #include "shim/sys/lock.h"
@@ -57,6 +58,8 @@ void client_init(char **environment)
     const struct channel *launcher = environment_channel(environment);
     has_launcher = launcher;
     wants_modules = launcher && environment_value(environment, CHANNEL_MODULES_VARIABLE "=");
+    if (!launcher)
+        lineage_init(environment);
     environment_init(environment);
     if (launcher) {
         memcpy(&channel, launcher, sizeof channel);

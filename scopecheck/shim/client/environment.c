@@ -7,6 +7,7 @@
 
 #define PRELOAD "LD_PRELOAD="
 #define OPTIONS "SCOPECHECK_OPTIONS="
+#define DESCENDANT CHANNEL_DESCENDANT_VARIABLE
 
 /* Set if the shim was added to an LD_PRELOAD that the program is meant to see. */
 #define EXTENDED "SCOPECHECK_EXTENDED_PRELOAD"
@@ -156,10 +157,10 @@ bool environment_is_valgrinds(char *const *environment)
     return environment_value(environment, "VALGRIND_LAUNCHER=");
 }
 
-bool environment_lacks_ours(char *const *environment)
+bool environment_lacks_ours(char *const *environment, bool tell)
 {
     return follows && shim_path()[0] == '/' &&
-           (!preloads_shim(environment) ||
+           (tell || !preloads_shim(environment) ||
             (*channel && !environment_value(environment, CHANNEL_VARIABLE "=")));
 }
 
@@ -171,11 +172,11 @@ static size_t count_entries(char *const *environment)
     return count;
 }
 
-/* Each of ours, ASAN_OPTIONS, and LD_PRELOAD or EXTENDED may be added with a mark. Valgrind gets
- * LD_PRELOAD as well as EXTENDED. A NULL ends them. */
+/* Each of ours, DESCENDANT, ASAN_OPTIONS, and LD_PRELOAD or EXTENDED may be added with a mark.
+ * Valgrind gets LD_PRELOAD as well as EXTENDED. A NULL ends them. */
 static size_t most_entries(char *const *environment)
 {
-    return count_entries(environment) + 2 * (MAX_OURS + 2) + 2;
+    return count_entries(environment) + 2 * (MAX_OURS + 3) + 2;
 }
 
 size_t environment_room(char *const *environment)
@@ -206,7 +207,7 @@ static char **add_if_absent(char *const *environment, struct variable variable, 
     return end;
 }
 
-char *const *environment_with_shim(char *const *environment, char **room)
+char *const *environment_with_shim(char *const *environment, bool tell, char **room)
 {
     const char *theirs = environment_value(environment, PRELOAD);
     char *preload = (char *)(room + most_entries(environment));
@@ -225,6 +226,8 @@ char *const *environment_with_shim(char *const *environment, char **room)
                         end);
     for (size_t i = 0; i < our_count; i++)
         end = add_if_absent(environment, ours[i], end);
+    if (tell)
+        end = add_if_absent(environment, VARIABLE(DESCENDANT "=1", DESCENDANT), end);
     *end = NULL;
     return room;
 }

@@ -21,8 +21,9 @@ void environment_init(char **environment);
 /* "SCOPECHECK_OPTIONS=..." as the program was started with it and without a launcher; or NULL. */
 const char *environment_options(void);
 
-/* Whether a program started with `environment` would lack one of our variables. */
-bool environment_lacks_ours(char *const *environment);
+/* Whether a program started with `environment` would lack one of our variables. With `tell`, here
+ * and below, those include the one that tells it that it is a descendant. */
+bool environment_lacks_ours(char *const *environment, bool tell);
 
 /* Whether it is for one of Valgrind's tools. That is a static program, but loads the user's, and
  * gives it an LD_PRELOAD in any case. */
@@ -32,5 +33,5 @@ bool environment_is_valgrinds(char *const *environment);
 size_t environment_room(char *const *environment);
 
 /* These make a changed copy in `room`. */
-char *const *environment_with_shim(char *const *environment, char **room);
+char *const *environment_with_shim(char *const *environment, bool tell, char **room);
 char *const *environment_without_shim(char *const *environment, char **room);

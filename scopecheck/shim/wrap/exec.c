@@ -5,6 +5,7 @@
 #include "base/prefix.h"
 #include "shim/client/client.h"
 #include "shim/client/environment.h"
+#include "shim/client/lineage.h"
 #include "shim/client/socket.h"
 #include "shim/ledger/ledger.h"
 #include "shim/ledger/records.h"
@@ -26,6 +27,7 @@ struct start {
     char *const *environment; /* to start it with */
     const char *name;
     char file[CHANNEL_TEXT]; /* that has the obstacle */
+    bool tell;               /* whether it must be told that it is a descendant */
     bool announced;          /* so there is something to take back if the exec fails */
 };
 
@@ -63,7 +65,7 @@ static bool is_query(char *const *arguments)
 
 /* Returns how many pointers of room `adapt` needs. */
 static size_t inspect(struct start *start, struct executable program, char *const *arguments,
-                      char *const *environment)
+                      char *const *environment, bool in_child)
 {
     KEEP_ERRNO;
     start->environment = environment;
@@ -86,8 +88,9 @@ static size_t inspect(struct start *start, struct executable program, char *cons
         start->obstacle = OBSTACLE_FILTER;
     bool takes_shim = start->obstacle <= OBSTACLE_MISSING ||
                       (start->obstacle == OBSTACLE_STATIC && environment_is_valgrinds(environment));
-    bool changes =
-        takes_shim ? environment_lacks_ours(environment) : obstacle_upsets_loader(start->obstacle);
+    start->tell = lineage_must_tell(in_child);
+    bool changes = takes_shim ? environment_lacks_ours(environment, start->tell)
+                              : obstacle_upsets_loader(start->obstacle);
     return changes ? environment_room(environment) : 0;
 }
 
@@ -95,7 +98,7 @@ static void adapt(struct start *start, char **room)
 {
     start->environment = obstacle_upsets_loader(start->obstacle)
                              ? environment_without_shim(start->environment, room)
-                             : environment_with_shim(start->environment, room);
+                             : environment_with_shim(start->environment, start->tell, room);
 }
 
 /* Room for an environment that is too large for a thread's stack. */
@@ -129,14 +132,15 @@ static char **map_room(struct mapped_room *room, size_t size)
 }
 
 /* A macro, because the room must last as long as the caller's frame. */
-#define PREPARE(start, arguments, environment, program)                                 \
-    struct start start;                                                                 \
-    __attribute__((cleanup(unmap_room))) struct mapped_room mapped_ = {0};              \
-    size_t room_ = inspect(&(start), (program), (arguments), (environment));            \
-    char **large_ =                                                                     \
-        room_ > MOST_ROOM_ON_STACK ? map_room(&mapped_, room_ * sizeof(char *)) : NULL; \
-    if (room_)                                                                          \
+#define PREPARE_IN(in_child, start, arguments, environment, program)                     \
+    struct start start;                                                                  \
+    __attribute__((cleanup(unmap_room))) struct mapped_room mapped_ = {0};               \
+    size_t room_ = inspect(&(start), (program), (arguments), (environment), (in_child)); \
+    char **large_ =                                                                      \
+        room_ > MOST_ROOM_ON_STACK ? map_room(&mapped_, room_ * sizeof(char *)) : NULL;  \
+    if (room_)                                                                           \
     adapt(&(start), large_ ?: alloca(room_ * sizeof(char *)))
+#define PREPARE(...) PREPARE_IN(false, __VA_ARGS__)
 
 static struct executable program_at(int directory, const char *name)
 {
@@ -277,8 +281,8 @@ static int spawn(struct spawner spawner, int *child, const char *program,
     if (!spawner.function)
         return ENOSYS;
     int folder = spawn_folder_open(actions);
-    PREPARE(start, arguments, environment,
-            ((struct executable){folder, program, spawner.search, folder}));
+    PREPARE_IN(true, start, arguments, environment,
+               ((struct executable){folder, program, spawner.search, folder}));
     spawn_folder_close(folder);
     int unwanted;
     child = child ? child : &unwanted;

@@ -1,7 +1,7 @@
 #include "shim/wrap/exit.h"
 
-#include "shim/client/analyser.h"
 #include "shim/client/client.h"
+#include "shim/client/lineage.h"
 #include "shim/client/stand_in.h"
 #include "shim/ledger/ledger.h"
 #include "shim/ledger/self.h"

@@ -3,6 +3,7 @@
  * connection beforehand. Under seccomp a call of the shim's could be the death of the program, so
  * the shim learns the filter and obeys it. */
 #include "shim/client/client.h"
+#include "shim/client/lineage.h"
 #include "shim/client/stand_in.h"
 #include "shim/ledger/ledger.h"
 #include "shim/ledger/wakers.h"
@@ -54,8 +55,20 @@ static bool cuts_off(long number, long first_argument)
     }
 }
 
+static bool hides_ancestors(long number, long first_argument)
+{
+    const uint64_t hiding = CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNS;
+    if (number == SYS_clone3)
+        return !client_has_launcher() && flags_of_clone3((void *)first_argument) & hiding;
+    if (number == SYS_clone || number == SYS_unshare)
+        return (uint64_t)first_argument & hiding;
+    return cuts_off(number, first_argument);
+}
+
 static void before_call(long number, long first_argument)
 {
+    if (hides_ancestors(number, first_argument))
+        lineage_note_sandbox();
     if (cuts_off(number, first_argument) && ledger_is_ours())
         client_open_line();
 }

@@ -3,6 +3,7 @@
 #include "abi/obstacle.h"
 #include "shim/client/client.h"
 #include "shim/client/environment.h"
+#include "shim/client/lineage.h"
 #include "shim/sys/kernel.h"
 #include "shim/sys/next.h"
 #include "shim/sys/proc.h"
@@ -52,7 +53,8 @@ static bool is_inherited(const char *entry)
 static const char *with_shim(struct script *script, const char *command)
 {
     KEEP_ERRNO;
-    if (!command || !environment_lacks_ours(environ))
+    bool tell = lineage_must_tell(true);
+    if (!command || !environment_lacks_ours(environ, tell))
         return command;
     size_t room = environment_room(environ), size = room * sizeof(char *) + MAX_COMMAND;
     long mapped =
@@ -63,7 +65,7 @@ static const char *with_shim(struct script *script, const char *command)
     *script = (struct script){(char **)mapped, size, text, text + MAX_COMMAND};
 
     APPEND(script, "export");
-    for (char *const *entry = environment_with_shim(environ, script->room); *entry; entry++)
+    for (char *const *entry = environment_with_shim(environ, tell, script->room); *entry; entry++)
         if (!is_inherited(*entry))
             append_word(script, *entry);
     APPEND(script, "; exec /bin/sh -c --");
@@ -131,10 +133,11 @@ EXPORT int wordexp(const char *words, wordexp_t *result, int flags)
     interrupt_yield();
     if (runs_command(words, flags))
         client_note_shell();
-    if (!runs_command(words, flags) || may_assign(words) || !environment_lacks_ours(own) ||
+    bool tell = lineage_must_tell(true);
+    if (!runs_command(words, flags) || may_assign(words) || !environment_lacks_ours(own, tell) ||
         environment_room(own) > ROOM)
         return next()->wordexp(words, result, flags);
-    environ = (char **)environment_with_shim(own, room);
+    environ = (char **)environment_with_shim(own, tell, room);
     int error = next()->wordexp(words, result, flags);
     environ = own;
     return error;

@@ -1,6 +1,7 @@
 /* The shim clears a process by itself exactly when no thread of the program's is left. A copy of it
  * that has no analyser shows when it would have asked for one. */
 #include "support/findings.h"
+#include "support/running.h"
 
 static const struct {
     const char *name;
@@ -38,6 +39,38 @@ START_TEST(an_unchecked_descendant_keeps_its_status)
 }
 END_TEST
 
+/* In each of these a program cannot read its ancestors' mappings. */
+static const struct {
+    const char *name, *command;
+    bool lacks_proc; /* which the fixture needs */
+} hideouts[] = {
+    {"user",
+     .command = "setpriv --reuid=65534 --inh-caps=+dac_override --ambient-caps=+dac_override"},
+    {"user-namespace", .command = "unshare -Ur"},
+    {"pid-namespace", .command = "unshare -Urpf --mount-proc"},
+    {"no-proc", .command = "unshare -Urm sh -c 'mount -t tmpfs none /proc && \"$@\"; exit $?' sh",
+     .lacks_proc = true},
+};
+
+START_TEST(a_descendant_that_cannot_see_its_ancestors_keeps_its_status)
+{
+    const char *hideout = hideouts[_i].command;
+    g_autofree char *script = g_strdup_printf(
+        "%s \"$0\" clone; printf $?; %s env | grep -c DESCENDANT", hideout, hideout);
+    const char *program = hideouts[_i].lacks_proc ? "true" : FIXTURE("other_threads");
+    struct run *run = RUN(ARGS("sh", "-c", script, program), .way = PRELOAD);
+    expect_text(run, "scopecheck: ");
+    expect_output(run, "00\n");
+}
+END_TEST
+
+START_TEST(the_first_process_is_still_the_first_in_a_sandbox)
+{
+    expect_status(
+        RUN(ARGS("unshare", "-Ur", FIXTURE("exits"), "return", "0", "leak"), .way = PRELOAD), 23);
+}
+END_TEST
+
 START_TEST(an_unchecked_program_keeps_its_own_failure)
 {
     struct run *run = run_without_analyser(ARGS(FIXTURE("exits"), "return", "7", "leak"), "");
@@ -72,5 +105,15 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, an_unchecked_program_keeps_its_own_failure);
     tcase_add_test(tests, a_join_finds_the_latest_thread_with_its_handle);
     tcase_add_test(tests, an_unchecked_descendant_keeps_its_status);
+    for (int i = 0; i < (int)G_N_ELEMENTS(hideouts); i++) {
+        g_autofree char *probe = g_strconcat(hideouts[i].command, " true", NULL);
+        if (command_works(probe))
+            add_row(tests, a_descendant_that_cannot_see_its_ancestors_keeps_its_status, i, "%s",
+                    hideouts[i].name);
+        else
+            add_skipped(tests, hideouts[i].name, "root or user namespaces");
+    }
+    add_unless(tests, the_first_process_is_still_the_first_in_a_sandbox, 0,
+               command_works("unshare -Ur true") ? NULL : "user namespaces");
     tcase_add_test(tests, the_report_is_that_of_the_last_program_in_the_process);
 }
