@@ -253,8 +253,8 @@ static bool glances_first(const struct check *check)
 
 static uint64_t started_in_region(pid_t pid, uint64_t region)
 {
-    struct ledger_region entry;
-    return region && procfs_peek(pid, region, &entry, sizeof entry) ? entry.started : 0;
+    uint64_t started, address = region + LEDGER_REGION_STARTED;
+    return region && procfs_peek(pid, address, &started, sizeof started) ? started : 0;
 }
 
 static bool check_gently(struct session *session, struct member *member, struct check check,

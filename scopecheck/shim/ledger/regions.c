@@ -146,7 +146,7 @@ struct region *region_add_thread(struct region *region)
         count(region, ONE_THREAD);
     }
     for (struct region *around = region; around; around = parent_of(around))
-        around->entry.started++;
+        around->started++;
     return region;
 }
 

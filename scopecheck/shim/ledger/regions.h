@@ -6,6 +6,7 @@
 
 struct region {
     _Alignas(PILE_ALIGNMENT) struct ledger_region entry;
+    uint64_t started;
     struct region *next;    /* begun earlier by the same thread and still open */
     void *_Atomic below;    /* in the pile of free ones */
     const void *task;       /* of libscope, that it was begun in; or NULL */
@@ -15,6 +16,7 @@ struct region {
     atomic_bool awaited;
     bool incomplete; /* there was no memory to record one of its threads */
 };
+_Static_assert(offsetof(struct region, started) == LEDGER_REGION_STARTED, "the analyser reads it");
 
 /* NULL without memory. `parent`, `name` and `file` may be NULL. */
 struct region *region_open(enum ledger_region_kind kind, struct region *parent, const char *name,
