@@ -61,7 +61,8 @@ int __libc_start_main(main_function *program, int count, char **arguments, void 
     X(fread) X(fread_unlocked) X(__fread_chk) X(fgets) X(fgets_unlocked) X(__fgets_chk) \
     X(getdelim) X(__getdelim) X(getline) X(getc) X(fgetc) X(getchar) X(__uflow) \
     X(getwc) X(fgetwc) X(getwchar) X(fgetws) X(__fgetws_chk) \
-    X(waitpid) X(wait3) X(wait4) X(waitid) X(setpgid) X(getppid) X(clone)
+    X(waitpid) X(wait3) X(wait4) X(waitid) X(setpgid) X(getppid) X(clone) \
+    X(setuid) X(seteuid) X(setreuid) X(setresuid)
 
 /* The same for those that only the wrappers call, and that a C library may lack. */
 #define WRAPPED_IF_THERE(X) X(__isoc99_vfscanf) X(__isoc23_vfscanf)

@@ -62,7 +62,8 @@ static bool hides_ancestors(long number, long first_argument)
         return !client_has_launcher() && flags_of_clone3((void *)first_argument) & hiding;
     if (number == SYS_clone || number == SYS_unshare)
         return (uint64_t)first_argument & hiding;
-    return cuts_off(number, first_argument);
+    return number == SYS_setuid || number == SYS_setreuid || number == SYS_setresuid ||
+           cuts_off(number, first_argument);
 }
 
 static void before_call(long number, long first_argument)
@@ -146,6 +147,17 @@ EXPORT int chroot(const char *path)
     before_call(SYS_chroot, 0);
     return next()->chroot(path);
 }
+
+#define WRAP_CHANGE_OF_USER(name, parameters, arguments) \
+    EXPORT int name parameters                           \
+    {                                                    \
+        lineage_note_sandbox();                          \
+        return next()->name arguments;                   \
+    }
+WRAP_CHANGE_OF_USER(setuid, (uid_t user), (user))
+WRAP_CHANGE_OF_USER(seteuid, (uid_t user), (user))
+WRAP_CHANGE_OF_USER(setreuid, (uid_t real, uid_t effective), (real, effective))
+WRAP_CHANGE_OF_USER(setresuid, (uid_t real, uid_t effective, uid_t saved), (real, effective, saved))
 
 /* The C library has no function for seccomp(2), so libseccomp and the rest come this way. */
 EXPORT long syscall(long number, ...)
