@@ -78,9 +78,11 @@ three ways: *scope_shutting_down*() is true,
 *SCOPE_ESHUTDOWN*. A body or task that returns this code during a shutdown has
 succeeded, unless it is a future's, which would have no value.
 
-Leaving a *SCOPE_BLOCK* or a C++ *group* early normally cancels its tasks. If
-the last error is *SCOPE_ESHUTDOWN*, it only waits for them, so that they keep
-their grace.
+Leaving a *SCOPE_BLOCK* or a C++ *group* early normally cancels its tasks. Once a
+call in it has failed with *SCOPE_ESHUTDOWN*, it only waits for them, so that they
+keep their grace, until *scope_error_clear*(3) forgets that failure.
+*SCOPE_ON_SHUTDOWN* and *scope_shutting_down*() are no failures. After those, leave
+a block with *break*, since even *return SCOPE_ESHUTDOWN* cancels its tasks.
 
 # SEE ALSO
 

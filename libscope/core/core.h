@@ -69,6 +69,7 @@ static inline void task_init(struct task *task, struct thread *self, struct scop
     task->handle = NULL;
     task->context.recover = NULL;
     task->context.last.outcome = (struct outcome){0};
+    task->context.last.met_shutdown = false;
     task->cleanups = NULL;
     task->on_cancel = NULL;
     task->awaiters = 0;

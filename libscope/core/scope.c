@@ -307,10 +307,12 @@ void scope_block_close_(struct scope_block *block)
         return;
     }
     /* Leaving with SCOPE_ESHUTDOWN counts as success further up, so the tasks keep their grace. */
-    bool shut_down = s->body.context.last.outcome.code == SCOPE_ESHUTDOWN && scope_shutting_down();
+    bool shut_down = s->body.context.last.met_shutdown && scope_shutting_down();
     if (!*block->result && !shut_down)
         scope_cancel(s, "scope: its block was left early");
     *block->result = abandon_scope(s, *block->result);
+    if (shut_down && current_context())
+        current_context()->last.met_shutdown = true; /* it may leave the next block too */
 }
 
 int scope_call_begin_(struct scope_call_ *call, int64_t timeout, bool shield, const char *site)

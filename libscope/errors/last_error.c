@@ -42,7 +42,8 @@ int scope__fail_with(struct outcome outcome)
     scope_error_release(last->outcome.error);
     if (is_errno(outcome.code))
         errno = SCOPE_EFAILED; /* not 0, which `return errno` would turn into success */
-    *last = (struct last_error){outcome, .errno_after = errno};
+    bool met_shutdown = last->met_shutdown || outcome.code == SCOPE_ESHUTDOWN;
+    *last = (struct last_error){outcome, .errno_after = errno, .met_shutdown = met_shutdown};
     return outcome.code;
 }
 
@@ -50,13 +51,14 @@ void scope_error_clear(void)
 {
     if (!scope__this_thread)
         return;
-    struct outcome *last = &last_error(scope__this_thread)->outcome;
-    scope_error_release(last->error);
-    *last = (struct outcome){0};
+    struct last_error *last = last_error(scope__this_thread);
+    scope_error_release(last->outcome.error);
+    *last = (struct last_error){0};
 }
 
 void scope__last_error_restore(struct last_error last)
 {
+    last.met_shutdown |= last_error(scope__this_thread)->met_shutdown;
     scope_error_clear();
     *last_error(scope__this_thread) = last;
 }
@@ -119,11 +121,10 @@ int scope_fail(int code, const char *format, ...)
 
 int scope_wrap(int code, const char *format, ...)
 {
-    if (scope__this_thread && is_newer_than(last_error(scope__this_thread), code))
-        scope_error_clear();
+    bool unrelated = scope__this_thread && is_newer_than(last_error(scope__this_thread), code);
     va_list arguments;
     va_start(arguments, format);
-    code = fail_formatted(code, scope_last_error(), format, arguments);
+    code = fail_formatted(code, unrelated ? NULL : scope_last_error(), format, arguments);
     va_end(arguments);
     return code;
 }

@@ -4,11 +4,12 @@
 #include "errors/errors.h"
 #include "sched/sched.h"
 
-/* What scope_last_error() shows. The other fields count only while `outcome` is a failure. */
+/* What scope_last_error() shows. The next two fields count only while `outcome` is a failure. */
 struct last_error {
     struct outcome outcome;
-    int errno_after; /* see scope__fail_with() */
-    bool handled;    /* a supervisor's handler has had it */
+    int errno_after;   /* see scope__fail_with() */
+    bool handled;      /* a supervisor's handler has had it */
+    bool met_shutdown; /* SCOPE_ESHUTDOWN has been set since the last scope_error_clear() */
 };
 
 /* The start of each running task, and what a thread's `context` points to. */

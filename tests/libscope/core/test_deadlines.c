@@ -106,6 +106,74 @@ START_TEST(tasks_that_finish_within_the_grace_succeed)
     ck_assert_int_eq(finished, 2);
 }
 
+enum way_out {
+    DIRECT,
+    FAILED_CALL,
+    FAILED_WITHIN,
+    BARE_CODE_WITHIN,
+    WRAPPED_ERRNO,
+    INNER_FAILURE,
+    CLEARED,
+    WAYS_OUT
+};
+
+static int meet_shutdown(enum way_out way)
+{
+    int code = scope_accept(-1, &(int){0});
+    if (way == FAILED_CALL)
+        scope_write(-1, "bye", 3);
+    if (way == FAILED_WITHIN)
+        scope_within(FAR_OFF, scope_write(-1, "bye", 3));
+    if (way == BARE_CODE_WITHIN)
+        scope_within(FAR_OFF, EDOM);
+    if (way == WRAPPED_ERRNO && close(-1))
+        scope_wrap(errno, "close");
+    if (way == CLEARED)
+        scope_error_clear();
+    return code;
+}
+
+static int leave_failed_block(void)
+{
+    int code;
+    SCOPE_BLOCK (s, &code, SCOPE_OPTIONS(SUPERVISE)) {
+        scope_go(s, return_code, NUMBER(EDOM));
+        return meet_shutdown(DIRECT);
+    }
+    return code;
+}
+
+static int finish_soon(struct scope *s, void *finished)
+{
+    return scope_sleep(SCOPE_MS(20)) ?: count_task(s, finished);
+}
+
+static int leave_block(enum way_out way, atomic_int *finished, atomic_int *failures)
+{
+    int code;
+    SCOPE_BLOCK (
+        s, &code,
+        SCOPE_OPTIONS(SUPERVISE, .on_failure = count_failure, .on_failure_arg = failures)) {
+        scope_go(s, way == CLEARED ? sleep_until_cancelled : finish_soon,
+                 way == CLEARED ? NULL : finished);
+        return way == INNER_FAILURE ? leave_failed_block() : meet_shutdown(way);
+    }
+    return code;
+}
+
+START_TEST(a_block_that_a_shutdown_ends_keeps_its_grace_whatever_fails_on_the_way_out)
+{
+    atomic_int finished = 0, failures = 0;
+    int code;
+    SCOPE_BLOCK (s, &code, NULL) {
+        scope_shutdown(s, FAR_OFF);
+        code = leave_block(_i, &finished, &failures);
+    }
+    ck_assert_int_eq(code, 0);
+    ck_assert_int_eq(finished, _i != CLEARED);
+    ck_assert_int_eq(failures, _i == INNER_FAILURE);
+}
+
 START_TEST(tasks_that_outlast_the_grace_are_cancelled_whatever_moves_the_deadline)
 {
     int code;
@@ -142,6 +210,9 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_call_s_timeout_is_its_own_and_its_errors_pass_through);
     tcase_add_test(tests, giving_up_on_a_slot_costs_the_spawner_and_not_the_full_scope);
     tcase_add_loop_test(tests, tasks_that_finish_within_the_grace_succeed, 0, 2);
+    tcase_add_loop_test(tests,
+                        a_block_that_a_shutdown_ends_keeps_its_grace_whatever_fails_on_the_way_out,
+                        0, WAYS_OUT);
     tcase_add_loop_test(
         tests, tasks_that_outlast_the_grace_are_cancelled_whatever_moves_the_deadline, 0, 2);
     tcase_add_test(tests, a_task_that_only_stopped_for_a_shutdown_does_not_win);
