@@ -126,8 +126,8 @@ parent, or by either of two marks that children inherit:
 - A unique, huge value of *RLIMIT_LOCKS*, a limit that Linux does not enforce.
   It is set unless the caller's own limit is finite.
 
-A daemon, which calls *setsid*(2), is left running. So is a process that the
-caller may not signal, and an orphan that has neither the group nor a mark.
+A daemon is left running: that is a process which has called *setsid*(2), and whose
+parent has exited. So is a process that the caller may not signal, and an orphan that has neither the group nor a mark.
 Without _/proc_ only the group is known. If the caller has run out of descriptors,
 _/proc_ is read by a short-lived thread, which needs *close_range*(2).
 

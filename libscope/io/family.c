@@ -29,6 +29,7 @@ enum {
     STATE = 3,
     PARENT,
     GROUP,
+    SESSION,
     FLAGS = 9,
     THREADS = 20,
     STARTED = 22,
@@ -38,10 +39,10 @@ enum {
     FIELDS
 };
 
-/* An id can be used again, but not within the same tick. */
+/* An id can be used again, but not within the same tick. To change session is to leave. */
 struct member {
     pid_t pid;
-    unsigned long long started;
+    unsigned long long started, session;
 };
 
 struct status {
@@ -162,13 +163,28 @@ static bool is_marked(const struct family *family, struct status *status)
     return !code;
 }
 
+static bool is_still(const struct member *member, const struct status *status)
+{
+    return member->pid == status->pid && member->started == status->field[STARTED] &&
+           member->session == status->field[SESSION];
+}
+
 static bool is_known(const struct family *family, const struct status *status)
 {
     for (size_t i = 0; i < family->known_count; i++)
-        if (family->known[i].pid == status->pid &&
-            family->known[i].started == status->field[STARTED])
+        if (is_still(&family->known[i], status))
             return true;
     return false;
+}
+
+/* A daemon has the marks too, but a session of its own. */
+static bool shares_session(const struct family *family, const struct status *status)
+{
+    pid_t session = (pid_t)status->field[SESSION];
+    for (size_t i = 0; i < family->known_count; i++)
+        if (family->known[i].session == status->field[SESSION])
+            return true;
+    return session == getsid(0) || (family->leader && session == family->leader);
 }
 
 static bool is_in_group(const struct family *family, const struct status *status)
@@ -182,7 +198,8 @@ static bool belongs(const struct family *family, struct status *status)
     struct status above;
     return is_in_group(family, status) || (family->leader && parent == family->leader) ||
            (read_status(parent, &above) && is_known(family, &above)) ||
-           kinship_by_limit(family, status->pid) == MEMBER || is_marked(family, status);
+           (shares_session(family, status) &&
+            (kinship_by_limit(family, status->pid) == MEMBER || is_marked(family, status)));
 }
 
 /* A member that is known stays one when its parent has ended. */
@@ -194,7 +211,8 @@ static bool recognise(struct family *family, struct status *status)
         return false;
     struct member *known = realloc(family->known, (family->known_count + 1) * sizeof *known);
     if (known) {
-        known[family->known_count++] = (struct member){status->pid, status->field[STARTED]};
+        known[family->known_count++] =
+            (struct member){status->pid, status->field[STARTED], status->field[SESSION]};
         family->known = known;
     }
     return true;
@@ -212,12 +230,23 @@ static DIR *open_processes(void)
 /* What a listing has shown, as bits. One that has ended may have been a member. */
 enum { STRANGER = 0, LIVE_MEMBER = 1, ENDED = 2 };
 
+/*
+ * Until the family is being ended, a process in another session may be a daemon whose parent has
+ * yet to exit. The limit is the quick way to pass over the rest of the machine.
+ */
+static bool may_belong(const struct family *family, pid_t pid, bool in_our_session)
+{
+    if (in_our_session)
+        return kinship_by_limit(family, pid) != OF_ANOTHER_FAMILY;
+    return family->signalled && (!family->limit || kinship_by_limit(family, pid) == MEMBER);
+}
+
 static int examine(struct family *family, pid_t pid, pid_t our_session)
 {
     pid_t session = getsid(pid);
     if (session < 0 && errno == ESRCH)
         return ENDED;
-    if (session != our_session || kinship_by_limit(family, pid) == OF_ANOTHER_FAMILY)
+    if (!may_belong(family, pid, session == our_session))
         return STRANGER;
     struct status status;
     if (!read_status(pid, &status))
@@ -309,8 +338,8 @@ static bool lives_outside_group(void *arg)
 {
     const struct kin *kin = arg;
     struct status status;
-    return read_status(kin->member->pid, &status) &&
-           status.field[STARTED] == kin->member->started && !is_in_group(kin->family, &status);
+    return read_status(kin->member->pid, &status) && is_still(kin->member, &status) &&
+           !is_in_group(kin->family, &status);
 }
 
 /* Once the leader is reaped, only a member keeps the group's number from going to another. */
@@ -328,6 +357,7 @@ static void forget_empty_group(struct family *family)
 void scope__family_signal(struct family *family, int signal)
 {
     forget_empty_group(family);
+    family->signalled = true;
     family->killed |= signal == SIGKILL;
     size_t known_before = family->known_count;
     /* Once ids have wrapped round, a child is listed before its parent. */

@@ -1,5 +1,5 @@
 /*
- * A subprocess and all that it has started, except a daemon, which leaves the session.
+ * A subprocess and all that it has started, except a daemon, which leaves its session and parent.
  *
  * A process group does not hold them all: some programs make groups of their own, and on a terminal
  * the subprocess has none. So they are also traced through /proc, by their parents, and by two
@@ -15,7 +15,7 @@
 struct family {
     pid_t leader; /* the subprocess, or 0 once it has been reaped */
     pid_t group;  /* or 0 if it is the caller's */
-    bool killed;
+    bool signalled, killed;
     char mark[64];
     unsigned long long limit;   /* or 0 */
     unsigned long long founded; /* in clock ticks since boot */

@@ -179,6 +179,9 @@ static const struct {
     {"env -i " DEAF "; true", "", 0},
     {"timeout 1000 " STAYS "; true", "", 0}, /* which makes a group of its own */
     {"exec 3<&0; (" DEAF " <&3 &); read line", "", 0},
+    {"setsid -w " STAYS "; true", "", 0},
+    {"setsid -w " DEAF "; true", "", 0},
+    {"exec 3<&0; setsid -w sh -c '(cat <&3 &); echo up; read line'; true", "", 0},
     {"exec 3<&0; cat <&3 & echo up", "", SCOPE_EFAILED},
     {"exec 3<&0; (timeout 1000 " STAYS " <&3 &); read line", "", 0},
 };
@@ -210,6 +213,32 @@ START_TEST(what_a_process_started_ends_before_its_task)
     ck_assert_int_eq(code, families[_i / 2].code);
 }
 
+/* One is from an orphan, and the other says that its parent has gone. */
+static void await_two_lines(const struct scope_process *process)
+{
+    char byte;
+    size_t count;
+    for (size_t i = 0; i < 2 * strlen("up\n"); i++)
+        ck_assert(!scope_read(process->out, &byte, 1, &count) && count);
+}
+
+START_TEST(a_daemon_outlasts_the_cancellation_of_its_starter)
+{
+    int code;
+    SCOPE_BLOCK (s, &code, NULL) {
+        struct scope_process *process;
+        scope_exec(s, &process,
+                   SHELL("setsid -f sh -c 'echo up; read line; echo alive'; echo up; sleep 1000"),
+                   SCOPE_EXEC(.in = SCOPE_PIPE, .out = SCOPE_PIPE));
+        await_two_lines(process);
+        scope_task_cancel(process->task, NULL);
+        scope_task_join(process->task);
+        scope_write(process->in, "\n", 1);
+        expect_text(process->out, "alive\n");
+    }
+    ck_assert_int_eq(code, 0);
+}
+
 /* The program then gets as far as its first fork before its parent runs again. */
 static void let_children_run_first(void)
 {
@@ -230,11 +259,7 @@ START_TEST(an_orphan_without_the_group_or_the_environment_is_ended)
         scope_exec(s, &process,
                    SHELL("exec 3<&0; (env -i timeout 1000 " STAYS " <&3 &); echo up; read line"),
                    SCOPE_EXEC(.in = SCOPE_PIPE, .out = SCOPE_PIPE));
-        /* One line is from the orphan, and the other says that its parent has gone. */
-        char byte;
-        size_t count;
-        for (size_t i = 0; i < 2 * strlen("up\n"); i++)
-            ck_assert(!scope_read(process->out, &byte, 1, &count) && count);
+        await_two_lines(process);
         scope_task_cancel(process->task, NULL);
         scope_task_join(process->task);
         struct pollfd output = {process->out, POLLIN, 0};
@@ -401,11 +426,11 @@ START_TEST(a_cancelled_capture_collects_what_the_program_writes_as_it_stops)
 START_TEST(a_cancelled_capture_does_not_wait_for_a_daemon_that_has_its_output)
 {
     struct scope_buffer output = {0};
-    ck_assert_int_eq(
-        capture_until_it_asks("setsid sh -c 'echo up; echo >&2; while echo; do sleep 0.01; done' &"
-                              "exec sleep 1000",
-                              &output),
-        SCOPE_ETIMEDOUT);
+    ck_assert_int_eq(capture_until_it_asks(
+                         "setsid -f sh -c 'echo up; echo >&2; while echo; do sleep 0.01; done';"
+                         "exec sleep 1000",
+                         &output),
+                     SCOPE_ETIMEDOUT);
     ck_assert_ptr_nonnull(output.data);
     assert_contains(output.data, "up\n");
     free(output.data);
@@ -427,6 +452,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, the_status_is_the_task_s_result, 0,
                         sizeof endings / sizeof *endings);
     tcase_add_loop_test(tests, a_program_that_cannot_start_fails_the_call_and_the_scope, 0, 2);
+    tcase_add_test(tests, a_daemon_outlasts_the_cancellation_of_its_starter);
     tcase_add_test(tests, the_reason_why_a_program_cannot_start_is_the_result);
     tcase_add_test(tests, a_program_is_looked_up_in_path_and_never_given_to_a_shell);
     tcase_add_test(tests, processes_are_joined_by_pipes);
