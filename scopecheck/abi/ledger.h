@@ -20,8 +20,8 @@ enum {
     LEDGER_FIRST_MACHINE = EM_X86_64,
     LEDGER_FORKERS = 16,
     LEDGER_ARENA_SIZE = 256 * 1024,
-    LEDGER_MAX_SLOT = 64 * 1024,
-    LEDGER_TIDS = 1 << 22, /* the kernel's limit */
+    LEDGER_MAX_SLOT = 64 * 1024, /* except for one that has an arena to itself */
+    LEDGER_TIDS = 1 << 22,       /* the kernel's limit */
 };
 
 enum ledger_state {
@@ -40,6 +40,7 @@ enum ledger_flag {
     LEDGER_POOLED = 1 << 5,       /* one of libscope's own */
     LEDGER_PYTHON_STACK = 1 << 6, /* see python.h */
     LEDGER_CUT_SHORT = 1 << 7, /* by an interpreter's shutdown; its record stays, for the report */
+    LEDGER_FOREBEAR = 1 << 8,  /* see LEDGER_THREAD_FOREBEAR */
 };
 
 struct ledger_thread {
@@ -56,6 +57,10 @@ struct ledger_thread {
     uint32_t copy_offset; /* from the start of this record */
     uint32_t copy_size;
 };
+
+/* With LEDGER_FOREBEAR, a uint64_t lies this far from the record's start. It is the number of the
+ * nearest thread that this one descends from, and whose record lasts as long as this one. */
+enum { LEDGER_THREAD_FOREBEAR = sizeof(struct ledger_thread) };
 
 enum ledger_region_kind {
     LEDGER_REGION_BEGUN, /* through scopecheck.h */

@@ -76,6 +76,7 @@ struct session {
      */
     bool missed_functions;
     bool missed_creations; /* a process that the user asked about had threads, but no shim */
+    bool missed_return;    /* as in any of its checks' reports */
     struct report *report;
     struct rounds rounds; /* of --every */
     GPtrArray

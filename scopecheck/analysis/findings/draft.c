@@ -222,6 +222,10 @@ struct process_report *draft_finish(struct draft *draft)
     const char *problem = draft->evidence.threads->ledger.problem;
     if (problem)
         process_report_note(report, "creation stacks are missing: %s", problem);
+    enum function_scopes_doubt doubt = function_scopes_doubt(draft->function_scopes);
+    report->missed_return = doubt == DOUBT_WHETHER_RETURNED;
+    if (doubt != DOUBT_NONE)
+        process_report_note(report, "--scope cannot see the outer calls of a creation stack");
 
     function_scopes_free(draft->function_scopes);
     g_array_unref(draft->judged);

@@ -115,6 +115,7 @@ struct process_report {
     bool lists_all_threads; /* so a thread that is not in it has ended */
     bool all_asleep;        /* at a hang: no thread of it could wake by itself */
     bool limited;           /* proofs were, at its latest check; a note says why */
+    bool missed_return;     /* of this check: a call of --scope may have returned unseen */
     bool growing;           /* one of its sites was, at or just before the latest check */
 };
 

@@ -4,9 +4,10 @@
 #include "target/symbols/symbols.h"
 
 struct creation {
-    uint64_t creator;
+    uint64_t creator, forebear;
     struct trace trace;
     const struct interpreted_stack *interpreted; /* or NULL */
+    bool cut;                                    /* the shim had no room for the outer frames */
     bool judged;
     const char *outlived;
 };
@@ -18,6 +19,7 @@ struct function_scopes {
     GHashTable *present;     /* for each caller's stack pointer, the struct call under it */
     GHashTable *obscure;     /* the numbers of live threads whose stacks are only partly known */
     GHashTable *interpreted; /* what each thread is interpreting, by its number */
+    enum function_scopes_doubt doubt;
 };
 
 static void free_creation(void *pointer)
@@ -37,13 +39,16 @@ struct function_scopes *function_scopes_new(const struct thread_table *threads,
                                        g_hash_table_new_full(NULL, NULL, NULL, free_creation),
                                        g_hash_table_new(NULL, NULL),
                                        g_hash_table_new(NULL, NULL),
-                                       g_hash_table_new(NULL, NULL)};
+                                       g_hash_table_new(NULL, NULL),
+                                       DOUBT_NONE};
     FOR_EACH_ELEMENT (const struct record, record, threads->ledger.records) {
         if (record->inherited)
             continue;
         struct creation *creation = g_new0(struct creation, 1);
         creation->creator = record->thread.creator;
+        creation->forebear = ledger_reader_forebear(record, threads->snapshot->memory);
         creation->trace = thread_table_creation_trace(threads, record);
+        creation->cut = record->thread.flags & LEDGER_STACK_CUT && !creation->trace.complete;
         creation->interpreted = runtimes_creation_of(runtimes, record);
         g_hash_table_insert(scopes->creations, (void *)record->thread.number, creation);
     }
@@ -123,6 +128,25 @@ static const char *outlived_directly(const struct function_scopes *scopes,
     return NULL;
 }
 
+/* The outermost frame has no caller in the copy, by which to tell whether it has returned. */
+static enum function_scopes_doubt doubt_about(const struct function_scopes *scopes,
+                                              const struct creation *creation)
+{
+    const struct trace *trace = &creation->trace;
+    if (!creation->cut || !trace->count || creation->interpreted)
+        return DOUBT_NONE;
+    const struct stack *outermost = frames_at(scopes, &trace->calls[trace->count - 1]);
+    FOR_EACH (const char, function, scopes->functions)
+        if (has_function(outermost, function))
+            return DOUBT_WHETHER_RETURNED;
+    return has_function(outermost, "main") ? DOUBT_NONE : DOUBT_WHETHER_CALLED;
+}
+
+enum function_scopes_doubt function_scopes_doubt(const struct function_scopes *scopes)
+{
+    return scopes ? scopes->doubt : DOUBT_NONE;
+}
+
 const char *function_scopes_outlived(struct function_scopes *scopes,
                                      const struct thread_entry *thread)
 {
@@ -134,8 +158,11 @@ const char *function_scopes_outlived(struct function_scopes *scopes,
         creation->outlived = outlived_directly(scopes, creation);
         if (creation->outlived)
             break;
+        enum function_scopes_doubt doubt = doubt_about(scopes, creation);
+        scopes->doubt = MAX(scopes->doubt, doubt);
         g_ptr_array_add(heirs, creation);
-        creation = g_hash_table_lookup(scopes->creations, (void *)creation->creator);
+        creation = g_hash_table_lookup(scopes->creations, (void *)creation->creator)
+                       ?: g_hash_table_lookup(scopes->creations, (void *)creation->forebear);
     }
     const char *function = creation ? creation->outlived : NULL;
     FOR_EACH (struct creation, heir, heirs)

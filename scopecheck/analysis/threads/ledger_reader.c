@@ -121,6 +121,16 @@ bool ledger_reader_may_be_forker(const struct ledger_reader *reader,
     return may_be;
 }
 
+uint64_t ledger_reader_forebear(const struct record *record, struct memory *memory)
+{
+    uint64_t number;
+    return record->thread.flags & LEDGER_FOREBEAR &&
+                   memory_peek(memory, record->address + LEDGER_THREAD_FOREBEAR, &number,
+                               sizeof number)
+               ? number
+               : 0;
+}
+
 static void *read_creators_stack(const struct record *record, struct memory *memory, size_t *size)
 {
     const struct ledger_thread *thread = &record->thread;

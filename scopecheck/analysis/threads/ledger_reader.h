@@ -30,6 +30,9 @@ const struct record *ledger_reader_by_tid(const struct ledger_reader *reader, pi
 bool ledger_reader_may_be_forker(const struct ledger_reader *reader,
                                  const struct snapshot *snapshot, pid_t tid);
 
+/* The number of a thread that this one descends from, and whose record is still there; or 0. */
+uint64_t ledger_reader_forebear(const struct record *record, struct memory *memory);
+
 struct trace ledger_reader_creation_trace(const struct record *record, struct memory *memory,
                                           struct unwinder *unwinder);
 

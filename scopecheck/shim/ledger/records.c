@@ -10,6 +10,9 @@
 /* Threads that have ended are remembered for a while: one may have left a lock held. */
 enum { RETIRED_KEPT = 64 };
 
+/* Threads may start their successors for ever, so only the first of a line are kept. */
+enum { MOST_FOREBEARS = 8 };
+
 EXPORT struct ledger scopecheck_ledger = {.version = LEDGER_VERSION, .machine = CPU_ELF_MACHINE};
 
 static struct records {
@@ -31,11 +34,15 @@ static struct region *region_of(const struct record *record)
     return (struct region *)record->thread.region;
 }
 
-static void free_record(struct record *record)
+static void drop_record(struct record *record)
 {
-    struct region *region = region_of(record);
-    slot_give(record);
-    region_release(region);
+    while (record && --record->holds == 0) {
+        struct record *forebear = record->forebear;
+        struct region *region = region_of(record);
+        slot_give(record);
+        region_release(region);
+        record = forebear;
+    }
 }
 
 struct record *record_new(size_t copy_size, struct region *region)
@@ -47,12 +54,25 @@ struct record *record_new(size_t copy_size, struct region *region)
         region_note_missed_thread(region);
         return NULL;
     }
+    atomic_store_explicit(&record->holds, 1, memory_order_relaxed);
     record->thread.generation = generation;
     record->thread.number = ++records.created + 1; /* the first thread is 1 */
     record->thread.region = (uintptr_t)region_add_thread(region);
     record->thread.copy_offset = offsetof(struct record, copy);
     atomic_store_explicit(&record->unpublished, record->thread.number, memory_order_relaxed);
     return record;
+}
+
+void record_set_creator(struct record *record, struct record *creator)
+{
+    if (!creator)
+        return;
+    struct record *forebear = creator->forebears < MOST_FOREBEARS ? creator : creator->forebear;
+    forebear->holds++;
+    record->forebear = forebear;
+    record->forebears = forebear->forebears + 1;
+    record->forebear_number = forebear->thread.number;
+    record->thread.flags |= LEDGER_FOREBEAR;
 }
 
 uint64_t records_newest_number(void)
@@ -72,7 +92,7 @@ void record_discard(struct record *record)
     --*outstanding(record->thread.generation);
     region_remove_thread(region_of(record));
     forget_pointers(record);
-    free_record(record);
+    drop_record(record);
 }
 
 /* Returns false if the other caller has not finished in about five seconds. That takes it a few
@@ -143,7 +163,7 @@ static void free_once_gone(struct record *record, struct pile *otherwise)
     KEEP_ERRNO;
     if (record->thread.flags & LEDGER_JOINED ||
         kernel(SYS_tgkill, scopecheck_ledger.pid, record->thread.tid, 0) != 0)
-        free_record(record);
+        drop_record(record);
     else
         PILE_PUSH(otherwise, record);
 }

@@ -13,23 +13,36 @@
 
 struct record {
     struct ledger_thread thread;
+    uint64_t forebear_number;
+    struct record *forebear;        /* which this one holds; or NULL */
     void *_Atomic below;            /* in a pile */
     pthread_t *handle_place;        /* the caller's variable, until the handle is stored there */
     _Atomic uint64_t unpublished;   /* its number; the complement during record_publish; then 0 */
     struct extent not_started_from; /* known to hold no frame of the copy */
     _Atomic uint64_t arrival;       /* higher for a later holder of the same handle */
+    _Atomic uint32_t holds;         /* one for its thread, and one for each whose forebear it is */
+    uint32_t forebears;             /* how many there are, in a chain */
     uint32_t size_class;
     unsigned char copy[];
 };
 
+_Static_assert(offsetof(struct record, forebear_number) == LEDGER_THREAD_FOREBEAR, "as promised");
+
 /* Leak checkers and collectors take only aligned words for pointers, and so see none in a copy. */
 _Static_assert(offsetof(struct record, copy) % sizeof(void *), "the copy is out of line");
 
-enum { RECORD_MAX_COPY = LEDGER_MAX_SLOT - sizeof(struct record) };
+enum {
+    RECORD_USUAL_COPY = LEDGER_MAX_SLOT - sizeof(struct record),
+    RECORD_MAX_COPY = LEDGER_ARENA_SIZE - sizeof(struct ledger_arena) - sizeof(struct record),
+};
 
 /* A blank record with its number and room for the copy, counted in `region`; or NULL without
  * memory. */
 struct record *record_new(size_t copy_size, struct region *region);
+
+/* Keeps the creator's record for as long as this one, so that the analyser can tell under which
+ * call a thread's creator was started. `creator` is the caller's own record, or NULL. */
+void record_set_creator(struct record *record, struct record *creator);
 
 /* That of the latest record; or 1, which is the first thread's. */
 uint64_t records_newest_number(void);

@@ -2,8 +2,8 @@
 
 #include "shim/ledger/arenas.h"
 
-enum { MIN_SLOT = 512, SIZE_CLASSES = 8 };
-_Static_assert(MIN_SLOT << (SIZE_CLASSES - 1) == LEDGER_MAX_SLOT, "the classes cover every size");
+enum { MIN_SLOT = 512, WHOLE_ARENA = 8, SIZE_CLASSES };
+_Static_assert(MIN_SLOT << (WHOLE_ARENA - 1) == LEDGER_MAX_SLOT, "the classes cover every size");
 _Static_assert(MIN_SLOT % PILE_ALIGNMENT == 0 && sizeof(struct ledger_arena) % PILE_ALIGNMENT == 0,
                "slots can be piled");
 
@@ -12,9 +12,15 @@ static struct slots {
     struct pile free[SIZE_CLASSES];
 } slots;
 
+static uint32_t slot_size(unsigned size_class)
+{
+    return size_class == WHOLE_ARENA ? LEDGER_ARENA_SIZE - sizeof(struct ledger_arena)
+                                     : (size_t)MIN_SLOT << size_class;
+}
+
 static struct record *take_unused(unsigned size_class)
 {
-    const uint32_t size = MIN_SLOT << size_class;
+    const uint32_t size = slot_size(size_class);
     for (struct ledger_arena *arena = slots.filling[size_class];;) {
         uint32_t used = arena ? __atomic_load_n(&arena->slots_used, __ATOMIC_RELAXED) : 0;
         if (!arena || used == (LEDGER_ARENA_SIZE - sizeof *arena) / size) {
@@ -31,7 +37,7 @@ static struct record *take_unused(unsigned size_class)
 struct record *slot_take(size_t copy_size)
 {
     unsigned size_class = 0;
-    while ((size_t)MIN_SLOT << size_class < sizeof(struct record) + copy_size)
+    while (slot_size(size_class) < sizeof(struct record) + copy_size)
         size_class++;
     struct record *record =
         PILE_POP(&slots.free[size_class], struct record) ?: take_unused(size_class);

@@ -136,10 +136,12 @@ record_creation(pthread_t *handle, const pthread_attr_t *attributes, void *routi
         before_first_thread();
 
     const struct python_caller python = find_python_caller(routine);
-    const size_t room = RECORD_MAX_COPY - python.note_size;
     struct cpu_saved registers;
     cpu_save(&registers);
     size_t live = self_stack_above(registers.sp);
+    /* A large buffer would hide its function's callers. More room is worth it if they all fit. */
+    const bool fits = live && live + python.note_size < RECORD_MAX_COPY;
+    const size_t room = (fits ? RECORD_MAX_COPY : RECORD_USUAL_COPY) - python.note_size;
     size_t size = live && live < room ? live : room;
     struct record *record = record_new(size + python.note_size, context_region());
     if (!record) {
@@ -165,6 +167,7 @@ record_creation(pthread_t *handle, const pthread_attr_t *attributes, void *routi
     thread->flags |= context_is_pooling() ? LEDGER_POOLED : 0;
     self.first = self.first || (!self.record && own_tid() == scopecheck_ledger.pid);
     thread->creator = self.record ? self.record->thread.number : self.first;
+    record_set_creator(record, self.record);
     thread->routine = (uintptr_t)routine;
     thread->argument = (uintptr_t)argument;
     show_argument(record, true);

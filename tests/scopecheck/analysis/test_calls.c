@@ -9,6 +9,10 @@ static const struct {
     {"direct", "handle_request"},
     {"inlined", "handle_inline"},
     {"indirect", "handle_indirectly"},
+    {"long-ago", "handle_indirectly"},
+    {"relayed", "handle_by_relay"},
+    {"large-buffer", "handle_with_buffer"},
+    {"over-large-buffer", "handle_over_buffer"},
     {"on-thread", "handle_on_thread"},
 };
 
@@ -48,6 +52,17 @@ START_TEST(a_call_must_join_a_thread_that_has_finished)
     run = check_at_rest("brief", "handle_briefly", "clean");
     expect_counts(run, 0);
     expect_no_text(run, "no such function");
+}
+END_TEST
+
+START_TEST(a_call_that_is_too_large_to_copy_is_no_pass)
+{
+    struct run *run = check_at_rest("huge-buffer", "handle_with_huge_buffer", "leak");
+    expect_text(run, "--scope was not checked");
+
+    run = check_at_rest("huge-buffer", "huge_buffer", "leak");
+    expect_text(run, "--scope cannot see the outer calls");
+    expect_no_text(run, "--scope was not checked");
 }
 END_TEST
 
@@ -108,6 +123,7 @@ void add_tests(TCase *tests)
     ADD_ROWS(tests, a_thread_outlives_a_call_that_has_returned, modes);
     ADD_ROWS(tests, a_call_that_is_still_under_way_keeps_its_threads, modes);
     tcase_add_test(tests, a_call_must_join_a_thread_that_has_finished);
+    tcase_add_test(tests, a_call_that_is_too_large_to_copy_is_no_pass);
     add_both_ways(tests, the_function_is_named_at_exit, 0, "");
     add_both_ways(tests, a_name_that_matches_nothing_is_an_error, 0, "");
     add_both_ways(tests, the_name_may_be_in_a_library_that_comes_and_goes, 0, "");
