@@ -14,6 +14,6 @@ SCOPECHECK_TESTS += \
 
 FIXTURES += healthy healthy.unoptimised hung_up_on relayed
 FIXTURES += churn guest.so hangs jobs parent signalled signalled.static signalled.thread \
-	sleeper threadless.static without_ptrace
+	lock_heir sleeper threadless.static without_ptrace
 FIXTURES += bypass bypass.so pidfd_spawn.so
 fixture_flags_churn = $(LINK_LIBSCOPE)

@@ -163,12 +163,32 @@ START_TEST(trouble)
 }
 END_TEST
 
+START_TEST(a_record_lock_from_before_exec_is_the_programs)
+{
+    struct run *run =
+        RUN(ARGS(FIXTURE("lock_heir"), SCOPECHECK, FIXTURE("lock_heir")), .way = NATIVE);
+    expect_output(run, "held\nours\nfree\n");
+    expect_status(run, 0);
+}
+END_TEST
+
+START_TEST(the_first_process_of_a_pid_namespace_can_exit)
+{
+    expect_status(RUN(ARGS("unshare", "-Urp", SCOPECHECK, "sh", "-c", "exit 7"), .way = NATIVE), 7);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     use_scratch_folders(tests);
     tcase_add_loop_test(tests, a_signal_is_forwarded_with_its_value, 0, G_N_ELEMENTS(signals));
     tcase_add_loop_test(tests, the_two_stop_and_continue_together, 0, 2);
     tcase_add_test(tests, what_a_service_manager_addresses_to_the_launcher_is_the_programs);
+    tcase_add_test(tests, a_record_lock_from_before_exec_is_the_programs);
+    if (command_works("unshare -Urp true"))
+        tcase_add_test(tests, the_first_process_of_a_pid_namespace_can_exit);
+    else
+        add_skipped(tests, "the_first_process_of_a_pid_namespace_can_exit", "user namespaces");
     tcase_add_test(tests, timeout_ends_a_stopped_program);
     tcase_add_test(tests, a_daemon_outlives_the_launcher);
     tcase_add_test(tests, two_thousand_processes);
