@@ -72,6 +72,7 @@ static const struct {
     {"forked_rlock", "held at fork by the parent's thread 2", "holder", false},
     {"abandoned_rlock", "RLock lock", "abandoned", false},
     {"gil", "waits for the GIL, held by thread 1", "join", true},
+    {"gil_beside_idle_thread", "waits for the GIL, held by thread 1", "join", true},
     {"waiting_at_exit", "Thread.join at exit", "waiting", false},
     {"polling_at_exit", "Thread.join at exit", "polling", false}, /* as a long wait */
 };
@@ -120,6 +121,20 @@ START_TEST(a_gil_that_is_changing_hands_has_no_sure_holder)
 }
 END_TEST
 
+START_TEST(a_gil_whose_state_may_be_lent_has_no_sure_holder)
+{
+    struct run *target = target_start(
+        ARGS(SYSTEM_PYTHON, "-B", SCRIPT("hangs.py"), "gil_lent", FIXTURE("gil_lender.so")));
+    const struct run *run = CHECK(target->pid);
+    WHILE (run, !strstr(run->err, "[pthread_join") || !strstr(run->err, "[GIL"))
+        run = CHECK(target->pid);
+    expect_counts(run, 0);
+    ck_assert(g_file_set_contents("let-go", "", 0, NULL));
+    run_finish(target);
+    expect_status(target, 0);
+}
+END_TEST
+
 START_TEST(an_alarm_that_ctypes_has_set_is_allowed_for)
 {
     struct run *run = RUN(PYTHON("hangs.py", "ended_by_alarm"));
@@ -135,5 +150,6 @@ void add_tests(TCase *tests)
     ADD_ROWS(tests, a_hang_is_told_unprompted, hangs);
     tcase_add_test(tests, a_join_that_ctrl_c_would_end_is_not_proven);
     tcase_add_test(tests, a_gil_that_is_changing_hands_has_no_sure_holder);
+    tcase_add_test(tests, a_gil_whose_state_may_be_lent_has_no_sure_holder);
     tcase_add_test(tests, an_alarm_that_ctypes_has_set_is_allowed_for);
 }

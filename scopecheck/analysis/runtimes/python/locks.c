@@ -75,13 +75,44 @@ static bool may_be_changing_hands(const struct cpython *python, uint64_t gil)
     return cpython_int(python, gil + python->at.gil_condition + sizeof(pthread_cond_t)) != 0;
 }
 
+static bool can_take_gil(const struct python_process *process, const struct module *module)
+{
+    static const char *const takers[] = {"PyEval_RestoreThread", "PyEval_AcquireThread",
+                                         "PyThreadState_Swap"};
+    if (!module || module == process->module)
+        return true;
+    for (size_t i = 0; i < G_N_ELEMENTS(takers); i++)
+        if (module_imports(module, takers[i]))
+            return true;
+    return false;
+}
+
+/* A thread with no state of its own can take the GIL under one that another has saved. Until it
+ * runs Python code, that state still shows the frames of the lender. */
+static bool may_have_borrower(const struct python_process *process)
+{
+    FOR_EACH_PYTHON_THREAD(thread, process)
+    {
+        const struct trace *trace = &thread->entry->trace;
+        if (thread->state || thread->entry->finished)
+            continue;
+        if (!trace->complete)
+            return true;
+        for (size_t i = thread->entry->system_frames; i < trace->count; i++)
+            if (can_take_gil(process, modules_at(process->table->modules, trace->calls[i].pc)))
+                return true;
+    }
+    return false;
+}
+
 /* The GIL records a state. Only frames on a thread's stack make sure that it is the one using that.
  * A waiter wakes every few milliseconds, to ask the holder to let go. */
-static struct lock gil_held_by(const struct cpython *python, uint64_t gil,
+static struct lock gil_held_by(const struct python_process *process, uint64_t gil,
                                const struct python_thread *holder)
 {
-    bool sure = holder->frames && !may_be_changing_hands(python, gil) &&
-                python_stack_holds(holder->entry, python_frame(holder, 0)->stack_address);
+    bool sure = holder->frames && !may_be_changing_hands(&process->cpython, gil) &&
+                python_stack_holds(holder->entry, python_frame(holder, 0)->stack_address) &&
+                !may_have_borrower(process);
     return (struct lock){LOCK_OTHER,
                          gil,
                          .owner = sure ? holder->entry : NULL,
@@ -104,7 +135,7 @@ bool python_locks_read_gil(const struct python_locks *locks, struct python_threa
                 : NULL;
         thread->wait = "GIL";
         if (holder && holder != thread)
-            thread->lock = gil_held_by(python, *gil, holder);
+            thread->lock = gil_held_by(locks->process, *gil, holder);
         return true;
     }
     return false;
