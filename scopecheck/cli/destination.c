@@ -145,7 +145,8 @@ bool destination_reserve(const struct destination *destination, GArray *reservat
     g_array_append_val(reservations, fd);
     struct flock ours = {F_RDLCK, SEEK_SET, g_str_hash(basename(destination->path)), .l_len = 1};
     struct flock theirs = {F_WRLCK, SEEK_SET, ours.l_start, .l_len = 1};
-    return fcntl(fd, F_SETLK, &ours) != 0 || fcntl(fd, F_GETLK, &theirs) != 0 ||
+    /* Not a record lock, which would go to the launcher's child along with its caller's. */
+    return fcntl(fd, F_OFD_SETLK, &ours) != 0 || fcntl(fd, F_OFD_GETLK, &theirs) != 0 ||
            theirs.l_type == F_UNLCK;
 }
 

@@ -3,6 +3,7 @@
 #include "base/signal_set.h"
 #include "monitor/modes/inbox.h"
 #include "monitor/modes/variables.h"
+#include "target/proc/proc_thread.h"
 #include "target/proc/procfs.h"
 
 #include <errno.h>
@@ -39,7 +40,9 @@ static bool unshare_descriptors(void)
 static pid_t fork_with_locks(int ours)
 {
     pid_t launcher = getpid(), pid = -1;
-    if (holds_record_lock() && unshare_descriptors())
+    /* A preloaded library's thread would keep the table, and in it our line to the child. */
+    if (holds_record_lock() && proc_thread_stat(launcher, launcher).threads == 1 &&
+        unshare_descriptors())
         pid = (pid_t)syscall(SYS_clone, CLONE_FILES | SIGCHLD, 0, 0, 0, 0);
     bool shares = pid >= 0;
     if (!shares)
