@@ -42,6 +42,7 @@ struct hang_watch {
     int64_t credit; /* the CPU time that sketches may use */
 
     GHashTable *told; /* for each stall_key that has been dealt with, whether it was shown */
+    unsigned retries; /* since one was last added; see deserves_retry */
     GArray *accused;
 
     struct tree *reading; /* or NULL */
@@ -172,6 +173,17 @@ static bool has_untold(const struct hang_watch *watch, const struct tree *sketch
     return key;
 }
 
+/* A thread that waits for the GIL wakes every few milliseconds, and a check that catches it awake
+ * finds no fault. Nor does one whose findings are suppressed, so there is a limit. */
+static bool deserves_retry(const struct hang_watch *watch, const struct stall *stall)
+{
+    enum { MOST_RETRIES = 8 };
+    bool wakes = false;
+    FOR_EACH (const struct tree_thread, thread, stall->start->knot->core)
+        wakes |= !thread->asleep;
+    return wakes && watch->retries < MOST_RETRIES;
+}
+
 /* Returns whether it has ended the run. */
 static bool report_stalls(struct hang_watch *watch, const struct tree *tree)
 {
@@ -179,8 +191,15 @@ static bool report_stalls(struct hang_watch *watch, const struct tree *tree)
     enum remedy remedy, applied = REMEDY_NONE;
     for (char *key; applied == REMEDY_NONE && (key = next_untold(watch, tree, stalls, &remedy));) {
         bool shown;
-        applied = stall_report(watch->session, tree, &g_array_index(stalls, struct stall, 0),
-                               remedy, &shown);
+        const struct stall *stall = &g_array_index(stalls, struct stall, 0);
+        applied = stall_report(watch->session, tree, stall, remedy, &shown);
+        if (!shown && deserves_retry(watch, stall)) {
+            g_free(key);
+            watch->retries++;
+            watch->news = NEWS_SUSPECT;
+            break;
+        }
+        watch->retries = 0;
         g_hash_table_insert(watch->told, key, GINT_TO_POINTER(shown));
         note_accused(watch, tree);
     }
