@@ -5,6 +5,13 @@
 #include "target/live/syscall_restart.h"
 #include "target/proc/procfs.h"
 
+static bool is_too_young_to_tell(const struct tracer *tracer, struct tracee *tracee)
+{
+    if (syscall_restart_lacks_ticks(&tracee->stat))
+        tracee->stat = proc_thread_stat(tracer->pid, tracee->thread.tid);
+    return syscall_restart_lacks_ticks(&tracee->stat);
+}
+
 /* A thread that seems to run may be between two waits of one long transfer, which a stop would cut
  * short. It soon shows itself by blocking. Returns whether to go on watching for that. */
 static bool observe(struct tracer *tracer, struct tracee *tracee, int64_t deadline)
@@ -15,7 +22,8 @@ static bool observe(struct tracer *tracer, struct tracee *tracee, int64_t deadli
     }
     if (!tracee->first_cpu_time)
         tracee->first_sleeps = proc_thread_sleeps(tracer->pid, tracee->thread.tid);
-    return tracer_has_run_little(tracer, tracee) && g_get_monotonic_time() < deadline;
+    return (tracer_has_run_little(tracer, tracee) || is_too_young_to_tell(tracer, tracee)) &&
+           g_get_monotonic_time() < deadline;
 }
 
 static enum harm harm_of_stop(const struct tracer *tracer, const struct tracee *tracee)

@@ -168,12 +168,19 @@ enum harm syscall_restart_harm(pid_t pid, const struct modules *modules,
     }
 }
 
+/* Until a timer tick has found a young thread in the kernel, its time counts as the user's. */
+enum { DOUBTFUL_TICKS = 2 };
+
+bool syscall_restart_lacks_ticks(const struct proc_thread_stat *stat)
+{
+    return !stat->kernel_ticks && stat->user_ticks <= DOUBTFUL_TICKS;
+}
+
 /* The slower end of a stream sleeps too briefly to be caught at it, if at all, but it hardly ever
  * leaves the kernel. */
 enum harm syscall_restart_harm_if_running(const struct proc_thread_stat *stat, bool slept)
 {
-    /* Until a timer tick has found a young thread in the kernel, its time counts as the user's. */
-    enum { NEARLY_ALL = 9, DOUBTFUL_TICKS = 2 };
+    enum { NEARLY_ALL = 9 };
     int64_t user = MAX(stat->user_ticks - DOUBTFUL_TICKS, 0), kernel = stat->kernel_ticks;
     bool computes = user > kernel * NEARLY_ALL;
     return kernel > user * NEARLY_ALL || (slept && !computes) ? HARM_TRANSFER : HARM_NONE;

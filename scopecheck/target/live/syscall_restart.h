@@ -22,6 +22,9 @@ bool syscall_restart_is_late(const struct thread *thread);
 /* For a thread that was watched and never seen blocked, though it may have `slept` meanwhile. */
 enum harm syscall_restart_harm_if_running(const struct proc_thread_stat *stat, bool slept);
 
+/* Whether the thread has run too little for that to tell. */
+bool syscall_restart_lacks_ticks(const struct proc_thread_stat *stat);
+
 /* Restarts a call that the stop failed with EINTR, or a read of random bytes or zeros that it may
  * have cut short. An epoll_wait keeps one deadline however often it is stopped. Returns whether
  * `state` changed. */
