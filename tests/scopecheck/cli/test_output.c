@@ -42,7 +42,7 @@ START_TEST(earlier_reports_go_and_the_log_grows)
     ck_assert(output_prepare(options, PID, NULL));
     ck_assert(!exists("r-77-%p.json") && !exists("log") && !exists("h"));
 
-    write_reports(options);
+    ck_assert(output_files(options, sample_server(), PID, NULL));
     ck_assert_has(read_file("r-77-%p.json", NULL), "lookup_task");
     for (int i = 0; i < 2; i++)
         ck_assert(output_text(options, sample_server(), PID, -1, NULL));
