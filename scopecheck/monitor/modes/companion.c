@@ -26,7 +26,7 @@ void companion_begin(int input, int output)
 
 void companion_end(pid_t pid)
 {
-    if (pid > 0 && kill(pid, SIGKILL) == 0)
+    if (pid > 0 && waitpid(pid, NULL, WNOHANG) == 0 && kill(pid, SIGKILL) == 0)
         waitpid(pid, NULL, 0);
 }
 

@@ -11,12 +11,13 @@
 
 static void relay_terminal_signals(int signals, pid_t launcher)
 {
+    pid_t job = launcher == 1 ? launcher : -launcher; /* to kill, group 1 means every process */
     struct signalfd_siginfo received;
     while (read(signals, &received, sizeof received) == sizeof received) {
         int number = (int)received.ssi_signo;
         /* The launcher may yet give the terminal to the process that wants it. */
         if (received.ssi_code == SI_KERNEL)
-            kill(job_signal_wants_terminal(number) ? launcher : -launcher, number);
+            kill(job_signal_wants_terminal(number) ? launcher : job, number);
     }
 }
 

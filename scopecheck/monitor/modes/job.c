@@ -95,7 +95,10 @@ bool job_is_in_foreground(pid_t child)
 
 bool job_pass_terminal(pid_t child, pid_t group)
 {
-    return move_terminal(group == child ? getpgrp() : child, group) && kill(-group, SIGCONT) == 0;
+    /* Ours may be group 1, which kill takes to mean every process. */
+    bool is_ours = group != child;
+    return move_terminal(is_ours ? child : getpgrp(), group) &&
+           kill(is_ours ? 0 : -child, SIGCONT) == 0;
 }
 
 /* Returns whether we, rather than the child, were continued. */

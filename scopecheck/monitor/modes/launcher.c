@@ -30,7 +30,6 @@ enum { STRAGGLER_GRACE = 500 * 1000, STRAGGLER_POLL = 2 * 1000 };
 struct launcher {
     struct session *session;
     struct server *server;
-    struct hang_watch *hangs;
     struct watch *watch; /* or NULL */
     struct relay relay;
     bool killed; /* by us */
@@ -58,20 +57,20 @@ static void handle_call(struct call_in *call, void *data)
     if (from_root && kind == REQUEST_DEATH_SIGNAL)
         prctl(PR_SET_PDEATHSIG, (unsigned long)call->message.argument);
     if (from_root && kind == REQUEST_INTERRUPT && !launcher->session->signalled)
-        hang_watch_read(launcher->hangs, READING_HASTY);
+        hang_watch_read(launcher->relay.hangs, READING_HASTY);
     requests_handle(launcher->session, call, NULL, NULL);
 }
 
 static void end_tree(struct launcher *launcher, enum occasion occasion)
 {
     struct session *session = launcher->session;
-    hang_watch_read(launcher->hangs, READING_LATEST);
+    hang_watch_read(launcher->relay.hangs, READING_LATEST);
     g_autoptr(GPtrArray) members = session_live_members(session);
     FOR_EACH (struct member, member, members) {
         struct check check = {.question.occasion = occasion};
         session_add(session, member, check_or_fail(session, member, &check));
     }
-    hang_watch_explain(launcher->hangs);
+    hang_watch_explain(launcher->relay.hangs);
     g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
     FOR_EACH (const struct member, member, members)
         g_array_append_val(pids, member->pid);
@@ -91,7 +90,7 @@ static void watch_if_due(struct launcher *launcher)
 
 static int64_t next_duty(const struct launcher *launcher)
 {
-    int64_t due = MIN(hang_watch_due(launcher->hangs), watch_due(launcher->watch));
+    int64_t due = MIN(hang_watch_due(launcher->relay.hangs), watch_due(launcher->watch));
     return launcher->killed ? LOOP_NEVER : MIN(due, launcher->timeout);
 }
 
@@ -107,10 +106,10 @@ static void do_duties(void *data)
     if (now >= launcher->timeout &&
         session_member(session, session->root)->state != MEMBER_CHECKED) {
         end_tree(launcher, OCCASION_TIMEOUT);
-    } else if (now >= MIN(hang_watch_due(launcher->hangs), launcher->timeout)) {
-        launcher->killed = hang_watch_tick(launcher->hangs);
+    } else if (now >= MIN(hang_watch_due(launcher->relay.hangs), launcher->timeout)) {
+        launcher->killed = hang_watch_tick(launcher->relay.hangs);
         if (now >= launcher->timeout)
-            launcher->timeout = hang_watch_due(launcher->hangs);
+            launcher->timeout = hang_watch_due(launcher->relay.hangs);
     }
     if (!launcher->killed)
         watch_if_due(launcher);
@@ -243,7 +242,7 @@ static int run(struct launcher *launcher, char *const *program)
     g_clear_pointer(&launcher->server, server_free);
     list_unchecked(launcher, program);
     if (!launcher->killed)
-        hang_watch_explain(launcher->hangs);
+        hang_watch_explain(launcher->relay.hangs);
     watch_end(launcher->watch);
     int status = session_finish(launcher->session);
     if ((status || launcher->killed) && launcher->session->settings->abort_on_error)
@@ -260,13 +259,13 @@ int launcher_run(struct session *session, char *const *program, const char *shim
     struct launcher launcher = {.session = session, .relay.session = session};
     int status = start(&launcher, program, shim);
     if (!status) {
-        launcher.hangs = launcher.relay.hangs = hang_watch_new(session, true);
+        launcher.relay.hangs = hang_watch_new(session, true);
         let_go_of_inherited(session, needs_fd);
         status = run(&launcher, program);
     } else if (session->settings->abort_on_error) {
         launcher_abort();
     }
     server_free(launcher.server);
-    hang_watch_free(launcher.hangs);
+    hang_watch_free(launcher.relay.hangs);
     return status;
 }

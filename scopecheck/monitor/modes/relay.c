@@ -4,6 +4,7 @@
 #include "monitor/modes/job.h"
 #include "target/proc/proc_thread.h"
 #include "target/proc/procfs.h"
+#include "target/snapshot.h"
 
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -27,7 +28,7 @@ static bool has_escaped(pid_t child, int signal)
     return status && procfs_signals(status, "SigCgt", &caught) &&
            procfs_signals(status, "SigIgn", &ignored) &&
            procfs_signals(status, "SigBlk", &blocked) &&
-           !((caught | ignored | blocked) & UINT64_C(1) << (signal - 1));
+           !((caught | ignored | blocked) & SIGNAL_BIT(signal));
 }
 
 /* Whether the child seems to have taken such a signal in the shim's handler. The kernel resets that
@@ -35,10 +36,10 @@ static bool has_escaped(pid_t child, int signal)
 static bool seems_to_die_of(pid_t child, int signal)
 {
     g_autofree char *status = procfs_read(child, "status");
-    uint64_t caught, ignored, bit = UINT64_C(1) << (signal - 1);
+    uint64_t caught, ignored, bit = SIGNAL_BIT(signal);
     return status && procfs_signals(status, "SigCgt", &caught) &&
            procfs_signals(status, "SigIgn", &ignored) && !(caught & bit) &&
-           (!(ignored & bit) || ignored & UINT64_C(1) << (SIGTTIN - 1));
+           (!(ignored & bit) || ignored & SIGNAL_BIT(SIGTTIN));
 }
 
 /* The kernel's own signals to us are about us, but for these two. A terminal tells a session's
@@ -74,7 +75,9 @@ static void forward_signal(struct relay *relay, const struct signalfd_siginfo *r
     bool for_group = witness_saw(relay->witness, received);
     if (sender == getpid() || settle_terminal(relay, received))
         return;
-    bool from_tree = g_hash_table_contains(session->members, GINT_TO_POINTER(sender));
+    /* The tree takes us for the program's parent. But to all in a container, 1 is the program. */
+    bool from_tree = g_hash_table_contains(session->members, GINT_TO_POINTER(sender)) &&
+                     (for_group || getpid() != 1);
     if (!from_tree && interrupts_run(number)) {
         session->signalled = true;
         relay->ending = number;
@@ -82,7 +85,7 @@ static void forward_signal(struct relay *relay, const struct signalfd_siginfo *r
         hang_watch_read(relay->hangs, READING_HASTY);
     }
     /* A server may tell its parent that it is ready. */
-    if (sender == session->root && !for_group)
+    if (from_tree && sender == session->root && !for_group && getppid())
         kill(getppid(), number);
     bool for_its_group = for_group && job_is_split(session->root);
     if ((is_about_us(received) && !for_its_group) || from_tree || relay->ended ||
@@ -123,6 +126,18 @@ static void handle_stop(struct relay *relay, const siginfo_t *stop)
     }
 }
 
+/* The first process of a container adopts every orphan, and a script may wait for one to be gone.
+ */
+static void reap_all_but(pid_t root)
+{
+    for (;;) {
+        siginfo_t end = {0};
+        waitid(P_ALL, 0, &end, WEXITED | WNOHANG | WNOWAIT);
+        if (!end.si_pid || end.si_pid == root || waitpid(end.si_pid, NULL, WNOHANG) <= 0)
+            return;
+    }
+}
+
 void relay_signals(struct relay *relay)
 {
     struct signalfd_siginfo received;
@@ -142,6 +157,7 @@ void relay_signals(struct relay *relay)
     /* Its sender has hung up at once, and that got there first. */
     if (change.si_code == CLD_KILLED && change.si_status == SIGPIPE && relay->too_late)
         relay->end.si_status = relay->too_late;
+    reap_all_but(relay->session->root);
 }
 
 void relay_follow_group(struct relay *relay)

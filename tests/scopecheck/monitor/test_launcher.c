@@ -178,6 +178,26 @@ START_TEST(the_first_process_of_a_pid_namespace_can_exit)
 }
 END_TEST
 
+#define UNTIL_SIGNALLED "; while :; do sleep 0.01; done"
+
+static const struct {
+    const char *name, *script;
+} entry_points[] = {
+    {"an orphan is reaped", "orphan=$(sh -c 'sleep 0.05 & echo $!'); "
+                            "while kill -0 $orphan; do sleep 0.01; done; exit 7"},
+    {"a descendant signals process 1", "trap 'exit 7' USR1; (kill -USR1 1)" UNTIL_SIGNALLED},
+    {"the program signals process 1", "trap 'exit 7' USR1; kill -USR1 1" UNTIL_SIGNALLED},
+};
+
+START_TEST(as_the_first_process_of_a_container)
+{
+    struct run *run = RUN(ARGS("unshare", "-Urpf", "--mount-proc", "--kill-child", SCOPECHECK,
+                               "bash", "-c", entry_points[_i].script),
+                          .way = NATIVE);
+    expect_status(run, 7);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     use_scratch_folders(tests);
@@ -185,10 +205,12 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, the_two_stop_and_continue_together, 0, 2);
     tcase_add_test(tests, what_a_service_manager_addresses_to_the_launcher_is_the_programs);
     tcase_add_test(tests, a_record_lock_from_before_exec_is_the_programs);
-    if (command_works("unshare -Urp true"))
+    if (command_works("unshare -Urpf --mount-proc true")) {
         tcase_add_test(tests, the_first_process_of_a_pid_namespace_can_exit);
-    else
-        add_skipped(tests, "the_first_process_of_a_pid_namespace_can_exit", "user namespaces");
+        ADD_ROWS(tests, as_the_first_process_of_a_container, entry_points);
+    } else {
+        add_skipped(tests, "pid_namespaces", "user namespaces");
+    }
     tcase_add_test(tests, timeout_ends_a_stopped_program);
     tcase_add_test(tests, a_daemon_outlives_the_launcher);
     tcase_add_test(tests, two_thousand_processes);

@@ -9,6 +9,7 @@
 #define CTRL_C "\003"
 #define CTRL_D "\004"
 #define CTRL_Z "\032"
+#define IN_CONTAINER "unshare -Urpf --mount-proc --kill-child"
 #define PROMPT "prompt> "
 
 enum { PATIENCE_MILLISECONDS = 90 * 1000 };
@@ -35,19 +36,30 @@ static void see(const char *text)
     seen = strstr(screen + seen, text) + strlen(text) - screen;
 }
 
-/* The shell and its jobs are hung up on when the test ends. */
-static void start_shell(void)
+/* The shell and its jobs are hung up on when the test ends. The last of `wrappers` must give it the
+ * terminal. */
+static void start_shell_under(const char *wrappers)
 {
-    pid_t shell = forkpty(&terminal, NULL, NULL, NULL);
-    if (shell == 0) {
+    int line;
+    ck_assert_int_eq(openpty(&terminal, &line, NULL, NULL, NULL), 0);
+    if (fork() == 0) {
         for (int number = 1; number < NSIG; number++)
             (void)signal(number, SIG_DFL);
-        execlp("env", "env", "PS1=" PROMPT, "HISTFILE=", "TERM=dumb",
-               format("check=%s", SCOPECHECK), format("jobs=%s", FIXTURE("jobs")), "bash", "--norc",
-               "--noediting", "-i", NULL);
+        for (int fd = 0; fd <= STDERR_FILENO; fd++)
+            dup2(line, fd);
+        closefrom(STDERR_FILENO + 1);
+        execlp("env", "env", "HISTFILE=", "TERM=dumb", format("check=%s", SCOPECHECK),
+               format("jobs=%s", FIXTURE("jobs")), "sh", "-c",
+               format("exec %s env PS1='" PROMPT "' bash --norc --noediting -i", wrappers), NULL);
         abort();
     }
+    close(line);
     see(PROMPT);
+}
+
+static void start_shell(void)
+{
+    start_shell_under("setsid -c");
 }
 
 static void run_in_shell(const char *program)
@@ -207,6 +219,20 @@ START_TEST(ctrl_z_does_not_stop_such_a_program_at_the_head_of_a_session)
 }
 END_TEST
 
+/* As under docker run -it, where the launcher's group is 1. */
+START_TEST(ctrl_c_in_a_container_spares_a_background_job)
+{
+    start_shell_under(IN_CONTAINER " setsid -c \"$check\"");
+    type("sh -c 'echo $((6 * 7)); exec sleep 1000' &\n");
+    see("42");
+    type(CTRL_C);
+    see("^C");
+    see(PROMPT);
+    type("sleep 0.1; kill %1; wait %1\n");
+    see_status(128 + SIGTERM);
+}
+END_TEST
+
 START_TEST(a_pager_keeps_the_terminal_beside_such_a_program)
 {
     run_in_shell("timeout 1000 echo | { read; \"$jobs\" echo </dev/tty; }");
@@ -255,6 +281,10 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, ctrl_z_stops_the_whole_job_of_such_a_program, 0, 2);
     tcase_add_loop_test(tests, ctrl_c_reaches_a_program_that_makes_a_group, 0, 2);
     tcase_add_test(tests, ctrl_z_does_not_stop_such_a_program_at_the_head_of_a_session);
+    if (command_works(IN_CONTAINER " true"))
+        tcase_add_test(tests, ctrl_c_in_a_container_spares_a_background_job);
+    else
+        add_skipped(tests, "ctrl_c_in_a_container_spares_a_background_job", "user namespaces");
     tcase_add_test(tests, a_pager_keeps_the_terminal_beside_such_a_program);
     tcase_add_test(tests, a_pager_gets_the_terminal_back_from_such_a_program);
     tcase_add_test(tests, a_slow_check_shows_progress_and_erases_it);
