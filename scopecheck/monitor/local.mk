@@ -12,6 +12,8 @@ scopecheck_libanalyser_la_SOURCES += \
 	scopecheck/monitor/modes/companion.h \
 	scopecheck/monitor/modes/deputy.c \
 	scopecheck/monitor/modes/deputy.h \
+	scopecheck/monitor/modes/heritage.c \
+	scopecheck/monitor/modes/heritage.h \
 	scopecheck/monitor/modes/inbox.c \
 	scopecheck/monitor/modes/inbox.h \
 	scopecheck/monitor/modes/job.c \

@@ -1,80 +1,15 @@
 #include "monitor/modes/child.h"
 
 #include "base/signal_set.h"
+#include "monitor/modes/heritage.h"
 #include "monitor/modes/inbox.h"
 #include "monitor/modes/variables.h"
-#include "target/proc/proc_thread.h"
-#include "target/proc/procfs.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <glib.h>
-#include <limits.h>
-#include <sched.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <unistd.h>
-
-static bool holds_record_lock(void)
-{
-    g_autoptr(GArray) descriptors = procfs_list(getpid(), "fd");
-    for (guint i = 0; descriptors && i < descriptors->len; i++) {
-        g_autofree char *information =
-            procfs_read(getpid(), "fdinfo/%d", g_array_index(descriptors, int, i));
-        if (information && strstr(information, ": POSIX "))
-            return true;
-    }
-    return false;
-}
-
-/* Closes nothing. Containers refuse unshare itself. */
-static bool unshare_descriptors(void)
-{
-    return close_range(UINT_MAX, UINT_MAX, CLOSE_RANGE_UNSHARE) == 0;
-}
-
-/* Record locks belong to the table of descriptors, so exec keeps them and fork does not. If our
- * caller has left us any, the child gets the table itself, and we go on with a copy. */
-static pid_t fork_with_locks(int ours)
-{
-    pid_t launcher = getpid(), pid = -1;
-    /* A preloaded library's thread would keep the table, and in it our line to the child. */
-    if (holds_record_lock() && proc_thread_stat(launcher, launcher).threads == 1 &&
-        unshare_descriptors())
-        pid = (pid_t)syscall(SYS_clone, CLONE_FILES | SIGCHLD, 0, 0, 0, 0);
-    bool shares = pid >= 0;
-    if (!shares)
-        pid = _Fork(); /* a shim that we may be running under need not hear of it */
-    if (pid > 0 && shares)
-        unshare_descriptors();
-    if (pid != 0)
-        return pid;
-
-    /* Unlike the witness's, this comes before our caller can learn that we have been killed. */
-    prctl(PR_SET_PDEATHSIG, (unsigned long)SIGKILL);
-    /* For an earlier death. A shared table must keep `ours`; another PID namespace has parent 0. */
-    if (!shares)
-        close(ours);
-    else if (getppid() && getppid() != launcher)
-        _exit(EXIT_FAILURE);
-    return 0;
-}
-
-/* After `unshare --pid`, the program is the first process of a namespace that we are not in. A
- * witness there would know nobody's id, and the program's exit would wait for us to reap it. */
-static bool keep_children_in_our_namespace(void)
-{
-    g_autofree char *ours = g_file_read_link("/proc/self/ns/pid", NULL);
-    g_autofree char *theirs = g_file_read_link("/proc/self/ns/pid_for_children", NULL);
-    if (!ours || !theirs || g_str_equal(ours, theirs))
-        return true;
-    int namespace = open("/proc/self/ns/pid", O_RDONLY | O_CLOEXEC);
-    bool is_back = setns(namespace, CLONE_NEWPID) == 0;
-    close(namespace);
-    return is_back;
-}
 
 /* Waits for the launcher's word, and answers only if the exec fails. */
 G_NORETURN static void become(char *const *program, char **environment, int line)
@@ -94,13 +29,13 @@ pid_t child_start(char *const *program, char **environment, struct witness **wit
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return -1;
-    pid_t pid = fork_with_locks(ends[0]);
+    pid_t pid = heritage_fork(ends[0]);
     if (pid == 0)
         become(program, environment, ends[1]);
     int failure = pid < 0 ? errno : 0;
     close(ends[1]);
     if (pid > 0) {
-        *witness = keep_children_in_our_namespace() ? witness_start(pid) : NULL;
+        *witness = heritage_release_namespace() ? witness_start(pid) : NULL;
         send(ends[0], "", 1, MSG_NOSIGNAL);
         recv(ends[0], &failure, sizeof failure, 0);
     }
