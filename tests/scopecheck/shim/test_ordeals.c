@@ -5,6 +5,7 @@
 #include <signal.h>
 
 #define ORDEALS FIXTURE("ordeals")
+#define SANDBOXES FIXTURE("sandboxes")
 
 static const struct {
     const char *name, *program, *mode;
@@ -23,14 +24,14 @@ static const struct {
      "coroutine-below-stack"},
     {"sigset and sysv_signal", ORDEALS, "old-signal-functions"},
     {"a handler that calls the one before it", ORDEALS, "chain-past-wrappers"},
-    {"no address space left", ORDEALS, "no-address-space"},
-    {"no descriptors left", ORDEALS, "no-descriptors"},
-    {"dropped privileges", ORDEALS, "drop-privileges"},
-    {"seccomp", ORDEALS, "seccomp"},
-    {"a network namespace", ORDEALS, "new-network"},
-    {"chroot", ORDEALS, "new-root"},
-    {"a subreaper", ORDEALS, "subreaper"},
-    {"a PID namespace", ORDEALS, "confined-init"},
+    {"no address space left", SANDBOXES, "no-address-space"},
+    {"no descriptors left", SANDBOXES, "no-descriptors"},
+    {"dropped privileges", SANDBOXES, "drop-privileges"},
+    {"seccomp", SANDBOXES, "seccomp"},
+    {"a network namespace", SANDBOXES, "new-network"},
+    {"chroot", SANDBOXES, "new-root"},
+    {"a subreaper", SANDBOXES, "subreaper"},
+    {"a PID namespace", SANDBOXES, "confined-init"},
     {"exit through syscall()", ORDEALS, "exit-through-syscall"},
     {"ASan", FIXTURE("ordeals.address"), "plain"},
     {"TSan", FIXTURE("ordeals.thread"), "plain"},
@@ -115,7 +116,7 @@ static const struct {
 START_TEST(a_check_that_is_prevented_is_no_pass)
 {
     struct run *run =
-        RUN(ARGS(ORDEALS, obstacles[ROW(_i)].name, "leak"), .way = WAY(_i), .no_json = true);
+        RUN(ARGS(SANDBOXES, obstacles[ROW(_i)].name, "leak"), .way = WAY(_i), .no_json = true);
     bool launcher_has_room = WAY(_i) == LAUNCHER && ROW(_i) == 0;
     expect_output(run, "survived");
     expect_status(run, launcher_has_room ? 23 : 125);
@@ -130,7 +131,7 @@ static const struct {
 
 START_TEST(a_child_that_cannot_reach_the_launcher_is_named)
 {
-    struct run *run = RUN(ARGS(ORDEALS, cut_off[_i].name), .way = LAUNCHER);
+    struct run *run = RUN(ARGS(SANDBOXES, cut_off[_i].name), .way = LAUNCHER);
     expect_output(run, "survived");
     expect_text(run, "could not reach scopecheck from its sandbox");
     expect_status(run, 125);
@@ -139,7 +140,7 @@ END_TEST
 
 START_TEST(an_inherited_filter_kills_no_program_for_the_shims_socket)
 {
-    struct run *run = RUN(ARGS(ORDEALS, "exec-under-fatal-filter"), .way = LAUNCHER);
+    struct run *run = RUN(ARGS(SANDBOXES, "exec-under-fatal-filter"), .way = LAUNCHER);
     expect_output(run, "survived");
     expect_text(run, "was not checked: its seccomp filter");
     expect_status(run, 125);
@@ -148,7 +149,7 @@ END_TEST
 
 START_TEST(a_confined_child_that_can_reach_it_is_not)
 {
-    expect_clean(RUN(ARGS(ORDEALS, "confined-children"), .way = LAUNCHER));
+    expect_clean(RUN(ARGS(SANDBOXES, "confined-children"), .way = LAUNCHER));
 }
 END_TEST
 
@@ -166,7 +167,7 @@ static const struct {
 START_TEST(a_signal_in_a_sandbox_does_what_it_does_natively)
 {
     struct run *run =
-        RUN(ARGS(ORDEALS, terminations[ROW(_i)].name), .way = WAY(_i), .no_json = true);
+        RUN(ARGS(SANDBOXES, terminations[ROW(_i)].name), .way = WAY(_i), .no_json = true);
     expect_status(run, terminations[ROW(_i)].status);
     if (WAY(_i) == LAUNCHER)
         expect_text(run, terminations[ROW(_i)].says);
@@ -231,15 +232,15 @@ START_TEST(the_launcher_keeps_no_copy_of_a_descriptor)
 END_TEST
 
 /* For the modes that run the launcher themselves. */
-static struct run *run_with_launcher(const char *mode)
+static struct run *run_with_launcher(const char *program, const char *mode)
 {
-    return RUN(ARGS(ORDEALS, mode), .env = ARGS(g_strconcat("LAUNCHER=", SCOPECHECK, NULL)),
+    return RUN(ARGS(program, mode), .env = ARGS(g_strconcat("LAUNCHER=", SCOPECHECK, NULL)),
                .way = NATIVE);
 }
 
 START_TEST(an_inherited_alarm_reaches_the_program)
 {
-    struct run *run = run_with_launcher("alarm-and-exec");
+    struct run *run = run_with_launcher(ORDEALS, "alarm-and-exec");
     expect_status(run, -SIGALRM);
 }
 END_TEST
@@ -247,7 +248,7 @@ END_TEST
 /* Its ids would lead to other processes. */
 START_TEST(the_proc_of_another_namespace_is_refused)
 {
-    struct run *run = run_with_launcher("foreign-proc");
+    struct run *run = run_with_launcher(SANDBOXES, "foreign-proc");
     bool no_namespaces = g_str_equal(run->out, "survived");
     expect_status(run, no_namespaces ? 0 : 125);
     if (!no_namespaces)
