@@ -197,7 +197,8 @@ static bool report_stalls(struct hang_watch *watch, const struct tree *tree)
             g_free(key);
             watch->retries++;
             watch->news = NEWS_SUSPECT;
-            break;
+            g_array_remove_index(stalls, 0);
+            continue;
         }
         watch->retries = 0;
         g_hash_table_insert(watch->told, key, GINT_TO_POINTER(shown));
