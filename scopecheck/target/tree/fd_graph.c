@@ -71,6 +71,11 @@ const GPtrArray *fd_graph_holdings(struct fd_graph *fd_graph, const char *object
     return holdings_of(read_holdings(fd_graph), object);
 }
 
+static struct socket_queues *read_sockets(struct fd_graph *fd_graph, pid_t tid)
+{
+    return fd_graph->sockets = fd_graph->sockets ?: socket_queues_new(tid);
+}
+
 static ino_t inode_of(const char *object)
 {
     return strtoull(strchr(object, '[') + 1, NULL, 10);
@@ -80,9 +85,8 @@ struct socket_peer fd_graph_peer(struct fd_graph *fd_graph, const char *object, 
 {
     if (!g_str_has_prefix(object, "socket:["))
         return (struct socket_peer){0};
-    fd_graph->sockets = fd_graph->sockets ?: socket_queues_new(tid);
     g_autofree char *path = fds_path(tid, fd);
-    return socket_peer(fd_graph->sockets, path, inode_of(object));
+    return socket_peer(read_sockets(fd_graph, tid), path, inode_of(object));
 }
 
 static struct socket_peer peer_of(struct fd_graph *fd_graph, const struct holding *holding)
@@ -96,19 +100,11 @@ static const GPtrArray *holdings_of_peer(struct fd_graph *fd_graph, struct socke
     return fd_graph_holdings(fd_graph, object);
 }
 
-/* Linux 5.10 does not count the descriptors in a connection that has yet to be accepted. */
-static bool has_unix_caller(struct fd_graph *fd_graph, const struct holding *holding)
+static bool socket_passes(struct fd_graph *fd_graph, const struct holding *holding,
+                          bool (*test)(struct socket_queues *, const char *path, ino_t inode))
 {
-    fd_graph->sockets = fd_graph->sockets ?: socket_queues_new(holding->tid);
     g_autofree char *path = fds_path(holding->tid, holding->fd);
-    return socket_has_unix_caller(fd_graph->sockets, path, inode_of(holding->object));
-}
-
-static bool has_unix_address(struct fd_graph *fd_graph, const struct holding *holding)
-{
-    fd_graph->sockets = fd_graph->sockets ?: socket_queues_new(holding->tid);
-    g_autofree char *path = fds_path(holding->tid, holding->fd);
-    return socket_has_unix_address(fd_graph->sockets, path, inode_of(holding->object));
+    return test(read_sockets(fd_graph, holding->tid), path, inode_of(holding->object));
 }
 
 static bool leads_to_tree(struct fd_graph *fd_graph, const struct holding *holding)
@@ -126,7 +122,8 @@ static bool may_relay_ours(struct fd_graph *fd_graph, pid_t pid)
 {
     FOR_EACH (const struct holding, holding, holdings_all(fd_graph->holdings))
         if (holding->pid == pid && g_str_has_prefix(holding->object, "socket:") &&
-            (has_unix_address(fd_graph, holding) || leads_to_tree(fd_graph, holding)))
+            (socket_passes(fd_graph, holding, socket_has_unix_address) ||
+             leads_to_tree(fd_graph, holding)))
             return true;
     return false;
 }
@@ -137,7 +134,9 @@ static bool has_ours_in_flight(struct fd_graph *fd_graph, struct holding *holdin
     if (!g_str_has_prefix(holding->object, "socket:"))
         return false;
     if (!strtol(procfs_field(holding_information(holding), "scm_fds"), NULL, 10))
-        return fd_graph_covers(fd_graph, holding->pid) && has_unix_caller(fd_graph, holding);
+        /* Linux 5.10 does not count the descriptors in a connection that has yet to be accepted. */
+        return fd_graph_covers(fd_graph, holding->pid) &&
+               socket_passes(fd_graph, holding, socket_has_unix_caller);
     const GPtrArray *senders = holdings_of_peer(fd_graph, peer_of(fd_graph, holding));
     FOR_EACH (const struct holding, sender, senders)
         if (fd_graph_covers(fd_graph, sender->pid) || may_relay_ours(fd_graph, sender->pid))
