@@ -30,11 +30,19 @@ static bool unshare_descriptors(void)
     return close_range(UINT_MAX, UINT_MAX, CLOSE_RANGE_UNSHARE) == 0;
 }
 
+static bool adopts_orphans(void)
+{
+    int is_subreaper = 0;
+    prctl(PR_GET_CHILD_SUBREAPER, &is_subreaper);
+    return is_subreaper || getpid() == 1;
+}
+
 /* Record locks belong to the table of descriptors, so exec keeps them and fork does not. If our
  * caller has left us any, the child gets the table itself, and we go on with a copy. */
 pid_t heritage_fork(int ours)
 {
     pid_t launcher = getpid(), pid = -1;
+    bool adopts = adopts_orphans();
     /* A preloaded library's thread would keep the table, and in it our line to the child. */
     if (holds_record_lock() && proc_thread_stat(launcher, launcher).threads == 1 &&
         unshare_descriptors())
@@ -47,6 +55,7 @@ pid_t heritage_fork(int ours)
     if (pid != 0)
         return pid;
 
+    prctl(PR_SET_CHILD_SUBREAPER, (unsigned long)adopts);
     /* Unlike the witness's, this comes before our caller can learn that we have been killed. */
     prctl(PR_SET_PDEATHSIG, (unsigned long)SIGKILL);
     /* For an earlier death. A shared table must keep `ours`; another PID namespace has parent 0. */

@@ -4,8 +4,8 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* As fork, but the child gets our record locks, and dies with us. If we have died already, it
- * exits, or has closed `ours` and so finds the other end of that socket hung up. */
+/* As fork, but the child gets our record locks, adopts orphans if we would, and dies with us. If we
+ * have died already, it exits, or has closed `ours` and so finds that socket's other end closed. */
 pid_t heritage_fork(int ours);
 
 /* Keeps our later children out of a PID namespace that was made for the program. Returns whether

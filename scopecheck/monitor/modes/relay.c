@@ -126,8 +126,7 @@ static void handle_stop(struct relay *relay, const siginfo_t *stop)
     }
 }
 
-/* The first process of a container adopts every orphan, and a script may wait for one to be gone.
- */
+/* In a container we may adopt orphans from outside the program's tree, as of `docker exec`. */
 static void reap_all_but(pid_t root)
 {
     for (;;) {

@@ -185,6 +185,8 @@ static const struct {
 } entry_points[] = {
     {"an orphan is reaped", "orphan=$(sh -c 'sleep 0.05 & echo $!'); "
                             "while kill -0 $orphan; do sleep 0.01; done; exit 7"},
+    {"an orphan is the program's", "orphan=$(sh -c 'sleep 1000 >&- & echo $!'); "
+                                   "grep -qx \"PPid:.$$\" /proc/$orphan/status && exit 7"},
     {"a descendant signals process 1", "trap 'exit 7' USR1; (kill -USR1 1)" UNTIL_SIGNALLED},
     {"the program signals process 1", "trap 'exit 7' USR1; kill -USR1 1" UNTIL_SIGNALLED},
 };
