@@ -46,8 +46,9 @@ static bool imports_any(const struct thread_table *threads, const char *const *f
 struct interruptions interruptions_read(const struct thread_table *threads,
                                         const struct glibc *glibc)
 {
-    static const char *const jumps[] = {"pthread_exit", "thrd_exit",     "longjmp",    "_longjmp",
-                                        "siglongjmp",   "__longjmp_chk", "setcontext", NULL};
+    static const char *const jumps[] = {"pthread_exit", "thrd_exit",   "longjmp",
+                                        "_longjmp",     "siglongjmp",  "__longjmp_chk",
+                                        "setcontext",   "__cxa_throw", NULL};
     /* After BSD's signal() the kernel resumes a wait. Strict ISO C gets System V's instead. */
     static const char *const resuming[] = {"signal", "bsd_signal", "ssignal", NULL};
     static const char *const interrupting[] = {"sigaction", "__sysv_signal", "sysv_signal",
