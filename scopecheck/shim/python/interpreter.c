@@ -69,6 +69,16 @@ const struct interpreter *interpreter_known(void)
     return understood ? &interpreter : NULL;
 }
 
+bool interpreter_is_unknown_and_over(const void *code)
+{
+    /* A module's code lies before its dynamic section. module_holding would need glibc 2.35. */
+    const struct link_map *module = examined;
+    if (!module || understood || (uintptr_t)code < module->l_addr || code >= (void *)module->l_ld)
+        return false;
+    int (*is_initialized)(void) = symbol_in(module, "Py_IsInitialized");
+    return is_initialized && !is_initialized();
+}
+
 void interpreter_unloading(uintptr_t base)
 {
     const struct link_map *module = examined;

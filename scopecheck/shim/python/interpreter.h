@@ -34,5 +34,8 @@ const struct interpreter *interpreter_find(const void *routine);
 /* What that has found so far, or NULL. */
 const struct interpreter *interpreter_known(void);
 
+/* Whether `code` is in an interpreter that we do not understand, whose shutdown has begun. */
+bool interpreter_is_unknown_and_over(const void *code);
+
 /* Forgets it if it is in the module at `base`, which dlclose is about to unmap. */
 void interpreter_unloading(uintptr_t base);

@@ -139,8 +139,18 @@ void python_shutdown_note_start(const void *routine, const void *argument)
     own_job = start.job;
 }
 
+/* A thread that has done its job calls pthread_exit too, and may be slow to get there. But it is
+ * then only three small frames from the start of its stack. */
+static bool is_amid_job(void)
+{
+    enum { LEAST_DEPTH = 512 };
+    return self_stack_above((uintptr_t)__builtin_frame_address(0)) >= LEAST_DEPTH;
+}
+
 void python_shutdown_note_exit(struct record *record, const void *caller)
 {
+    if (record && interpreter_is_unknown_and_over(caller) && is_amid_job())
+        record_cut_short(record);
     const struct interpreter *interpreter = interpreter_known();
     if (!interpreter || !cpython_is_finalizing(&interpreter->direct))
         return;

@@ -55,6 +55,13 @@ START_TEST(a_thread_that_the_shutdown_ends_counts)
 }
 END_TEST
 
+START_TEST(so_it_does_in_an_unknown_python)
+{
+    expect_counts(RUN(ARGS(FIXTURE("impostor"), "amid"), .way = WAY(_i)), .outlived = 1);
+    expect_clean(RUN(ARGS(FIXTURE("impostor"), "after"), .way = WAY(_i)));
+}
+END_TEST
+
 static const struct {
     const char *name;
 } starts[] = {{"started_by_a_builtin"}, {"not_yet_begun"}, {"not_yet_begun_by_a_builtin"}};
@@ -168,6 +175,7 @@ void add_tests(TCase *tests)
     use_scratch_folders(tests);
     ADD_ROWS_BOTH_WAYS(tests, the_threads_alive_at_shutdown_count, endings);
     tcase_add_loop_test(tests, a_thread_that_the_shutdown_ends_counts, 0, 2);
+    tcase_add_loop_test(tests, so_it_does_in_an_unknown_python, 0, 2);
     ADD_ROWS(tests, a_thread_counts_however_it_started, starts);
     tcase_add_test(tests, a_pools_worker_counts_while_it_has_a_job);
     tcase_add_test(tests, a_job_that_waits_as_an_idle_worker_does_counts);
