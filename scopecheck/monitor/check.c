@@ -41,7 +41,7 @@ static struct process_report *finish_analysis(struct visitor *visitor)
     progress_step(visitor->progress, "naming frames");
     struct process_report *found = analysis_finish(g_steal_pointer(&visitor->analysis));
     check_match_functions(visitor->session, visitor->member->modules);
-    visitor->session->missed_return |= found->missed_return;
+    visitor->session->missed_call = found->missed_call ?: visitor->session->missed_call;
     suppressions_apply(visitor->session->rules, found);
     g_clear_pointer(&visitor->progress, progress_end);
     return found;

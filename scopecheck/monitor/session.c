@@ -275,10 +275,9 @@ int session_finish(struct session *session)
         complain(session, g_error_new(SCOPECHECK_ERROR, ERROR_FAILED,
                                       "--scope was not checked: without the shim, nothing says "
                                       "where a thread was started"));
-    if (session->missed_return)
-        complain(session, g_error_new(SCOPECHECK_ERROR, ERROR_FAILED,
-                                      "--scope was not checked: a call that started a thread used "
-                                      "too much stack to tell whether it has returned"));
+    if (session->missed_call)
+        complain(session, g_error_new(SCOPECHECK_ERROR, ERROR_FAILED, "--scope was not checked: %s",
+                                      session->missed_call));
     if (settings->fail_on_growth && session->rounds.succeeded <= GROWTH_RISES)
         complain(session,
                  g_error_new(SCOPECHECK_ERROR, ERROR_FAILED,

@@ -75,8 +75,8 @@ struct session {
     /* An interpreter had freed its functions before we looked, as one does that starts no thread.
      */
     bool missed_functions;
-    bool missed_creations; /* a process that the user asked about had threads, but no shim */
-    bool missed_return;    /* as in any of its checks' reports */
+    bool missed_creations;   /* a process that the user asked about had threads, but no shim */
+    const char *missed_call; /* as in any of its checks' reports */
     struct report *report;
     struct rounds rounds; /* of --every */
     GPtrArray

@@ -223,8 +223,13 @@ struct process_report *draft_finish(struct draft *draft)
     if (problem)
         process_report_note(report, "creation stacks are missing: %s", problem);
     enum function_scopes_doubt doubt = function_scopes_doubt(draft->function_scopes);
-    report->missed_return = doubt == DOUBT_WHETHER_RETURNED;
-    if (doubt != DOUBT_NONE)
+    if (doubt == DOUBT_WHETHER_RETURNED)
+        report->missed_call = "a call that started a thread has too large a stack, or no unwind "
+                              "tables, to tell whether it has returned";
+    if (doubt == DOUBT_WHETHER_INLINED)
+        report->missed_call = "a thread may have been started by an inlined call, which only debug "
+                              "information shows; build with -g";
+    else if (doubt != DOUBT_NONE)
         process_report_note(report, "--scope cannot see the outer calls of a creation stack");
 
     function_scopes_free(draft->function_scopes);

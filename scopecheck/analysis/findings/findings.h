@@ -106,17 +106,17 @@ enum occasion {
 struct process_report {
     pid_t pid;
     GStrv command;
-    enum occasion occasion; /* of its latest check */
-    GPtrArray *findings;    /* struct finding, owned */
-    GPtrArray *notes;       /* owned sentences, such as "proofs were limited: ..." */
-    GPtrArray *chains;      /* struct chain, owned: of its latest check */
-    char *unchecked;        /* why it was not checked, or NULL */
-    uint64_t exec_id;       /* as in the snapshot of its latest check */
-    bool lists_all_threads; /* so a thread that is not in it has ended */
-    bool all_asleep;        /* at a hang: no thread of it could wake by itself */
-    bool limited;           /* proofs were, at its latest check; a note says why */
-    bool missed_return;     /* of this check: a call of --scope may have returned unseen */
-    bool growing;           /* one of its sites was, at or just before the latest check */
+    enum occasion occasion;  /* of its latest check */
+    GPtrArray *findings;     /* struct finding, owned */
+    GPtrArray *notes;        /* owned sentences, such as "proofs were limited: ..." */
+    GPtrArray *chains;       /* struct chain, owned: of its latest check */
+    char *unchecked;         /* why it was not checked, or NULL */
+    uint64_t exec_id;        /* as in the snapshot of its latest check */
+    bool lists_all_threads;  /* so a thread that is not in it has ended */
+    bool all_asleep;         /* at a hang: no thread of it could wake by itself */
+    bool limited;            /* proofs were, at its latest check; a note says why */
+    const char *missed_call; /* of this check: why a call of --scope may have returned unseen */
+    bool growing;            /* one of its sites was, at or just before the latest check */
 };
 
 /* How many threads from one creation site were alive at one check. */

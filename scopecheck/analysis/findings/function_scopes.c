@@ -128,17 +128,39 @@ static const char *outlived_directly(const struct function_scopes *scopes,
     return NULL;
 }
 
-/* The outermost frame has no caller in the copy, by which to tell whether it has returned. */
+/* The outermost frame has no caller by which to tell whether it has returned. Another that is not
+ * found now may be in the part of its thread's stack that cannot be unwound. */
+static bool may_have_returned(const struct function_scopes *scopes, const struct creation *creation,
+                              size_t depth)
+{
+    const struct call *call = &creation->trace.calls[depth];
+    return !creation->trace.complete &&
+           (depth + 1 == creation->trace.count ||
+            has_returned(scopes, call, &(struct frame){.inlined = false}));
+}
+
+/* For a thread that has not been seen to outlive a call. */
 static enum function_scopes_doubt doubt_about(const struct function_scopes *scopes,
                                               const struct creation *creation)
 {
     const struct trace *trace = &creation->trace;
+    bool called = false, inlined = false;
+    for (size_t i = 0; i < trace->count; i++) {
+        FOR_EACH (const char, function, scopes->functions) {
+            if (!has_function(frames_at(scopes, &trace->calls[i]), function))
+                inlined |=
+                    symbols_may_be_inlined(scopes->threads->modules, trace->calls[i].pc, function);
+            else if (may_have_returned(scopes, creation, i))
+                return DOUBT_WHETHER_RETURNED;
+            else
+                called = true;
+        }
+    }
+    if (inlined && !called)
+        return DOUBT_WHETHER_INLINED;
     if (!creation->cut || !trace->count || creation->interpreted)
         return DOUBT_NONE;
     const struct stack *outermost = frames_at(scopes, &trace->calls[trace->count - 1]);
-    FOR_EACH (const char, function, scopes->functions)
-        if (has_function(outermost, function))
-            return DOUBT_WHETHER_RETURNED;
     return has_function(outermost, "main") ? DOUBT_NONE : DOUBT_WHETHER_CALLED;
 }
 

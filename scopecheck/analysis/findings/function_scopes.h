@@ -19,8 +19,13 @@ void function_scopes_free(struct function_scopes *scopes);
 const char *function_scopes_outlived(struct function_scopes *scopes,
                                      const struct thread_entry *thread);
 
-/* What a creation stack that was too large to copy has left open. */
-enum function_scopes_doubt { DOUBT_NONE, DOUBT_WHETHER_CALLED, DOUBT_WHETHER_RETURNED };
+/* What a creation stack that is only partly known has left open. */
+enum function_scopes_doubt {
+    DOUBT_NONE,
+    DOUBT_WHETHER_CALLED,
+    DOUBT_WHETHER_INLINED,
+    DOUBT_WHETHER_RETURNED,
+};
 
 /* The gravest, among the threads that have been asked about. Accepts NULL. */
 enum function_scopes_doubt function_scopes_doubt(const struct function_scopes *scopes);

@@ -17,12 +17,14 @@ struct names {
     struct symtab mini;          /* the functions that a stripped file does not export */
     struct debuginfo *debuginfo;
     bool tried_debuginfo;
-    GHashTable *frames; /* arrays of struct frame, by address */
+    GHashTable *frames;  /* arrays of struct frame, by address */
+    GHashTable *callees; /* sets of addresses, by the caller's name */
 };
 
 static void free_names(struct names *names)
 {
     g_hash_table_unref(names->frames);
+    g_hash_table_unref(names->callees);
     debuginfo_free(names->debuginfo);
     symtab_clear(&names->full);
     symtab_clear(&names->mini);
@@ -44,6 +46,8 @@ static struct names *names_of(const struct module *module)
     if (!full)
         debugfile_mini_symtab(&names->debugfile, &names->mini);
     names->frames = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    names->callees =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_hash_table_unref);
     return names;
 }
 
@@ -132,15 +136,22 @@ static void add_tail_calls(GArray *frames, const struct module *module, uint64_t
         add_frames(frames, module, *address + module->bias);
 }
 
-static bool calls_through_pointer(const struct module *module, uint64_t pc)
+/* The function or slot that the instruction at `start` calls, as an offset in the module; or 0. */
+static uint64_t callee_at(const struct module *module, uint64_t start)
 {
-    for (size_t size = CPU_SHORTEST_DIRECT_CALL; size <= CPU_LONGEST_JUMP; size++) {
-        uint64_t start = pc + 1 - size, code = module_code_at(module, start);
-        struct cpu_callee callee = cpu_callee((const uint8_t *)&code, start);
-        if (range_contains(module->range, callee.address ?: callee.slot))
-            return false;
-    }
-    return true;
+    uint64_t code = module_code_at(module, start);
+    struct cpu_callee callee = cpu_callee((const uint8_t *)&code, start);
+    uint64_t address = callee.address ?: callee.slot;
+    return range_contains(module->range, address) ? address - module->bias : 0;
+}
+
+/* The same for the instruction that ends at `pc`. 0 means a call through a pointer. */
+static uint64_t callee_before(const struct module *module, uint64_t pc)
+{
+    uint64_t callee = 0;
+    for (size_t size = CPU_SHORTEST_DIRECT_CALL; !callee && size <= CPU_LONGEST_JUMP; size++)
+        callee = callee_at(module, pc + 1 - size);
+    return callee;
 }
 
 /* A stack before it is named. Only the calls' pcs count. */
@@ -204,7 +215,7 @@ static const struct stack *name_stack(struct modules *modules, struct request re
         guint caller = frames->len;
         add_frames(frames, module, pc);
         g_array_index(frames, struct frame, caller).calls_pointer =
-            request.of_creation && module && calls_through_pointer(module, pc);
+            request.of_creation && module && !callee_before(module, pc);
     }
     stack = stack_new((const struct frame *)frames->data, frames->len, request.cut);
     request.calls = g_memdup2(request.calls, request.count * sizeof *request.calls);
@@ -246,16 +257,51 @@ char *symbols_variable(struct modules *modules, uint64_t address)
     return offset ? g_strdup_printf("%s+0x%" PRIx64, name, offset) : g_steal_pointer(&name);
 }
 
+static bool is_function_named(const struct symtab *table, size_t index, const char *name)
+{
+    if (!symtab_is_function(&table->symbols[index]))
+        return false;
+    g_autofree char *plain = demangle_symbol(symtab_name(table, &table->symbols[index]));
+    return strcmp(plain, name) == 0;
+}
+
 static bool has_function_symbol(const struct symtab *table, const char *name)
 {
-    for (size_t i = 0; i < table->count; i++) {
-        if (!symtab_is_function(&table->symbols[i]))
-            continue;
-        g_autofree char *plain = demangle_symbol(symtab_name(table, &table->symbols[i]));
-        if (strcmp(plain, name) == 0)
+    for (size_t i = 0; i < table->count; i++)
+        if (is_function_named(table, i, name))
             return true;
-    }
     return false;
+}
+
+static void add_callees(GHashTable *callees, const struct module *module,
+                        const struct symtab *table, const char *name)
+{
+    for (size_t i = 0; i < table->count; i++) {
+        if (!is_function_named(table, i, name))
+            continue;
+        uint64_t start = table->symbols[i].st_value + module->bias;
+        for (uint64_t at = start;
+             at - start < table->symbols[i].st_size && range_contains(module->range, at); at++)
+            g_hash_table_add(callees, (void *)callee_at(module, at));
+    }
+}
+
+bool symbols_may_be_inlined(struct modules *modules, uint64_t pc, const char *name)
+{
+    const struct module *module = modules_at(modules, pc);
+    if (!module || !image_is_intact(module->image) ||
+        g_array_index(frames_at(module, pc - module->bias), struct frame, 0).file)
+        return false;
+    struct names *names = names_of(module);
+    GHashTable *callees = g_hash_table_lookup(names->callees, name);
+    if (!callees) {
+        callees = g_hash_table_new(NULL, NULL);
+        add_callees(callees, module, names->symtab, name);
+        add_callees(callees, module, &names->mini, name);
+        g_hash_table_remove(callees, NULL);
+        g_hash_table_insert(names->callees, g_strdup(name), callees);
+    }
+    return g_hash_table_contains(callees, (void *)callee_before(module, pc));
 }
 
 bool symbols_has_function(struct modules *modules, const char *name)

@@ -24,3 +24,7 @@ char *symbols_variable(struct modules *modules, uint64_t address);
 
 /* Whether any module has a function of this name, spelled as in struct frame, inlined or not. */
 bool symbols_has_function(struct modules *modules, const char *name);
+
+/* Whether the call at `pc` could be in an inlined copy of that function, unseen for want of debug
+ * information: the module has the function too, and it makes the same call. */
+bool symbols_may_be_inlined(struct modules *modules, uint64_t pc, const char *name);

@@ -17,6 +17,9 @@ FIXTURES += allocations calls handles.so heaps hidden memory proofs proofs-CLONE
 	proofs-SENDS_MESSAGES raw_threads tasks tasks.embedded
 FIXTURES += late_signal late_signal-BY_HANDLE late_signal-BY_ID late_signal-BY_NUMBER \
 	late_signal-EXITS late_signal-ISO_C
+FIXTURES += calls-RELEASE calls-NO_TABLES
+$(eval fixture_flags_calls-RELEASE = -g0)
+$(eval fixture_flags_calls-NO_TABLES = -g0 -fno-asynchronous-unwind-tables -fno-unwind-tables)
 fixture_flags_allocations = -U_FORTIFY_SOURCE
 fixture_flags_hidden = -U_FORTIFY_SOURCE
 fixture_flags_raw_threads = $(LINK_LIBSCOPE) $(LINK_SHIM)

@@ -17,13 +17,19 @@ static const struct {
 };
 
 /* The launcher checks a program before it passes on a signal that will end it. */
-static struct run *check_at_rest(const char *mode, const char *function, const char *twin)
+static struct run *check_build(const char *build, const char *mode, const char *function,
+                               const char *twin)
 {
     g_autofree char *option = g_strconcat("--scope=", function, NULL);
-    struct run *run = START(ARGS(FIXTURE("calls"), mode, twin), ARGS(option));
+    struct run *run = START(ARGS(build, mode, twin), ARGS(option));
     run_await(run, "resting");
     kill(run->pid, SIGTERM);
     return run_finish(run);
+}
+
+static struct run *check_at_rest(const char *mode, const char *function, const char *twin)
+{
+    return check_build(FIXTURE("calls"), mode, function, twin);
 }
 
 START_TEST(a_thread_outlives_a_call_that_has_returned)
@@ -63,6 +69,23 @@ START_TEST(a_call_that_is_too_large_to_copy_is_no_pass)
     run = check_at_rest("huge-buffer", "huge_buffer", "leak");
     expect_text(run, "--scope cannot see the outer calls");
     expect_no_text(run, "--scope was not checked");
+}
+END_TEST
+
+START_TEST(a_call_that_may_be_inlined_unseen_is_no_pass)
+{
+    const char *build = FIXTURE("calls-RELEASE");
+    expect_text(check_build(build, "inlined", "handle_inline", "leak"), "by an inlined call");
+    expect_counts(check_build(build, "direct", "handle_request", "leak"), .outlived = 1);
+    expect_no_text(check_build(build, "direct", "handle_request", "clean"), "--scope");
+    expect_no_text(check_build(build, "direct", "load_and_unload", "leak"), "--scope");
+}
+END_TEST
+
+START_TEST(a_call_that_cannot_be_unwound_is_no_pass)
+{
+    expect_text(check_build(FIXTURE("calls-NO_TABLES"), "direct", "start_helper", "leak"),
+                "--scope was not checked");
 }
 END_TEST
 
@@ -124,6 +147,8 @@ void add_tests(TCase *tests)
     ADD_ROWS(tests, a_call_that_is_still_under_way_keeps_its_threads, modes);
     tcase_add_test(tests, a_call_must_join_a_thread_that_has_finished);
     tcase_add_test(tests, a_call_that_is_too_large_to_copy_is_no_pass);
+    tcase_add_test(tests, a_call_that_may_be_inlined_unseen_is_no_pass);
+    tcase_add_test(tests, a_call_that_cannot_be_unwound_is_no_pass);
     add_both_ways(tests, the_function_is_named_at_exit, 0, "");
     add_both_ways(tests, a_name_that_matches_nothing_is_an_error, 0, "");
     add_both_ways(tests, the_name_may_be_in_a_library_that_comes_and_goes, 0, "");
