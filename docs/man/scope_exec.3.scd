@@ -68,7 +68,8 @@ them have.
 
 If the program exits and leaves processes running, they get the grace period to
 finish. Then they are ended in the same way, and a status of 0 becomes
-*SCOPE_EFAILED*, since their work is lost.
+*SCOPE_EFAILED*, since their work is lost. Any other status stands, even if the task
+is cancelled meanwhile.
 
 Unless _process_ is NULL, it gets the task's handle, the process id and this
 side of each pipe. They last until _s_ returns, which closes the pipes. After a

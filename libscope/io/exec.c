@@ -198,7 +198,8 @@ static int run_child(struct scope *s, void *arg)
     /* What it has left may still be passing on its output, as `exec > >(tee log)` does. */
     bool exited = !code && status.si_code == CLD_EXITED;
     bool forced = outlast_descendants(child, exited ? end_of_grace(child) : 0);
-    cancelled |= forced && scope_cancelled();
+    /* A failure that came before the cancellation stands. */
+    cancelled |= exited && !status.si_status && forced && scope_cancelled();
     if (code)
         return scope_fail(code,
                           "the status of %s is lost: SIGCHLD is ignored, or other code reaped it",

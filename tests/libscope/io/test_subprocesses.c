@@ -357,6 +357,22 @@ START_TEST(the_wait_for_what_a_process_leaves_running_is_cancellable)
     ck_assert_int_eq(code, SCOPE_ETIMEDOUT);
 }
 
+START_TEST(a_failure_stands_when_the_wait_for_what_it_left_running_is_cancelled)
+{
+    int code;
+    SCOPE_BLOCK (s, &code, NULL) {
+        struct scope_process *process;
+        scope_exec(s, &process, SHELL("sleep 1000 & exit 3"), SCOPE_EXEC(.grace = SCOPE_FOREVER));
+        while (kill(process->pid, 0) == 0)
+            usleep(1000);
+        if (_i)
+            scope_task_cancel(process->task, NULL);
+        else
+            scope_set_deadline(s, scope_now());
+    }
+    ck_assert_int_eq(code, SCOPE_EXITED(3));
+}
+
 START_TEST(a_process_does_not_start_without_a_slot)
 {
     int code;
@@ -467,6 +483,8 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, what_a_process_leaves_running_may_finish_its_work, 0, 2);
     tcase_add_loop_test(tests, a_process_that_hands_its_work_on_is_waited_for, 0, 4);
     tcase_add_test(tests, the_wait_for_what_a_process_leaves_running_is_cancellable);
+    tcase_add_loop_test(tests, a_failure_stands_when_the_wait_for_what_it_left_running_is_cancelled,
+                        0, 2);
     tcase_add_test(tests, a_process_does_not_start_without_a_slot);
     tcase_add_test(tests, capture_feeds_and_collects_more_than_a_pipe_holds);
     tcase_add_test(tests, a_cancelled_capture_collects_what_the_program_writes_as_it_stops);
