@@ -72,10 +72,18 @@ any call that fails on the way, such as one in a destructor, replaces that list.
 	outlives them.
 
 	If an exception is leaving already, the destructor cannot throw another. It then
-	cancels the tasks, and their errors go where *scope_nest*(3) would send them. So
-	prefer *run*() if the code in the group itself waits. In a group, a task's failure or
-	the group's timeout makes that wait throw a cancellation, and you would catch
-	that in place of the real error.
+	cancels the tasks. In two cases that exception stands for the group's error, so
+	catching it handles the error:
+
+	- It is a task's failure, which a future's _get_() threw. Under *SCOPE_SUPERVISE*
+	  it must be the only one.
+	- It is the cancellation that a wait in the group threw when a task failed or the
+	  group timed out. Outside the group, that *scoped::error* has the real error's
+	  code and message. A task's exception gets its own type back at the next join,
+	  or from *exception_of*(). To catch it by that type at once, use *run*().
+
+	Otherwise the group's error goes where *scope_nest*(3) would send it. So it does if
+	a call fails on the way out, such as one in a destructor.
 
 *options*()
 	Has the setters _name_, _timeout_, _deadline_, _max_concurrency_, _policy_,

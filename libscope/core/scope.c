@@ -208,10 +208,28 @@ static bool hides_error(const struct scope *s, int code, int known)
 }
 
 /*
- * Closes a scope whose result may never be read. `known` is the error that the program itself put
- * there, or 0. Any other is passed up, except the cancellation that leaving early causes.
+ * An exception is leaving a C++ group, whose result is the last error. `thrown` was the last error
+ * inside it. Returns whether the exception carries that result, after making it do so if possible.
  */
-__attribute__((cold)) static int abandon_scope(struct scope *s, int known)
+static bool exception_carries_result(const struct scope *s, const struct scope_error *thrown)
+{
+    const struct scope_error *result = scope_last_error();
+    if (thrown == result || scope__error_supersede(thrown, result))
+        return true;
+    /* A supervisor's failures are independent, so none stands for the rest. */
+    const struct scope_error *all =
+        s->policy == SCOPE_SUPERVISE ? NULL : scope__error_led_by(result, thrown);
+    if (all)
+        scope__fail_with((struct outcome){all->code, all});
+    return all;
+}
+
+/*
+ * Closes a scope whose result may never be read. `known` is the error that the program itself put
+ * there, or 0. Any other is passed up, except the cancellation that leaving early causes, and what
+ * the exception of a group that is `throwing` carries.
+ */
+__attribute__((cold)) static int abandon_scope(struct scope *s, int known, bool throwing)
 {
     int errno_inside = errno;
     struct last_error inside = s->body.context.last;
@@ -225,9 +243,11 @@ __attribute__((cold)) static int abandon_scope(struct scope *s, int known)
         errno = errno_inside;
         return code;
     }
-    scope_error_release(inside.outcome.error);
-    if (code && !is_inherited(s) && hides_error(s, code, known))
+    const struct scope_error *thrown = throwing ? inside.outcome.error : NULL;
+    if (code && !is_inherited(s) && hides_error(s, code, known) &&
+        !(thrown && exception_carries_result(s, thrown)))
         scope__run_pass_up_failure(code);
+    scope_error_release(inside.outcome.error);
     return code;
 }
 
@@ -240,7 +260,7 @@ static inline __attribute__((always_inline)) void close_if_unwinding(struct scop
     if (current_task() != &s->body)
         scope__die(EXITED_IN_BLOCK);
     s->body.context.recover = NULL;
-    abandon_scope(s, scope_fail(SCOPE_EPANIC, "scope: the body was unwound"));
+    abandon_scope(s, scope_fail(SCOPE_EPANIC, "scope: the body was unwound"), false);
 }
 
 int scope_run_(const char *site, scope_fn *body, void *arg, const struct scope_options *options)
@@ -297,22 +317,31 @@ struct scope_block *scope_block_open_(struct scope_block *block, int *result,
     return block->scope ? block : NULL;
 }
 
-void scope_block_close_(struct scope_block *block)
+__attribute__((cold)) static void leave_block_early(struct scope_block *block, bool throwing)
 {
     struct scope *s = block->scope;
-    if (!s)
-        return;
-    if (likely(block->completed)) {
-        *block->result = close_scope(s, *block->result);
-        return;
-    }
     /* Leaving with SCOPE_ESHUTDOWN counts as success further up, so the tasks keep their grace. */
     bool shut_down = s->body.context.last.met_shutdown && scope_shutting_down();
     if (!*block->result && !shut_down)
         scope_cancel(s, "scope: its block was left early");
-    *block->result = abandon_scope(s, *block->result);
+    *block->result = abandon_scope(s, *block->result, throwing);
     if (shut_down && current_context())
         current_context()->last.met_shutdown = true; /* it may leave the next block too */
+}
+
+void scope_block_close_(struct scope_block *block)
+{
+    if (!block->scope)
+        return;
+    if (likely(block->completed))
+        *block->result = close_scope(block->scope, *block->result);
+    else
+        leave_block_early(block, false);
+}
+
+void scope_block_unwind_(struct scope_block *block)
+{
+    leave_block_early(block, true);
 }
 
 int scope_call_begin_(struct scope_call_ *call, int64_t timeout, bool shield, const char *site)

@@ -59,6 +59,7 @@ const struct scope_error *scope__error_new(const struct scope_error *model)
     atomic_init(&made->references, 1);
     atomic_init(&made->recorded, false);
     made->payload = NULL;
+    atomic_init(&made->successor, NULL);
     return &made->error;
 }
 
@@ -102,11 +103,55 @@ void scope_error_release(const struct scope_error *error)
         announce_acquire(counted);
         for (size_t i = 0; i < error->count; i++)
             scope_error_release(error->errors[i]);
+        scope_error_release(load_relaxed(&counted->successor));
         error = error->cause;
         if (counted->payload)
             counted->destroy_payload(counted->payload);
         free(counted);
     }
+}
+
+bool scope__error_supersede(const struct scope_error *cancellation,
+                            const struct scope_error *successor)
+{
+    struct counted_error *counted = (struct counted_error *)cancellation;
+    if (cancellation->code != SCOPE_ECANCELED || load_relaxed(&counted->recorded) ||
+        load_relaxed(&counted->references) < 2 || !(successor = scope_error_keep(successor)))
+        return false;
+    if (atomic_compare_exchange_strong(&counted->successor, &(const struct scope_error *){NULL},
+                                       successor))
+        return true;
+    scope_error_release(successor);
+    return false;
+}
+
+const struct scope_error *scope_error_current_(const struct scope_error *error)
+{
+    const struct scope_error *successor =
+        error ? atomic_load(&((struct counted_error *)error)->successor) : NULL;
+    return successor ? scope_error_current_(successor) : error;
+}
+
+const struct scope_error *scope__error_led_by(const struct scope_error *all,
+                                              const struct scope_error *member)
+{
+    size_t index = 0;
+    while (index < all->count && all->errors[index] != member)
+        index++;
+    if (index == all->count)
+        return NULL;
+    struct scope_error model = *member;
+    model.cause = NULL;
+    model.errors = all->errors;
+    model.count = all->count;
+    model.dropped = all->dropped;
+    const struct scope_error *copy = scope__error_new(&model);
+    if (copy) {
+        const struct scope_error **members = (const struct scope_error **)copy->errors;
+        memmove(members + 1, members, index * sizeof(void *));
+        members[0] = member;
+    }
+    return copy;
 }
 
 int scope_fail_carrying_(int code, const char *message, void *payload, scope_cleanup_fn *destroy)

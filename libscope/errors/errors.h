@@ -23,6 +23,7 @@ struct counted_error {
     atomic_bool recorded;     /* by some scope, as one of its failures */
     void *payload;            /* scope.hpp's exception, or NULL */
     scope_cleanup_fn *destroy_payload;
+    _Atomic(const struct scope_error *) successor; /* see scope__error_supersede() */
 };
 
 /* What errors made outside a task, or through a function pointer, have for a site. */
@@ -66,6 +67,16 @@ static inline bool error_mark_recorded(const struct scope_error *error)
     store_relaxed(&counted->recorded, true);
     return false;
 }
+
+/*
+ * If a scoped::error holds `cancellation` as well as the caller does, makes it show `successor`
+ * from now on. Returns whether it did.
+ */
+bool scope__error_supersede(const struct scope_error *cancellation,
+                            const struct scope_error *successor);
+/* A copy of `all` that lists `member` first. NULL if that is no member, or memory has run out. */
+const struct scope_error *scope__error_led_by(const struct scope_error *all,
+                                              const struct scope_error *member);
 
 /* Shows an outcome without allocating, in `spare` if it has no description. */
 const struct scope_error *scope__outcome_show(struct outcome outcome, struct scope_error *spare);

@@ -52,27 +52,30 @@ class error final : public std::exception
         : code_(code),
           details_(scope_error_keep(detail::last_error_with(code)), scope_error_release)
     {
+        /* A bare code has been copied. A group finds this exception through the last error. */
+        if (cancelled() && details_ && details_.get() != scope_last_error())
+            scope_fail_again_(details_.get());
     }
     int code() const noexcept
     {
-        return code_;
+        return details_ ? details()->code : code_;
     }
     bool cancelled() const noexcept
     {
-        return code_ == SCOPE_ECANCELED;
+        return code() == SCOPE_ECANCELED;
     }
     bool timed_out() const noexcept
     {
-        return code_ == SCOPE_ETIMEDOUT;
+        return code() == SCOPE_ETIMEDOUT;
     }
     /* Its task, site, cause and members. NULL if it has none, or memory has run out. */
     const scope_error *details() const noexcept
     {
-        return details_.get();
+        return scope_error_current_(details_.get());
     }
     const char *what() const noexcept override
     {
-        return details_ ? details_->message : scope_strerror(code_);
+        return details_ ? details()->message : scope_strerror(code_);
     }
 
   private:
@@ -205,7 +208,8 @@ inline int fail_with_current()
     if (!thrown)
         throw; /* pthread_exit() is unwinding the thread */
     /* It may stand for a join's whole error, which has the other failures and the first site. */
-    if (const scope_error *last = scope_last_error(); exception_of(last) == thrown)
+    const scope_error *last = scope_last_error();
+    if (exception_of(last) == thrown)
         return scope_fail_again_(last);
     auto carry = [&](int code, const char *message) {
         auto *payload = new (std::nothrow) std::exception_ptr(thrown);
@@ -215,6 +219,8 @@ inline int fail_with_current()
     try {
         throw;
     } catch (const error &failure) {
+        if (last && last->count && last->errors[0] == failure.details())
+            return scope_fail_again_(last);
         return failure.details() ? scope_fail_again_(failure.details()) : failure.code();
     } catch (const std::exception &failure) {
         return carry(SCOPE_EFAILED, failure.what());
@@ -559,7 +565,8 @@ class spawner
 /*
  * A scope that lasts as long as this object, which must be a local. Its end waits for the tasks,
  * and throws the first real error. If an exception is leaving already, it cancels them first, and
- * their errors go where scope_nest() would send them. Declare what tasks refer to before it.
+ * an error that the exception cannot carry goes where scope_nest() would send it. Declare what
+ * tasks refer to before it.
  */
 class group : public spawner
 {
@@ -577,9 +584,12 @@ class group : public spawner
     ~group() noexcept(false) /* NOLINT(bugprone-exception-escape) */
     {
         block_.completed = std::uncaught_exceptions() == unwinding_;
-        scope_block_close_(&block_);
-        if (block_.completed)
+        if (block_.completed) {
+            scope_block_close_(&block_);
             check(result_);
+        } else {
+            scope_block_unwind_(&block_);
+        }
     }
 
   private:

@@ -89,6 +89,13 @@ int scope_fail_carrying_(int code, const char *message, void *payload, scope_cle
 void *scope_error_payload_(const struct scope_error *error);
 int scope_fail_again_(const struct scope_error *error);
 
+/*
+ * Also for scope.hpp: closes a group that an exception is leaving. If that is a cancellation which
+ * hides the group's result, scope_error_current_() of its details gives the result from then on.
+ */
+void scope_block_unwind_(struct scope_block *block);
+const struct scope_error *scope_error_current_(const struct scope_error *error);
+
 /* Also for scope.hpp: an adopted handle outlives its scope, and lasts until it is dropped. */
 void scope_task_adopt_(struct scope_task *task);
 void scope_task_drop_(struct scope_task *task);

@@ -151,6 +151,84 @@ START_TEST(an_exception_that_leaves_a_group_cancels_and_joins_it)
     });
 }
 
+/* Two futures fail, in order, and the code in the group waits for the later one. */
+template <typename F> static void await_second_failure(F give_up)
+{
+    scoped::group tasks(scoped::options().policy(SCOPE_AGGREGATE));
+    auto second = tasks.async([=] {
+        scope_sleep(SCOPE_FOREVER);
+        give_up(2);
+    });
+    tasks.go([=] { give_up(1); });
+    second.get();
+}
+
+static void fail_with_own(int detail)
+{
+    throw own_failure{detail};
+}
+
+static void fail_with_code(int code)
+{
+    scoped::check(scope_fail(code, "no luck"));
+}
+
+static void wait_beside_a_failure()
+{
+    scoped::group tasks;
+    tasks.go([] { throw std::runtime_error("no luck"); });
+    scoped::group inner;
+    inner.go([] { scoped::sleep(scoped::forever); });
+    scoped::sleep(scoped::forever);
+}
+
+START_TEST(an_exception_that_is_caught_outside_a_group_does_not_fail_the_scope_around_it)
+{
+    scoped::run([] {
+        auto awaited = thrown_by<own_failure>([] {
+            scoped::group tasks(scoped::options().policy(SCOPE_SUPERVISE));
+            tasks.async([] { fail_with_own(7); }).get();
+        });
+        ck_assert_int_eq(awaited.detail, 7);
+        auto late = thrown_by<scoped::error>([] {
+            scoped::group tasks(scoped::options().timeout(1ms));
+            scoped::sleep(scoped::forever);
+        });
+        ck_assert(late.timed_out() && !late.cancelled());
+        ck_assert_str_eq(thrown_by<scoped::error>(wait_beside_a_failure).what(), "no luck");
+        ck_assert_int_eq(thrown_by<own_failure>([] { await_second_failure(fail_with_own); }).detail,
+                         2);
+        ck_assert_uint_eq(scope_last_error()->count, 2);
+    });
+}
+
+START_TEST(an_exception_that_leaves_a_group_carries_all_its_failures_further)
+{
+    thrown_by<std::runtime_error>([] { scoped::run(wait_beside_a_failure); });
+    thrown_by<own_failure>([] { scoped::run([] { await_second_failure(fail_with_own); }); });
+    ck_assert_uint_eq(scope_last_error()->count, 2);
+    thrown_by<scoped::error>([] { scoped::run([] { await_second_failure(fail_with_code); }); });
+    ck_assert(scope_error_find(scope_last_error(), 1) && scope_error_find(scope_last_error(), 2));
+}
+
+START_TEST(a_group_s_failure_that_the_exception_does_not_carry_is_passed_up)
+{
+    auto throw_another = [&] {
+        scoped::group tasks(
+            scoped::options().policy(_i ? SCOPE_SUPERVISE : SCOPE_FAIL_FAST).max_concurrency(1));
+        tasks.go([] { fail_with_own(1); });
+        if (_i)
+            tasks.async([] { throw std::logic_error("awaited"); }).get();
+        try {
+            scoped::sleep(scoped::forever);
+        } catch (const scoped::error &) {
+            throw std::logic_error("unrelated");
+        }
+    };
+    thrown_by<own_failure>(
+        [&] { scoped::run([&] { thrown_by<std::logic_error>(throw_another); }); });
+}
+
 START_TEST(a_future_moves_its_value_or_throws_and_an_unread_one_is_destroyed)
 {
     thrown_by<own_failure>([] {
@@ -346,6 +424,11 @@ void add_tests(TCase *tests)
         tests, an_awaited_exception_is_listed_once_and_a_new_one_is_not_taken_for_it, 0, 2);
     tcase_add_test(tests, a_c_caller_sees_an_exception_s_message_and_site);
     tcase_add_test(tests, an_exception_that_leaves_a_group_cancels_and_joins_it);
+    tcase_add_test(tests,
+                   an_exception_that_is_caught_outside_a_group_does_not_fail_the_scope_around_it);
+    tcase_add_test(tests, an_exception_that_leaves_a_group_carries_all_its_failures_further);
+    tcase_add_loop_test(tests, a_group_s_failure_that_the_exception_does_not_carry_is_passed_up, 0,
+                        2);
     tcase_add_test(tests, a_group_that_a_shutdown_unwinds_leaves_its_tasks_their_grace);
     tcase_add_loop_test(
         tests, a_shutdown_passes_through_a_timeout_and_through_a_scope_that_owes_a_value, 0, 3);
