@@ -78,11 +78,10 @@ three ways: *scope_shutting_down*() is true,
 *SCOPE_ESHUTDOWN*. A body or task that returns this code during a shutdown has
 succeeded, unless it is a future's, which would have no value.
 
-Leaving a *SCOPE_BLOCK* or a C++ *group* early normally cancels its tasks. Once a
-call in it has failed with *SCOPE_ESHUTDOWN*, it only waits for them, so that they
-keep their grace, until *scope_error_clear*(3) forgets that failure.
-*SCOPE_ON_SHUTDOWN* and *scope_shutting_down*() are no failures. After those, leave
-a block with *break*, since even *return SCOPE_ESHUTDOWN* cancels its tasks.
+Leaving a *SCOPE_BLOCK* or a C++ *group* early normally cancels its tasks. Once the
+code in it has noticed a shutdown, in any of the three ways, leaving only waits for
+them, so that they keep their grace. To stop them at once, call *scope_cancel*(3)
+first. *scope_error_clear*(3) forgets that the shutdown was noticed.
 
 # SEE ALSO
 

@@ -197,15 +197,27 @@ void scope_shutdown(struct scope *s, int64_t grace)
     unlock_and_notify(&fired, sooner);
 }
 
-bool scope_shutting_down(void)
+const struct scope *scope__shutdown_around_caller(void)
 {
     for (struct scope *s = scope_around_caller(); s; s = scope_above(s)) {
         if (atomic_load(&s->shutting_down)) {
             announce_acquire(&s->shutting_down);
-            return true;
+            return s;
         }
     }
-    return false;
+    return NULL;
+}
+
+/* Notes the answer for leave_block_early(), in each body that the caller is in. */
+bool scope_shutting_down(void)
+{
+    const struct scope *s = scope__shutdown_around_caller();
+    for (struct task *task = current_task(); s && task->kind == TASK_BODY; task = task->outer) {
+        task->context.last.met_shutdown = true;
+        if (task->scope == s)
+            break;
+    }
+    return s;
 }
 
 void scope__alarm_clear(struct scope *s)

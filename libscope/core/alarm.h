@@ -24,6 +24,8 @@ extern struct alarms scope__alarms;
 /* Watches the deadline and the interrupt that the options give, if any. Sets the last error. */
 int scope__alarm_set(struct scope *s, const struct scope_options *options);
 void scope__alarm_clear(struct scope *s);
+/* The nearest scope that is shutting down, or NULL. The caller has not thereby noticed that. */
+const struct scope *scope__shutdown_around_caller(void);
 
 /* Cancels the scopes that are due. */
 void scope__alarms_fire(void);

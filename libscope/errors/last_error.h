@@ -9,7 +9,7 @@ struct last_error {
     struct outcome outcome;
     int errno_after;   /* see scope__fail_with() */
     bool handled;      /* a supervisor's handler has had it */
-    bool met_shutdown; /* SCOPE_ESHUTDOWN has been set since the last scope_error_clear() */
+    bool met_shutdown; /* a shutdown has been noticed since the last scope_error_clear() */
 };
 
 /* The start of each running task, and what a thread's `context` points to. */

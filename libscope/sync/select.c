@@ -67,7 +67,7 @@ static bool is_ready(const struct selection *selection, int index)
     case SCOPE_FD_:
         return poll_case(selection, index) != EAGAIN;
     case SCOPE_SHUTDOWN_:
-        return scope_shutting_down();
+        return scope__shutdown_around_caller();
     default:
         return false;
     }
@@ -84,6 +84,8 @@ static inline int try_case(const struct selection *selection, int index)
     }
     if (each->kind_ == SCOPE_FD_)
         return poll_case(selection, index);
+    if (each->kind_ == SCOPE_SHUTDOWN_)
+        return scope_shutting_down() ? 0 : EAGAIN;
     return is_ready(selection, index) ? 0 : EAGAIN;
 }
 

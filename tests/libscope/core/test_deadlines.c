@@ -114,11 +114,25 @@ enum way_out {
     WRAPPED_ERRNO,
     INNER_FAILURE,
     CLEARED,
+    POLLED,
+    SELECTED,
+    SELECTED_WITHIN,
+    UNNOTICED,
     WAYS_OUT
 };
 
 static int meet_shutdown(enum way_out way)
 {
+    int chosen;
+    if (way == POLLED)
+        return scope_shutting_down() ? SCOPE_ESHUTDOWN : EDOM;
+    if (way == SELECTED)
+        return scope_select(&chosen, 0, SCOPE_ON_SHUTDOWN) ?: SCOPE_ESHUTDOWN;
+    if (way == SELECTED_WITHIN)
+        return scope_within(FAR_OFF, scope_select(&chosen, 0, SCOPE_ON_SHUTDOWN))
+                   ?: SCOPE_ESHUTDOWN;
+    if (way == UNNOTICED)
+        return 0;
     int code = scope_accept(-1, &(int){0});
     if (way == FAILED_CALL)
         scope_write(-1, "bye", 3);
@@ -148,14 +162,19 @@ static int finish_soon(struct scope *s, void *finished)
     return scope_sleep(SCOPE_MS(20)) ?: count_task(s, finished);
 }
 
+static bool keeps_grace(enum way_out way)
+{
+    return way != CLEARED && way != UNNOTICED;
+}
+
 static int leave_block(enum way_out way, atomic_int *finished, atomic_int *failures)
 {
     int code;
     SCOPE_BLOCK (
         s, &code,
         SCOPE_OPTIONS(SUPERVISE, .on_failure = count_failure, .on_failure_arg = failures)) {
-        scope_go(s, way == CLEARED ? sleep_until_cancelled : finish_soon,
-                 way == CLEARED ? NULL : finished);
+        scope_go(s, keeps_grace(way) ? finish_soon : sleep_until_cancelled,
+                 keeps_grace(way) ? finished : NULL);
         return way == INNER_FAILURE ? leave_failed_block() : meet_shutdown(way);
     }
     return code;
@@ -170,7 +189,7 @@ START_TEST(a_block_that_a_shutdown_ends_keeps_its_grace_whatever_fails_on_the_wa
         code = leave_block(_i, &finished, &failures);
     }
     ck_assert_int_eq(code, 0);
-    ck_assert_int_eq(finished, _i != CLEARED);
+    ck_assert_int_eq(finished, keeps_grace(_i));
     ck_assert_int_eq(failures, _i == INNER_FAILURE);
 }
 
