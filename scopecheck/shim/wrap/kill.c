@@ -140,12 +140,45 @@ static uintptr_t find_doomed(pid_t pid, int number)
     return reception.taken && !reception.awaited ? ledger : 0;
 }
 
+/* The first thread that has not exited speaks for all. */
+static bool note_state(pid_t tid, void *state)
+{
+    return proc_thread_signals(tid, &(uint64_t){0}, state) && *(char *)state != 'Z';
+}
+
+/* A stop that was sent first can take effect later, and the sender may be the one to undo it. */
+static bool is_stopped(pid_t pid)
+{
+    char state = '?';
+    proc_visit_threads(pid, note_state, &state);
+    return state == 'T';
+}
+
+/* The program can install a handler without the shim's knowledge, as through ctypes. That shows
+ * once the signal is taken, since the shim's own is for one use, except with SIGPIPE. */
+static bool was_handled_by_program(pid_t pid, int number)
+{
+    static const char pending_key[] = "\nShdPnd:\t", caught_key[] = "\nSigCgt:\t";
+    char status[1536];
+    if (number == SIGPIPE || !proc_read(pid, "status", status, sizeof status))
+        return false;
+    const char *pending = strstr(status, pending_key), *caught = strstr(status, caught_key);
+    if (!pending || !caught || !strchr(caught + 1, '\n'))
+        return false;
+    pending += strlen(pending_key);
+    caught += strlen(caught_key);
+    return read_digits(&caught, 16) & ~read_digits(&pending, 16) & interrupt_bit(number);
+}
+
 static void await_end(pid_t pid, uintptr_t ledger, int number)
 {
     KEEP_ERRNO;
     uint64_t bit = interrupt_bit(number);
-    for (int naps = 0; naps < MOST_NAPS && caught_by_shim(pid, ledger) & bit; naps++)
+    for (int naps = 0; naps < MOST_NAPS && caught_by_shim(pid, ledger) & bit; naps++) {
+        if (is_stopped(pid) || was_handled_by_program(pid, number))
+            return;
         kernel(SYS_nanosleep, &(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
+    }
 }
 
 static int send_and_await(const struct sending *sending)

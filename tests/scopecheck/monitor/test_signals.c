@@ -151,9 +151,17 @@ START_TEST(a_child_that_is_sent_a_fatal_signal_does_not_run_on)
 }
 END_TEST
 
-START_TEST(nobody_waits_for_a_signal_that_is_ignored)
+static const struct {
+    const char *name, *mode;
+} survivors[] = {
+    {"ignored", "interrupt-child-in-system"},
+    {"stopped", "stop-and-end-child"},
+    {"handled past the shim", "signal-child-with-hidden-handler"},
+};
+
+START_TEST(nobody_waits_for_a_process_that_is_not_ending)
 {
-    expect_clean(RUN(ARGS(SIGNALLED, "interrupt-child-in-system"), .way = WAY(_i)));
+    expect_clean(RUN(ARGS(SIGNALLED, survivors[ROW(_i)].mode), .way = WAY(_i)));
 }
 END_TEST
 
@@ -205,7 +213,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_writer_that_its_pipeline_ends_is_checked, 0, 2);
     add_both_ways(tests, a_broken_pipe_that_is_blocked_ends_nothing, 0, "");
     ADD_ROWS_BOTH_WAYS(tests, a_child_that_is_sent_a_fatal_signal_does_not_run_on, senders);
-    add_both_ways(tests, nobody_waits_for_a_signal_that_is_ignored, 0, "");
+    ADD_ROWS_BOTH_WAYS(tests, nobody_waits_for_a_process_that_is_not_ending, survivors);
     add_both_ways(tests, a_signal_for_sigwait_ends_nothing, 0, "");
     tcase_add_loop_test(tests, a_server_that_its_harness_ends_is_checked, 0, 2);
     tcase_add_test(tests, a_deadlock_of_one_thread_outlasts_its_fatal_signal);
