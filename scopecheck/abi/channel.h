@@ -81,6 +81,7 @@ enum message_kind {
     REQUEST_SIGNALS,      /* pass on the launcher's */
     REQUEST_DEATH_SIGNAL, /* argument: what the launcher's child has set with PR_SET_PDEATHSIG */
     REQUEST_SHUTDOWN,     /* an interpreter has begun to shut down, and will run no thread again */
+    REQUEST_PROGRAM,      /* which process is the launcher's child? */
 
     /* Requests whose reply carries a descriptor: a file with the text of the answer. */
     REQUEST_REGION,  /* argument: the struct ledger_region that is ending */
@@ -120,6 +121,8 @@ struct reply {
 
     /* With a text: how many findings fail the run; or that the text says why there was no check. */
     uint32_t leaked, unjoined, outlived, unchecked;
+
+    int32_t program; /* the launcher's child; 0 if that id means nothing to the sender */
 };
 
 /* A message or a reply, with room for one descriptor. */

@@ -177,6 +177,12 @@ static void list_unchecked(struct launcher *launcher, char *const *program)
         session_add(session, root, process_report_new(root->pid, program));
 }
 
+/* Any process of a container may reach its standard streams through /proc/1/fd. */
+static bool keeps_stream(int fd)
+{
+    return fd == STDERR_FILENO || (fd < STDERR_FILENO && getpid() == 1);
+}
+
 /* Whoever reads the program's output, or wants its lock, waits until every copy is closed. Our own
  * descriptors are those that close on exec. */
 static void let_go_of_inherited(const struct session *session,
@@ -186,7 +192,7 @@ static void let_go_of_inherited(const struct session *session,
     int null = open("/dev/null", O_RDWR | O_CLOEXEC);
     for (guint i = 0; descriptors && i < descriptors->len; i++) {
         int fd = g_array_index(descriptors, int, i);
-        if (fd != STDERR_FILENO && fcntl(fd, F_GETFD) == 0 && !needs_fd(session, fd))
+        if (!keeps_stream(fd) && fcntl(fd, F_GETFD) == 0 && !needs_fd(session, fd))
             dup2(null, fd);
     }
     close(null);

@@ -262,6 +262,11 @@ void requests_handle(struct session *session, struct call_in *call, exit_policy 
                                           .grace = (uint32_t)CLAMP(grace * 1000, 0, G_MAXINT)});
         return;
     }
+    if (message->kind == REQUEST_PROGRAM) {
+        bool shares_our_ids = message->pid == call->pid;
+        server_reply(call, (struct reply){.program = shares_our_ids ? session->root : 0});
+        return;
+    }
     if (!session_covers(session, call->pid)) {
         server_reply(call, (struct reply){.status = (int)message->argument});
         return;

@@ -39,6 +39,12 @@ pid_t stand_in_parent(pid_t parent)
     return adopter ?: parent;
 }
 
+pid_t stand_in_first_process(void)
+{
+    struct reply reply;
+    return client_launcher() == 1 && client_request(REQUEST_PROGRAM, 0, &reply) ? reply.program : 0;
+}
+
 pid_t stand_in_real_group(pid_t group)
 {
     KEEP_ERRNO;

@@ -18,6 +18,9 @@ void stand_in_note_parent_death_signal(int number);
  * to be 1. So once the launcher is an orphan, its child is told who has adopted it. */
 pid_t stand_in_parent(pid_t parent);
 
+/* The launcher's child if the launcher is process 1, and otherwise 0. */
+pid_t stand_in_first_process(void);
+
 /* A program that would have led its process group knows that group by its own id, but the launcher
  * leads it instead. Returns the real id of `group`. */
 pid_t stand_in_real_group(pid_t group);

@@ -198,6 +198,19 @@ static int send_and_await(const struct sending *sending)
     return result;
 }
 
+/* A launcher that is process 1 passes signals on, but keeps its user when the program changes to
+ * another. Process 1 cannot be killed or stopped from within its namespace. */
+static int send_by_id(struct sending sending)
+{
+    int result = send_and_await(&sending);
+    if (result == 0 || sending.pid != 1 || libc_is_foreign() || errno != EPERM)
+        return result;
+    sending.pid = stand_in_first_process();
+    if (sending.number == SIGKILL || sending.number == SIGSTOP)
+        sending.number = 0;
+    return sending.pid > 0 ? send_and_await(&sending) : result;
+}
+
 static int send_plain(const struct sending *sending)
 {
     return next()->kill(sending->pid, sending->number);
@@ -207,7 +220,7 @@ EXPORT int kill(pid_t pid, int number)
 {
     if (pid < -1 && pid != INT_MIN && !libc_is_foreign())
         pid = -stand_in_real_group(-pid);
-    return send_and_await(&(struct sending){pid, number, send_plain, NULL});
+    return send_by_id((struct sending){pid, number, send_plain, NULL});
 }
 
 static int send_queued(const struct sending *sending)
@@ -218,7 +231,7 @@ static int send_queued(const struct sending *sending)
 EXPORT int sigqueue(pid_t pid, int number, const union sigval value)
 {
     struct sending sending = {pid, number, send_queued, &value};
-    return (pid > 0 ? send_and_await : send_queued)(&sending);
+    return pid > 0 ? send_by_id(sending) : send_queued(&sending);
 }
 
 static int send_by_pidfd(const struct sending *sending)

@@ -189,12 +189,27 @@ static const struct {
                                    "grep -qx \"PPid:.$$\" /proc/$orphan/status && exit 7"},
     {"a descendant signals process 1", "trap 'exit 7' USR1; (kill -USR1 1)" UNTIL_SIGNALLED},
     {"the program signals process 1", "trap 'exit 7' USR1; kill -USR1 1" UNTIL_SIGNALLED},
+    /* The signal shows that the launcher is past its start, where it closes descriptors. */
+    {"process 1 has the standard streams",
+     "trap '[ /proc/1/fd/0 -ef /dev/stdin -a /proc/1/fd/1 -ef /dev/stdout ] && exit 7; exit 1' "
+     "USR1; kill -USR1 1" UNTIL_SIGNALLED},
 };
 
 START_TEST(as_the_first_process_of_a_container)
 {
     struct run *run = RUN(ARGS("unshare", "-Urpf", "--mount-proc", "--kill-child", SCOPECHECK,
                                "bash", "-c", entry_points[_i].script),
+                          .way = NATIVE);
+    expect_status(run, 7);
+}
+END_TEST
+
+START_TEST(process_1_can_be_signalled_after_a_change_of_user)
+{
+    const char *script =
+        "trap 'exit 7' USR1; (kill -KILL 1 && kill -USR1 1) || exit" UNTIL_SIGNALLED;
+    struct run *run = RUN(ARGS("unshare", "-pf", "--mount-proc", "--kill-child", SCOPECHECK,
+                               "setpriv", "--reuid=65534", "bash", "-c", script),
                           .way = NATIVE);
     expect_status(run, 7);
 }
@@ -213,6 +228,12 @@ void add_tests(TCase *tests)
     } else {
         add_skipped(tests, "pid_namespaces", "user namespaces");
     }
+    g_autofree char *other_user_loads_shim =
+        g_strdup_printf("unshare -pf --mount-proc setpriv --reuid=65534 test -r '%s'", SHIM);
+    if (command_works(other_user_loads_shim))
+        tcase_add_test(tests, process_1_can_be_signalled_after_a_change_of_user);
+    else
+        add_skipped(tests, "change_of_user", "root, and a build that others can read");
     tcase_add_test(tests, timeout_ends_a_stopped_program);
     tcase_add_test(tests, a_daemon_outlives_the_launcher);
     tcase_add_test(tests, two_thousand_processes);
