@@ -245,7 +245,8 @@ signal. Otherwise:
 	The program could not be run, or was not found.
 
 With *LD_PRELOAD* alone, descendants keep their own status unless
-*error-exitcode* is set. Their findings count in the first process's.
+*error-exitcode* is set. Their findings count in the first process's, and so does
+a failed check of one that has left threads.
 
 # EXAMPLES
 

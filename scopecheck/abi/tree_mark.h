@@ -17,6 +17,12 @@ static inline uint64_t tree_mark(pid_t first)
     return UINT64_C(0x5c0be) << 32 | (uint32_t)first;
 }
 
+/* A descendant has left threads that could not be checked. The mark of findings outranks it. */
+static inline uint64_t unchecked_mark(pid_t first)
+{
+    return UINT64_C(0x5c0bd) << 32 | (uint32_t)first;
+}
+
 /* The same way serves a process that starts a thread and can send its launcher no message. */
 static inline uint64_t cut_off_mark(pid_t sender)
 {

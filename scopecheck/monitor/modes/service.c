@@ -74,22 +74,31 @@ static pid_t first_of_tree(pid_t pid)
     return first;
 }
 
-static void mark_first_of_tree(pid_t descendant)
+static void mark_first_of_tree(pid_t descendant, bool findings)
 {
     pid_t first = first_of_tree(descendant);
     struct rlimit limit;
-    if (!first || prlimit(first, TREE_MARK_LIMIT, NULL, &limit) != 0)
+    if (!first || prlimit(first, TREE_MARK_LIMIT, NULL, &limit) != 0 ||
+        limit.rlim_cur == tree_mark(first))
         return;
-    limit.rlim_cur = tree_mark(first);
+    limit.rlim_cur = findings ? tree_mark(first) : unchecked_mark(first);
     prlimit(first, TREE_MARK_LIMIT, &limit, NULL);
 }
 
-/* What its descendants' findings add to the status of the first process. */
+/* What its descendants add to the status of the first process. */
 static int status_of_tree(const struct service *service)
 {
     struct rlimit limit;
-    if (prlimit(service->pid, TREE_MARK_LIMIT, NULL, &limit) != 0 ||
-        limit.rlim_cur != tree_mark(service->pid))
+    if (prlimit(service->pid, TREE_MARK_LIMIT, NULL, &limit) != 0)
+        return 0;
+    if (limit.rlim_cur == unchecked_mark(service->pid) &&
+        service->session->settings->trace_children) {
+        stream_message(service->text_fd,
+                       "a descendant of pid %d was not checked; its standard error says why",
+                       service->pid);
+        return STATUS_UNCHECKED;
+    }
+    if (limit.rlim_cur != tree_mark(service->pid))
         return 0;
     stream_message(service->text_fd, "a descendant of pid %d has reported findings", service->pid);
     return service->session->settings->error_exitcode;
@@ -102,8 +111,8 @@ static int decide_status(struct session *session, const struct message *message,
     int status =
         !service->descendant || has_something_to_say(service) ? session_finish(session) : 0;
     service->finished = true;
-    if (service->descendant && status && status == session->settings->error_exitcode)
-        mark_first_of_tree(service->pid);
+    if (service->descendant && status)
+        mark_first_of_tree(service->pid, status == session->settings->error_exitcode);
     else if (!service->descendant && !status)
         status = status_of_tree(service);
     bool ours = !service->descendant || session->settings->error_exitcode_set;
@@ -119,9 +128,9 @@ static void refuse(struct service *service, const struct call_in *call)
     }
     if (call->message.kind == REQUEST_EXIT)
         stream_message(service->text_fd, "not checked: %s", service->error->message);
-    server_reply(
-        call,
-        (struct reply){.status = status & 0xff || service->descendant ? status : STATUS_UNCHECKED});
+    bool stands = status & 0xff || service->descendant;
+    server_reply(call,
+                 (struct reply){.status = stands ? status : STATUS_UNCHECKED, .unchecked = true});
 }
 
 static void handle_call(struct call_in *call, void *data)

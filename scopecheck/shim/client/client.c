@@ -100,11 +100,12 @@ void client_note_missed_check(void)
     missed_check = true;
 }
 
-static bool descendant_had_findings(void)
+static bool descendant_left_mark(void)
 {
     struct rlimit limit;
     return kernel(SYS_prlimit64, 0, TREE_MARK_LIMIT, NULL, &limit) == 0 &&
-           limit.rlim_cur == tree_mark(scopecheck_ledger.pid);
+           (limit.rlim_cur == tree_mark(scopecheck_ledger.pid) ||
+            limit.rlim_cur == unchecked_mark(scopecheck_ledger.pid));
 }
 
 bool client_expects_exit(void)
@@ -112,7 +113,7 @@ bool client_expects_exit(void)
     if (missed_check || client_wants_modules())
         return true;
     return !has_launcher && (has_asked || (!scopecheck_ledger.generation &&
-                                           (environment_options() || descendant_had_findings())));
+                                           (environment_options() || descendant_left_mark())));
 }
 
 static struct message compose(enum message_kind kind, uint64_t argument, const char *text)

@@ -16,6 +16,10 @@ void lineage_note_sandbox(void);
 /* Whether an ancestor of this process has the shim. */
 bool is_preloaded_descendant(void);
 
+/* Has the first process fail, if this is a descendant: its own status may not say that it was not
+ * checked. The shim does this itself, since there may be no analyser. */
+void lineage_tell_unchecked(void);
+
 /* Whether a program that starts now, in this process or in a child, is a descendant and may be
  * unable to see that. */
 bool lineage_must_tell(bool in_child);

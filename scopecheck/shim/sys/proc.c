@@ -190,12 +190,11 @@ pid_t proc_parent(pid_t pid)
     return proc_read(pid, "stat", stat, sizeof stat) ? (pid_t)stat_field(stat, STAT_PARENT) : 0;
 }
 
-bool proc_ancestor_has_shim(void)
+pid_t proc_nearest_with_shim(pid_t pid)
 {
-    pid_t pid = (pid_t)kernel(SYS_getppid);
     while (pid > 0 && !proc_shim_address(pid))
         pid = proc_parent(pid);
-    return pid > 0;
+    return pid > 0 ? pid : 0;
 }
 
 pid_t proc_pid_behind(int pidfd)

@@ -43,8 +43,8 @@ uintptr_t proc_shim_address(pid_t pid);
 /* 0 if unknown. */
 pid_t proc_parent(pid_t pid);
 
-/* Whether the shim is known to be loaded in an ancestor of this process. */
-bool proc_ancestor_has_shim(void);
+/* Of a process and its ancestors, the first that is known to have the shim loaded; or 0. */
+pid_t proc_nearest_with_shim(pid_t pid);
 
 /* The process that one of our pidfds stands for; 0 if unknown. */
 pid_t proc_pid_behind(int pidfd);

@@ -53,6 +53,11 @@ static int status_when_unreachable(int status)
                                  "the analyser could not be started, or ended without an answer");
 }
 
+static bool threads_may_remain(void)
+{
+    return records_outstanding() || other_threads_remain() || unrecorded_threads_may_remain();
+}
+
 /* Returns only if there is nothing to check, or the ledger is not this process's. */
 static void check_at_exit(int status, bool flush)
 {
@@ -62,8 +67,7 @@ static void check_at_exit(int status, bool flush)
     interrupt_yield();
     if (self.record)
         __atomic_fetch_or(&self.record->thread.flags, LEDGER_EXITING, __ATOMIC_RELAXED);
-    if (!records_outstanding() && !client_expects_exit() && !other_threads_remain() &&
-        !unrecorded_threads_may_remain()) {
+    if (!client_expects_exit() && !threads_may_remain()) {
         client_notify(NOTICE_LEFT, 0, NULL);
         left = true;
         return;
@@ -82,6 +86,8 @@ static void check_at_exit(int status, bool flush)
     struct reply reply;
     bool answered = client_request_blocked(REQUEST_EXIT, (uint32_t)status, blocked, &reply);
     int ours = answered ? reply.status : status_when_unreachable(status);
+    if (!client_has_launcher() && (!answered || reply.unchecked) && threads_may_remain())
+        lineage_tell_unchecked();
     /* The program's own failure stands, whatever became of the check. The other threads are still
      * stopped, and may hold any lock. */
     next()->syscall(SYS_exit_group, status & 0xff ? status : ours);

@@ -36,6 +36,34 @@ START_TEST(an_unchecked_descendant_keeps_its_status)
         run_without_analyser(ARGS("sh", "-c", "\"$0\" clone; printf $?", program), "");
     expect_text(run, "not checked");
     expect_output(run, "0");
+    expect_status(run, 125);
+}
+END_TEST
+
+#define ELSEWHERE "(cd /; \"$0\" return 0 $1); echo its status is $? >&2"
+#define HERE "\"$0\" return 0 leak"
+
+/* The suppression file cannot be found from the descendant's folder. */
+static const struct {
+    const char *name, *script, *mode, *option;
+    int status;
+} strays[] = {
+    {"leak", ELSEWHERE, "leak", .status = 125},
+    {"no-thread-left", ELSEWHERE, "", .status = 0},
+    {"children-not-traced", ELSEWHERE, "leak", "--trace-children=no", .status = 0},
+    {"findings-before", HERE "; " ELSEWHERE, "leak", .status = 23},
+    {"findings-after", ELSEWHERE "; " HERE, "leak", .status = 23},
+};
+
+START_TEST(a_descendant_whose_check_fails_fails_the_first_process)
+{
+    write_file("local.supp", "thread:libvendor.so\n");
+    struct run *run = RUN(ARGS("sh", "-c", strays[_i].script, FIXTURE("exits"), strays[_i].mode),
+                          ARGS("--suppressions=local.supp", strays[_i].option), .way = PRELOAD);
+    expect_text(run, "its status is 0");
+    expect_status(run, strays[_i].status);
+    if (strays[_i].status == 125)
+        expect_text(run, "was not checked");
 }
 END_TEST
 
@@ -105,6 +133,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, an_unchecked_program_keeps_its_own_failure);
     tcase_add_test(tests, a_join_finds_the_latest_thread_with_its_handle);
     tcase_add_test(tests, an_unchecked_descendant_keeps_its_status);
+    ADD_ROWS(tests, a_descendant_whose_check_fails_fails_the_first_process, strays);
     for (int i = 0; i < (int)G_N_ELEMENTS(hideouts); i++) {
         g_autofree char *probe = g_strconcat(hideouts[i].command, " true", NULL);
         if (command_works(probe))
