@@ -243,10 +243,13 @@ __attribute__((cold)) static int abandon_scope(struct scope *s, int known, bool 
         errno = errno_inside;
         return code;
     }
-    const struct scope_error *thrown = throwing ? inside.outcome.error : NULL;
-    if (code && !is_inherited(s) && hides_error(s, code, known) &&
-        !(thrown && exception_carries_result(s, thrown)))
-        scope__run_pass_up_failure(code);
+    const struct scope_error *thrown = throwing && inside.thrown ? inside.outcome.error : NULL;
+    if (code && !is_inherited(s) && hides_error(s, code, known)) {
+        if (thrown && exception_carries_result(s, thrown))
+            scope_error_thrown_(); /* it may leave the next group too */
+        else
+            scope__run_pass_up_failure(code);
+    }
     scope_error_release(inside.outcome.error);
     return code;
 }

@@ -56,6 +56,12 @@ void scope_error_clear(void)
     *last = (struct last_error){0};
 }
 
+void scope_error_thrown_(void)
+{
+    if (scope__this_thread)
+        last_error(scope__this_thread)->thrown = true;
+}
+
 void scope__last_error_restore(struct last_error last)
 {
     last.met_shutdown |= last_error(scope__this_thread)->met_shutdown;

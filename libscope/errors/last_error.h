@@ -4,11 +4,12 @@
 #include "errors/errors.h"
 #include "sched/sched.h"
 
-/* What scope_last_error() shows. The next two fields count only while `outcome` is a failure. */
+/* What scope_last_error() shows. The next three fields count only while `outcome` is a failure. */
 struct last_error {
     struct outcome outcome;
     int errno_after;   /* see scope__fail_with() */
     bool handled;      /* a supervisor's handler has had it */
+    bool thrown;       /* an exception stands for it */
     bool met_shutdown; /* a shutdown has been noticed since the last scope_error_clear() */
 };
 

@@ -55,6 +55,8 @@ class error final : public std::exception
         /* A bare code has been copied. A group finds this exception through the last error. */
         if (cancelled() && details_ && details_.get() != scope_last_error())
             scope_fail_again_(details_.get());
+        if (details_)
+            scope_error_thrown_();
     }
     int code() const noexcept
     {
@@ -95,8 +97,10 @@ inline void check(int code)
 {
     if (__builtin_expect(!code, 1))
         return;
-    if (std::exception_ptr thrown = exception_of(detail::last_error_with(code)))
+    if (std::exception_ptr thrown = exception_of(detail::last_error_with(code))) {
+        scope_error_thrown_();
         std::rethrow_exception(thrown);
+    }
     throw error(code);
 }
 

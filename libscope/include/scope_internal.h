@@ -95,6 +95,8 @@ int scope_fail_again_(const struct scope_error *error);
  */
 void scope_block_unwind_(struct scope_block *block);
 const struct scope_error *scope_error_current_(const struct scope_error *error);
+/* Says that an exception stands for the last error, unlike one that was only passed up. */
+void scope_error_thrown_(void);
 
 /* Also for scope.hpp: an adopted handle outlives its scope, and lasts until it is dropped. */
 void scope_task_adopt_(struct scope_task *task);

@@ -229,6 +229,37 @@ START_TEST(a_group_s_failure_that_the_exception_does_not_carry_is_passed_up)
         [&] { scoped::run([&] { thrown_by<std::logic_error>(throw_another); }); });
 }
 
+START_TEST(a_failure_that_was_passed_up_to_a_group_is_passed_up_again)
+{
+    auto serve = [&](scoped::spawner server) {
+        scoped::group outer;
+        if (_i == 0) {
+            scope_nest([](struct scope *, void *) { return EIO; }, nullptr, nullptr);
+            throw own_failure{};
+        }
+        scoped::group middle, inner;
+        server.shutdown(scoped::forever);
+        inner.go([] { fail_with_code(EIO); });
+        thrown_by<scoped::error>([] { scoped::sleep(scoped::forever); });
+        if (_i == 1)
+            throw own_failure{};
+        scoped::check(SCOPE_ESHUTDOWN);
+    };
+    ck_assert_int_eq(thrown_by<scoped::error>([&] { scoped::run(serve); }).code(), EIO);
+}
+
+START_TEST(an_exception_carries_a_failure_through_each_group_that_has_it)
+{
+    scoped::run([] {
+        thrown_by<own_failure>([] {
+            scoped::group outer;
+            auto failing = outer.async([] { fail_with_own(1); });
+            scoped::group inner(scoped::options().shield());
+            inner.async([&] { failing.get(); }).get();
+        });
+    });
+}
+
 START_TEST(a_future_moves_its_value_or_throws_and_an_unread_one_is_destroyed)
 {
     thrown_by<own_failure>([] {
@@ -429,6 +460,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, an_exception_that_leaves_a_group_carries_all_its_failures_further);
     tcase_add_loop_test(tests, a_group_s_failure_that_the_exception_does_not_carry_is_passed_up, 0,
                         2);
+    tcase_add_loop_test(tests, a_failure_that_was_passed_up_to_a_group_is_passed_up_again, 0, 3);
+    tcase_add_test(tests, an_exception_carries_a_failure_through_each_group_that_has_it);
     tcase_add_test(tests, a_group_that_a_shutdown_unwinds_leaves_its_tasks_their_grace);
     tcase_add_loop_test(
         tests, a_shutdown_passes_through_a_timeout_and_through_a_scope_that_owes_a_value, 0, 3);
