@@ -80,6 +80,33 @@ GArray *roots_in_registers(const struct address_space *space, const struct waits
     return g_array_append_vals(words, bytes, size / sizeof(uint64_t));
 }
 
+/* For a loop that walks an array backwards, clang keeps in one register an address that is up to an
+ * element before the array, and in another how many bytes are left. */
+static bool is_split_pointer(const GArray *areas, uint64_t base, uint64_t bytes)
+{
+    if (bytes < BLOCK_ALIGNMENT || bytes % sizeof(int))
+        return false;
+    struct block block = block_at(areas, base + bytes);
+    if (!block.area || (block.area->kind != AREA_HEAP && block.area->kind != AREA_ALLOCATION))
+        return false;
+    struct range array = block_contents(block);
+    return base < array.start && bytes <= array.end - array.start;
+}
+
+static void mark_split_pointers(const struct address_space *space, struct reach *reach,
+                                struct root root)
+{
+    g_autoptr(GArray) frames =
+        unwind_outer_registers(space->stacks.threads->unwinder, &root.thread->kernel.registers,
+                               root.thread->system_frames);
+    FOR_EACH_ELEMENT (const struct registers, frame, frames)
+        for (int i = 0; i < CPU_REGISTERS; i++)
+            for (int j = 0; frame->known & CPU_BIT(i) && j < CPU_REGISTERS; j++)
+                if (frame->known & CPU_BIT(j) &&
+                    is_split_pointer(space->areas, frame->value[i], frame->value[j]))
+                    reach_from_word(reach, frame->value[i] + frame->value[j], root);
+}
+
 void roots_mark_thread(const struct roots *roots, struct reach *reach,
                        const struct thread_entry *thread)
 {
@@ -99,4 +126,7 @@ void roots_mark_thread(const struct roots *roots, struct reach *reach,
     FOR_EACH_ELEMENT (const uint64_t, word, words)
         reach_from_word(reach, *word, root);
     mark_jumps(roots, reach, thread);
+    /* These are rare and slow to find, so they are left to the stop that every proof needs. */
+    if (!roots->space->stacks.threads->snapshot->moving && !waits_of(roots->waits, thread)->idle)
+        mark_split_pointers(roots->space, reach, root);
 }

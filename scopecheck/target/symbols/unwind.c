@@ -64,6 +64,22 @@ bool unwind_registers(struct unwinder *unwinder, const struct registers *registe
     return registers_at(&walk, registers, depth, result);
 }
 
+GArray *unwind_outer_registers(struct unwinder *unwinder, const struct registers *registers,
+                               size_t depth)
+{
+    GArray *frames = g_array_new(FALSE, FALSE, sizeof(struct registers));
+    struct walk walk = walk_of_thread(unwinder, registers);
+    struct registers frame;
+    if (!registers_at(&walk, registers, depth, &frame))
+        return frames;
+    g_array_append_val(frames, frame);
+    while (frames->len < UNWIND_MAX_FRAMES && search_step(&walk)) {
+        frame = walk_registers(&walk);
+        g_array_append_val(frames, frame);
+    }
+    return frames;
+}
+
 bool unwind_copy_registers(struct unwinder *unwinder, const struct registers *registers,
                            const void *stack, size_t size, size_t depth, struct registers *result)
 {

@@ -43,7 +43,11 @@ struct trace unwind_copy(struct unwinder *unwinder, const struct registers *regi
 bool unwind_registers(struct unwinder *unwinder, const struct registers *registers, size_t depth,
                       struct registers *result);
 
-/* The same for unwind_copy's trace. */
+/* The same for each frame from `depth` outwards, as struct registers. */
+GArray *unwind_outer_registers(struct unwinder *unwinder, const struct registers *registers,
+                               size_t depth);
+
+/* Like unwind_registers, for unwind_copy's trace. */
 bool unwind_copy_registers(struct unwinder *unwinder, const struct registers *registers,
                            const void *stack, size_t size, size_t depth, struct registers *result);
 

@@ -7,6 +7,7 @@ static const struct {
 } hidden[] = {
     {"one-byte-before", 0, 1}, {"one-word-before", 0, 1},     {"left-frame", 0, 2},
     {"forgotten-frame", 1, 1}, {"saved-frame-pointer", 0, 1}, {"signalled-by-id", 0, 1},
+    {"split-pointer", 0, 2},   {"chance-sum", 1, 1},
 };
 
 START_TEST(it_is_seen_through)
