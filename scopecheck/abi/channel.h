@@ -119,7 +119,7 @@ struct reply {
     uint32_t findings;         /* how many threads this check found */
     uint32_t has_grace, grace; /* whether --grace was given, and then its milliseconds */
 
-    /* With a text: how many findings fail the run; or that the text says why there was no check. */
+    /* With a text: how many findings fail the run. `unchecked` says that there was no check. */
     uint32_t leaked, unjoined, outlived, unchecked;
 
     int32_t program; /* the launcher's child; 0 if that id means nothing to the sender */
