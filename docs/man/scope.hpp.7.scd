@@ -85,10 +85,17 @@ any call that fails on the way, such as one in a destructor, replaces that list.
 	Otherwise the group's error goes where *scope_nest*(3) would send it. So it does if
 	a call fails on the way out, such as one in a destructor.
 
+	C++ does not tell a destructor which exception is leaving, so the group goes by the
+	last one that the library threw in it. If you catch a task's failure there, or keep
+	the cancellation beyond the group, and then throw something else, the error is not
+	passed up. The cancellation that you kept, as in a *std::promise* or with
+	*std::throw_with_nested*, then has the real error.
+
 *options*()
 	Has the setters _name_, _timeout_, _deadline_, _max_concurrency_, _policy_,
 	_supervise_, _shield_ and _interrupt_, which can be chained. Its member _c_ is
-	the C struct.
+	the C struct. _supervise_([_handler_, _arg_]) sets *SCOPE_SUPERVISE* and a handler, by
+	default *scope_print_failure*(3), so a task's failure is printed and not thrown.
 
 *key*<_T_>
 	Passes a value down to tasks. _bind_(_value_) returns options for a scope, in
@@ -123,6 +130,9 @@ gets that of its scope if it takes an argument. A *group* is a spawner too.
 	A handle to a channel of any movable type: _send_, _try_send_, _receive_,
 	_try_receive_ and _close_. A receive gives an empty *std::optional* at the end.
 	The channel ends with its scope. Capture the handle by value.
+
+	A send that fails leaves its argument as it was, even after *std::move*, so it can
+	be tried again. That needs a type that can be assigned.
 
 *select*(_timeout_, _case_, ...)
 	Calls the function of the one case that happens, or returns false at the

@@ -686,12 +686,20 @@ template <typename T> class channel
         check(scope_channel_open_(owner.get(), &channel_, sizeof(item), capacity, item::discard));
     }
 
-    /* Throws an error with EPIPE once the channel is closed. */
-    void send(T value) const
+    /* Throws EPIPE once the channel is closed. A failure puts `value` back, if T is assignable. */
+    void send(T &&value) const
     {
         detail::held<T> item(std::move(value));
-        check(scope_send_(channel_, item.address()));
-        item.full = false;
+        int code = scope_send_(channel_, item.address());
+        if (!code)
+            item.full = false;
+        else if constexpr (std::is_move_assignable_v<T>)
+            value = item.take();
+        check(code);
+    }
+    void send(const T &value) const
+    {
+        send(T(value));
     }
     /* Returns false, and leaves `value` as it was, if there is no room. */
     bool try_send(T &&value) const

@@ -331,6 +331,29 @@ START_TEST(a_channel_moves_items_and_loses_none)
     ck_assert_int_eq(thrown_by<scoped::error>([&] { items.send(make_token(4)); }).code(), EPIPE);
 }
 
+START_TEST(a_send_that_fails_leaves_the_value_with_the_caller)
+{
+    scoped::group tasks;
+    scoped::channel<token> items(tasks, 0);
+    token value = make_token(1);
+    auto send = [&] { items.send(std::move(value)); };
+    ck_assert(thrown_by<scoped::error>([&] { scoped::within(1ms, send); }).timed_out() && value);
+    items.close();
+    ck_assert_int_eq(thrown_by<scoped::error>(send).code(), EPIPE);
+    ck_assert(value && *value == 1);
+}
+
+START_TEST(a_send_copies_an_lvalue_and_needs_no_assignment)
+{
+    using entry = std::pair<const std::string, int>;
+    scoped::group tasks;
+    scoped::channel<entry> entries(tasks, 2);
+    entry first{"first", 1};
+    entries.send(first);
+    entries.send({"second", 2});
+    ck_assert(entries.receive() == first && entries.receive() == entry("second", 2));
+}
+
 START_TEST(one_value_can_be_offered_to_several_channels)
 {
     scoped::group tasks;
@@ -470,6 +493,8 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_foreign_code_is_not_taken_for_a_failure_that_was_handled, 0, 2);
     tcase_add_test(tests, assigning_to_a_descriptor_closes_it);
     tcase_add_test(tests, a_channel_moves_items_and_loses_none);
+    tcase_add_test(tests, a_send_that_fails_leaves_the_value_with_the_caller);
+    tcase_add_test(tests, a_send_copies_an_lvalue_and_needs_no_assignment);
     tcase_add_loop_test(tests, one_value_can_be_offered_to_several_channels, 0, 3);
     tcase_add_test(tests, an_unsent_value_is_back_before_another_case_s_function_runs);
     tcase_add_test(tests, select_calls_the_function_of_the_one_case_that_happened);
