@@ -165,10 +165,12 @@ EXPORT void _Exit(int status)
     _exit(status);
 }
 
-/* The C library's own leaves through an _exit that no wrapper sees. */
+/* The C library's own leaves through an _exit that no wrapper sees. Another library's may do
+ * anything, so it must be called. */
 EXPORT int daemon(int keep_directory, int keep_streams)
 {
-    if (libc_is_foreign())
+    const struct link_map *libc = module_holding(function_after_shim("gnu_get_libc_version"));
+    if (libc_is_foreign() || module_holding((void *)next()->daemon) != libc)
         return next()->daemon(keep_directory, keep_streams);
     pid_t child = fork();
     if (child > 0)

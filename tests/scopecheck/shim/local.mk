@@ -14,7 +14,7 @@ FIXTURES += late lost_memory lost_memory.address ordeals \
 	ordeals-OWN_ASAN_OPTIONS.address ordeals.address ordeals.thread other_threads overtaken \
 	overtaken.so regions suite unload unload.unoptimised
 FIXTURES += last_acts old_versions old_versions-OLD ordeals-WIDE_TLS racy.thread
-FIXTURES += race_free racy sandboxes
+FIXTURES += own_daemon.so race_free racy sandboxes
 # Binding a name lazily would take more of the small stack than the shim does.
 fixture_flags_last_acts = -Wl,-z,now
 fixture_flags_regions = $(LINK_SHIM)

@@ -22,8 +22,18 @@ START_TEST(each_version_does_as_it_does_natively)
 }
 END_TEST
 
+START_TEST(a_library_keeps_its_own_daemon)
+{
+    const char *preload = format("LD_PRELOAD=%s %s", SHIM, FIXTURE("own_daemon.so"));
+    struct run *run = RUN(ARGS("true"), .env = ARGS(preload), .way = NATIVE);
+    expect_status(run, 0);
+    expect_output(run, "own\n");
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     use_scratch_folders(tests);
     ADD_ROWS(tests, each_version_does_as_it_does_natively, functions);
+    tcase_add_test(tests, a_library_keeps_its_own_daemon);
 }
