@@ -31,8 +31,6 @@ scopecheck_libanalyser_la_SOURCES += \
 	scopecheck/analysis/frames/layers.h \
 	scopecheck/analysis/frames/primitive.c \
 	scopecheck/analysis/frames/primitive.h \
-	scopecheck/analysis/frames/short_name.c \
-	scopecheck/analysis/frames/short_name.h \
 	scopecheck/analysis/glibc/address_space.c \
 	scopecheck/analysis/glibc/address_space.h \
 	scopecheck/analysis/glibc/anchors.c \

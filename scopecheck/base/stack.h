@@ -24,6 +24,7 @@ struct frame {
     int line;             /* 0 if unknown */
     enum layer layer;     /* for a runtime that knows its own frames to set */
     bool inlined;         /* into the next frame */
+    bool of_coroutine;    /* its call may leave the stack before it has ended */
     bool calls_pointer;   /* in a creation stack: it reaches the frame before through one */
 };
 

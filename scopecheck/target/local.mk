@@ -78,6 +78,8 @@ scopecheck_libanalyser_la_SOURCES += \
 	scopecheck/target/symbols/inflated.h \
 	scopecheck/target/symbols/search.c \
 	scopecheck/target/symbols/search.h \
+	scopecheck/target/symbols/short_name.c \
+	scopecheck/target/symbols/short_name.h \
 	scopecheck/target/symbols/symbols.c \
 	scopecheck/target/symbols/symbols.h \
 	scopecheck/target/symbols/tail_calls.c \

@@ -53,6 +53,17 @@ static GHashTable *find_waiters(const struct evidence *evidence)
     return waiters;
 }
 
+static const char *const missed_calls[] = {
+    [DOUBT_WHETHER_INLINED] = "a thread may have been started by an inlined call, which only debug "
+                              "information shows; build with -g",
+    [DOUBT_WHETHER_JUMPED] = "a thread may have been started by the function's last call, which "
+                             "leaves no frame; build with -fno-optimize-sibling-calls",
+    [DOUBT_WHETHER_RETURNED] = "a call that started a thread has too large a stack, or no unwind "
+                               "tables, to tell whether it has returned",
+    [DOUBT_WHETHER_SUSPENDED] = "an async function or a generator started a thread, and nothing "
+                                "shows whether it has ended; name a plain function",
+};
+
 struct draft *draft_new(struct evidence evidence, const struct question *question)
 {
     const struct thread_table *threads = evidence.threads;
@@ -223,13 +234,8 @@ struct process_report *draft_finish(struct draft *draft)
     if (problem)
         process_report_note(report, "creation stacks are missing: %s", problem);
     enum function_scopes_doubt doubt = function_scopes_doubt(draft->function_scopes);
-    if (doubt == DOUBT_WHETHER_RETURNED)
-        report->missed_call = "a call that started a thread has too large a stack, or no unwind "
-                              "tables, to tell whether it has returned";
-    if (doubt == DOUBT_WHETHER_INLINED)
-        report->missed_call = "a thread may have been started by an inlined call, which only debug "
-                              "information shows; build with -g";
-    else if (doubt != DOUBT_NONE)
+    report->missed_call = missed_calls[doubt];
+    if (doubt == DOUBT_WHETHER_CALLED || doubt == DOUBT_WHETHER_RETURNED)
         process_report_note(report, "--scope cannot see the outer calls of a creation stack");
 
     function_scopes_free(draft->function_scopes);

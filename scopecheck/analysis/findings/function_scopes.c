@@ -1,6 +1,7 @@
 #include "analysis/findings/function_scopes.h"
 
 #include "analysis/findings/interpreted_scopes.h"
+#include "target/symbols/short_name.h"
 #include "target/symbols/symbols.h"
 
 struct creation {
@@ -83,7 +84,15 @@ static const struct stack *frames_at(const struct function_scopes *scopes, const
 static bool has_function(const struct stack *stack, const char *function)
 {
     for (size_t i = 0; i < stack->count; i++)
-        if (g_strcmp0(stack->frames[i].function, function) == 0)
+        if (function_goes_by(stack->frames[i].function, function))
+            return true;
+    return false;
+}
+
+static bool is_scope(const struct function_scopes *scopes, const char *function)
+{
+    FOR_EACH (const char, name, scopes->functions)
+        if (function_goes_by(function, name))
             return true;
     return false;
 }
@@ -99,6 +108,11 @@ static bool has_returned(const struct function_scopes *scopes, const struct call
     const struct stack *then = frames_at(scopes, call), *present = frames_at(scopes, now);
     return frame->inlined && !has_function(present, frame->function) &&
            has_function(present, then->frames[then->count - 1].function);
+}
+
+static bool frame_has_gone(const struct function_scopes *scopes, const struct call *call)
+{
+    return has_returned(scopes, call, &(struct frame){.inlined = false});
 }
 
 static const char *outlived_directly(const struct function_scopes *scopes,
@@ -119,11 +133,12 @@ static const char *outlived_directly(const struct function_scopes *scopes,
         const struct stack *stack = frames_at(scopes, call);
         for (const struct frame *frame = stack->frames; frame < stack->frames + stack->count;
              frame++)
-            if (frame->function &&
-                g_ptr_array_find_with_equal_func((GPtrArray *)scopes->functions, frame->function,
-                                                 g_str_equal, NULL) &&
-                has_returned(scopes, call, frame))
+            if (is_scope(scopes, frame->function) && has_returned(scopes, call, frame))
                 return frame->function;
+        /* A function that ends in a call leaves no frame, but its caller's code names it. */
+        const char *callee = symbols_callee(scopes->threads->modules, call[1].pc);
+        if (is_scope(scopes, callee) && frame_has_gone(scopes, call))
+            return callee;
     }
     return NULL;
 }
@@ -135,8 +150,30 @@ static bool may_have_returned(const struct function_scopes *scopes, const struct
 {
     const struct call *call = &creation->trace.calls[depth];
     return !creation->trace.complete &&
-           (depth + 1 == creation->trace.count ||
-            has_returned(scopes, call, &(struct frame){.inlined = false}));
+           (depth + 1 == creation->trace.count || frame_has_gone(scopes, call));
+}
+
+/* After a call through a pointer, nothing says which function made a tail call. */
+static bool may_have_jumped(const struct function_scopes *scopes, const struct trace *trace,
+                            size_t depth, const char *function)
+{
+    struct modules *modules = scopes->threads->modules;
+    const struct call *call = &trace->calls[depth];
+    return depth + 1 < trace->count && frame_has_gone(scopes, call) &&
+           !symbols_callee(modules, call[1].pc) && symbols_may_jump_to(modules, call->pc, function);
+}
+
+/* The body of Rust's async function is a closure within it. */
+static bool has_coroutine(const struct stack *stack, const char *function)
+{
+    for (const struct frame *frame = stack->frames; frame < stack->frames + stack->count; frame++) {
+        const char *end =
+            frame->of_coroutine && frame->function ? g_strrstr(frame->function, "::") : NULL;
+        g_autofree char *outer = end ? g_strndup(frame->function, end - frame->function) : NULL;
+        if (function_goes_by(outer, function))
+            return true;
+    }
+    return false;
 }
 
 /* For a thread that has not been seen to outlive a call. */
@@ -144,20 +181,30 @@ static enum function_scopes_doubt doubt_about(const struct function_scopes *scop
                                               const struct creation *creation)
 {
     const struct trace *trace = &creation->trace;
-    bool called = false, inlined = false;
+    if (creation->interpreted &&
+        interpreted_has_coroutine(creation->interpreted, scopes->functions))
+        return DOUBT_WHETHER_SUSPENDED;
+    bool called = false;
+    enum function_scopes_doubt unseen = DOUBT_NONE;
     for (size_t i = 0; i < trace->count; i++) {
         FOR_EACH (const char, function, scopes->functions) {
-            if (!has_function(frames_at(scopes, &trace->calls[i]), function))
-                inlined |=
-                    symbols_may_be_inlined(scopes->threads->modules, trace->calls[i].pc, function);
-            else if (may_have_returned(scopes, creation, i))
-                return DOUBT_WHETHER_RETURNED;
-            else
+            const struct stack *stack = frames_at(scopes, &trace->calls[i]);
+            if (has_function(stack, function)) {
+                if (may_have_returned(scopes, creation, i))
+                    return DOUBT_WHETHER_RETURNED;
                 called = true;
+            } else if (has_coroutine(stack, function)) {
+                unseen = DOUBT_WHETHER_SUSPENDED;
+            } else if (may_have_jumped(scopes, trace, i, function)) {
+                unseen = MAX(unseen, DOUBT_WHETHER_JUMPED);
+            } else if (symbols_may_be_inlined(scopes->threads->modules, trace->calls[i].pc,
+                                              function)) {
+                unseen = MAX(unseen, DOUBT_WHETHER_INLINED);
+            }
         }
     }
-    if (inlined && !called)
-        return DOUBT_WHETHER_INLINED;
+    if (unseen != DOUBT_NONE && !called)
+        return unseen;
     if (!creation->cut || !trace->count || creation->interpreted)
         return DOUBT_NONE;
     const struct stack *outermost = frames_at(scopes, &trace->calls[trace->count - 1]);

@@ -24,7 +24,9 @@ enum function_scopes_doubt {
     DOUBT_NONE,
     DOUBT_WHETHER_CALLED,
     DOUBT_WHETHER_INLINED,
+    DOUBT_WHETHER_JUMPED,
     DOUBT_WHETHER_RETURNED,
+    DOUBT_WHETHER_SUSPENDED,
 };
 
 /* The gravest, among the threads that have been asked about. Accepts NULL. */

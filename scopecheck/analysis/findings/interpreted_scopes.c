@@ -44,3 +44,11 @@ const char *interpreted_call_ended(const struct interpreted_stack *then,
     }
     return NULL;
 }
+
+bool interpreted_has_coroutine(const struct interpreted_stack *then, const GPtrArray *functions)
+{
+    FOR_EACH_ELEMENT (const struct interpreted_frame, call, then->frames)
+        if (call->frame.of_coroutine && is_named(call->frame.function, functions))
+            return true;
+    return false;
+}

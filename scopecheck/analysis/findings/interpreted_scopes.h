@@ -7,3 +7,6 @@
  * are stacks of one thread; `now` is NULL if it has ended or has left the interpreter. */
 const char *interpreted_call_ended(const struct interpreted_stack *then,
                                    const struct interpreted_stack *now, const GPtrArray *functions);
+
+/* Whether one of `functions` is a coroutine in this creation stack. */
+bool interpreted_has_coroutine(const struct interpreted_stack *then, const GPtrArray *functions);

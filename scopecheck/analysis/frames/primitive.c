@@ -1,7 +1,7 @@
 #include "analysis/frames/primitive.h"
 
 #include "analysis/frames/layers.h"
-#include "analysis/frames/short_name.h"
+#include "target/symbols/short_name.h"
 
 /* Each turns a short name into what the user wrote. Guards and iterators are left out, so that the
  * lock or the channel behind them is named. */

@@ -1,8 +1,8 @@
 #include "analysis/suppressions/matcher.h"
 
 #include "analysis/frames/primitive.h"
-#include "analysis/frames/short_name.h"
 #include "analysis/suppressions/subject.h"
+#include "target/symbols/short_name.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "analysis/suppressions/subject.h"
 
-#include "analysis/frames/short_name.h"
+#include "target/symbols/short_name.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "report/common/frames.h"
 
 #include "analysis/frames/layers.h"
-#include "analysis/frames/short_name.h"
+#include "target/symbols/short_name.h"
 
 #include <string.h>
 

@@ -5,6 +5,7 @@
 #include "base/spans.h"
 #include "target/symbols/debugfile.h"
 #include "target/symbols/demangle.h"
+#include "target/symbols/short_name.h"
 
 #include <dwarf.h>
 #include <string.h>
@@ -295,6 +296,8 @@ static void add_frames(struct debuginfo *info, struct unit *unit, Dwarf_Die *fun
         calls ? place_of_call(info, unit, &call) : place_of_address(info, unit, address);
     frame.function = function_name(info, function, 0);
     frame.inlined = depth > 0;
+    /* Rust's "{async_fn#0}" and "{async_block#0}", whose symbols are those of closures. */
+    frame.of_coroutine = g_str_has_prefix(string_of(function, DW_AT_name) ?: "", "{async_");
     g_array_append_val(frames, frame);
 }
 
@@ -348,7 +351,7 @@ static bool has_name(Dwarf_Die *function, void *context)
     /* Demangling is slow, so first ask whether the bare name is part of the one that is wanted. */
     const char *bare = string_of(function, DW_AT_name);
     return bare && memmem(query->name, strlen(query->name), bare, strcspn(bare, "<{")) &&
-           g_strcmp0(function_name(query->info, function, 0), query->name) == 0;
+           function_goes_by(function_name(query->info, function, 0), query->name);
 }
 
 static bool is_code_named(Dwarf_Die *function, void *query)

@@ -5,10 +5,24 @@
 #include "target/symbols/debugfile.h"
 #include "target/symbols/debuginfo.h"
 #include "target/symbols/demangle.h"
+#include "target/symbols/short_name.h"
 #include "target/symbols/tail_calls.h"
 
 #include <inttypes.h>
 #include <string.h>
+
+/* Where the functions of one name lead, as sets of offsets in the module. */
+struct exits {
+    GHashTable *calls, *jumps;
+};
+
+static void free_exits(void *pointer)
+{
+    struct exits *exits = pointer;
+    g_hash_table_unref(exits->calls);
+    g_hash_table_unref(exits->jumps);
+    g_free(exits);
+}
 
 /* What has been loaded and worked out for one image. */
 struct names {
@@ -17,14 +31,14 @@ struct names {
     struct symtab mini;          /* the functions that a stripped file does not export */
     struct debuginfo *debuginfo;
     bool tried_debuginfo;
-    GHashTable *frames;  /* arrays of struct frame, by address */
-    GHashTable *callees; /* sets of addresses, by the caller's name */
+    GHashTable *frames; /* arrays of struct frame, by address */
+    GHashTable *exits;  /* struct exits, by the function's name */
 };
 
 static void free_names(struct names *names)
 {
     g_hash_table_unref(names->frames);
-    g_hash_table_unref(names->callees);
+    g_hash_table_unref(names->exits);
     debuginfo_free(names->debuginfo);
     symtab_clear(&names->full);
     symtab_clear(&names->mini);
@@ -46,8 +60,7 @@ static struct names *names_of(const struct module *module)
     if (!full)
         debugfile_mini_symtab(&names->debugfile, &names->mini);
     names->frames = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-    names->callees =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_hash_table_unref);
+    names->exits = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_exits);
     return names;
 }
 
@@ -262,7 +275,7 @@ static bool is_function_named(const struct symtab *table, size_t index, const ch
     if (!symtab_is_function(&table->symbols[index]))
         return false;
     g_autofree char *plain = demangle_symbol(symtab_name(table, &table->symbols[index]));
-    return strcmp(plain, name) == 0;
+    return function_goes_by(plain, name);
 }
 
 static bool has_function_symbol(const struct symtab *table, const char *name)
@@ -273,35 +286,62 @@ static bool has_function_symbol(const struct symtab *table, const char *name)
     return false;
 }
 
-static void add_callees(GHashTable *callees, const struct module *module,
-                        const struct symtab *table, const char *name)
+static void add_exits(struct exits *exits, const struct module *module, const struct symtab *table,
+                      const char *name)
 {
     for (size_t i = 0; i < table->count; i++) {
         if (!is_function_named(table, i, name))
             continue;
         uint64_t start = table->symbols[i].st_value + module->bias;
         for (uint64_t at = start;
-             at - start < table->symbols[i].st_size && range_contains(module->range, at); at++)
-            g_hash_table_add(callees, (void *)callee_at(module, at));
+             at - start < table->symbols[i].st_size && range_contains(module->range, at); at++) {
+            uint64_t code = module_code_at(module, at);
+            uint64_t target = cpu_jump_target((const uint8_t *)&code, at);
+            if (target)
+                g_hash_table_add(exits->jumps, (void *)(target - module->bias));
+            g_hash_table_add(exits->calls, (void *)callee_at(module, at));
+        }
     }
+}
+
+static const struct exits *exits_of(const struct module *module, const char *name)
+{
+    struct names *names = names_of(module);
+    struct exits *exits = g_hash_table_lookup(names->exits, name);
+    if (!exits) {
+        exits = g_new(struct exits, 1);
+        *exits = (struct exits){g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)};
+        add_exits(exits, module, names->symtab, name);
+        add_exits(exits, module, &names->mini, name);
+        g_hash_table_remove(exits->calls, NULL);
+        g_hash_table_insert(names->exits, g_strdup(name), exits);
+    }
+    return exits;
 }
 
 bool symbols_may_be_inlined(struct modules *modules, uint64_t pc, const char *name)
 {
     const struct module *module = modules_at(modules, pc);
-    if (!module || !image_is_intact(module->image) ||
-        g_array_index(frames_at(module, pc - module->bias), struct frame, 0).file)
+    return module && image_is_intact(module->image) &&
+           !g_array_index(frames_at(module, pc - module->bias), struct frame, 0).file &&
+           g_hash_table_contains(exits_of(module, name)->calls, (void *)callee_before(module, pc));
+}
+
+const char *symbols_callee(struct modules *modules, uint64_t pc)
+{
+    const struct module *module = modules_at(modules, pc);
+    uint64_t callee = module ? callee_before(module, pc) : 0;
+    return callee ? symbols_function(modules, callee + module->bias) : NULL;
+}
+
+bool symbols_may_jump_to(struct modules *modules, uint64_t pc, const char *name)
+{
+    const struct module *module = modules_at(modules, pc);
+    if (!module || !image_is_intact(module->image))
         return false;
-    struct names *names = names_of(module);
-    GHashTable *callees = g_hash_table_lookup(names->callees, name);
-    if (!callees) {
-        callees = g_hash_table_new(NULL, NULL);
-        add_callees(callees, module, names->symtab, name);
-        add_callees(callees, module, &names->mini, name);
-        g_hash_table_remove(callees, NULL);
-        g_hash_table_insert(names->callees, g_strdup(name), callees);
-    }
-    return g_hash_table_contains(callees, (void *)callee_before(module, pc));
+    const Elf64_Sym *reached = symtab_at(names_of(module)->symtab, pc - module->bias);
+    return reached &&
+           g_hash_table_contains(exits_of(module, name)->jumps, (void *)reached->st_value);
 }
 
 bool symbols_has_function(struct modules *modules, const char *name)

@@ -22,8 +22,14 @@ const char *symbols_function(struct modules *modules, uint64_t address);
 /* A new name of the variable that holds `address`, as "lock" or "table+0x40"; or NULL. */
 char *symbols_variable(struct modules *modules, uint64_t address);
 
-/* Whether any module has a function of this name, spelled as in struct frame, inlined or not. */
+/* Whether any module has a function of this name, full or short, inlined or not. */
 bool symbols_has_function(struct modules *modules, const char *name);
+
+/* The function that the call at `pc` names, if it is in the same module; else NULL. */
+const char *symbols_callee(struct modules *modules, uint64_t pc);
+
+/* Whether a function of this name has a tail call to the one that holds `pc`, in its module. */
+bool symbols_may_jump_to(struct modules *modules, uint64_t pc, const char *name);
 
 /* Whether the call at `pc` could be in an inlined copy of that function, unseen for want of debug
  * information: the module has the function too, and it makes the same call. */

@@ -17,7 +17,8 @@ FIXTURES += allocations calls handles.so heaps hidden memory proofs proofs-CLONE
 	proofs-SENDS_MESSAGES raw_threads tasks tasks.embedded
 FIXTURES += late_signal late_signal-BY_HANDLE late_signal-BY_ID late_signal-BY_NUMBER \
 	late_signal-EXITS late_signal-ISO_C
-FIXTURES += calls-RELEASE calls-NO_TABLES
+FIXTURES += calls-RELEASE calls-NO_TABLES calls-TAIL
+$(eval fixture_flags_calls-TAIL = -foptimize-sibling-calls)
 $(eval fixture_flags_calls-RELEASE = -g0)
 $(eval fixture_flags_calls-NO_TABLES = -g0 -fno-asynchronous-unwind-tables -fno-unwind-tables)
 fixture_flags_allocations = -U_FORTIFY_SOURCE

@@ -89,6 +89,43 @@ START_TEST(a_call_that_cannot_be_unwound_is_no_pass)
 }
 END_TEST
 
+START_TEST(a_call_that_has_left_no_frame_is_no_pass)
+{
+    const char *build = FIXTURE("calls-TAIL"), *function = "handle_by_last_call";
+    expect_scope(check_build(build, "last-call", function, "leak"), "outlived", "function",
+                 function);
+    expect_text(check_build(build, "last-call-by-pointer", function, "leak"), "leaves no frame");
+
+    const char *const correct[][2] = {
+        {"last-call", "clean"}, {"last-call-by-pointer", "clean"}, {"other-last-call", "leak"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(correct); i++) {
+        struct run *run = check_build(build, correct[i][0], function, correct[i][1]);
+        expect_counts(run, 0);
+        expect_no_text(run, "--scope");
+    }
+}
+END_TEST
+
+START_TEST(a_function_goes_by_the_name_in_the_report)
+{
+    const char *source = TOP_SRCDIR "/tests/scopecheck/analysis/fixtures/methods.cc";
+    expect_status(RUN(ARGS("c++", "-g", "-O2", source, "-o", "methods"), .way = NATIVE), 0);
+    const char *const names[] = {"Server::handle", "Queue::handle", "hidden", "Both::on_request"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        expect_counts(check_build("./methods", "", names[i], ""), .outlived = 1);
+}
+END_TEST
+
+START_TEST(an_async_function_is_no_pass)
+{
+    const char *source = TOP_SRCDIR "/tests/scopecheck/analysis/fixtures/handlers.rs";
+    expect_status(RUN(ARGS("rustc", "-g", "--edition=2021", source), .way = NATIVE), 0);
+    expect_text(check_build("./handlers", "", "handlers::handle", ""), "an async function");
+    expect_no_text(check_build("./handlers", "", "handlers::make_callback", ""), "--scope");
+    expect_no_text(check_build("./handlers", "", "handlers::main", ""), "--scope");
+}
+END_TEST
+
 START_TEST(the_function_is_named_at_exit)
 {
     const char *const *options = ARGS("--scope=handle_request");
@@ -149,6 +186,10 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_call_that_is_too_large_to_copy_is_no_pass);
     tcase_add_test(tests, a_call_that_may_be_inlined_unseen_is_no_pass);
     tcase_add_test(tests, a_call_that_cannot_be_unwound_is_no_pass);
+    tcase_add_test(tests, a_call_that_has_left_no_frame_is_no_pass);
+    add_unless(tests, a_function_goes_by_the_name_in_the_report, 0,
+               is_installed("c++") ? NULL : "c++");
+    add_unless(tests, an_async_function_is_no_pass, 0, is_installed("rustc") ? NULL : "rustc");
     add_both_ways(tests, the_function_is_named_at_exit, 0, "");
     add_both_ways(tests, a_name_that_matches_nothing_is_an_error, 0, "");
     add_both_ways(tests, the_name_may_be_in_a_library_that_comes_and_goes, 0, "");

@@ -2,8 +2,8 @@
 #include "support/findings.h"
 #include "support/sample.h"
 
-#include "analysis/frames/short_name.h"
 #include "report/common/frames.h"
+#include "target/symbols/short_name.h"
 
 static const struct {
     const char *full, *shortened;
@@ -16,6 +16,7 @@ static const struct {
     {"start::{lambda}::_FUN", "start::{lambda}"},
     {"start::{unnamed}::_FUN", "start::{lambda}"},
     {"start::{unnamed}::run", "start::{unnamed}::run"},
+    {"non-virtual thunk to Pool<int>::run()", "Pool::run"},
     {"Job::operator()", "Job::operator()"},
     {"log::Line<char>::operator<< <int>", "log::Line::operator<<"},
     {"Ptr<a::b>::operator->", "Ptr::operator->"},

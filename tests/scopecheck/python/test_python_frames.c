@@ -97,25 +97,31 @@ START_TEST(an_unknown_python_gives_native_frames_and_a_note)
 }
 END_TEST
 
-static void expect_only_one_has_returned(const char *const *command)
+static struct run *expect_only_one_has_returned(const char *const *command, const char *option)
 {
     struct run *target = START(command, .way = NATIVE, .env = ARGS(format("LD_PRELOAD=%s", SHIM)));
     run_await(target, "ready\n");
-    const struct run *run = CHECK(target->pid, "--scope=handle", "--scope=session");
+    const struct run *run = CHECK(target->pid, "--scope=handle", option);
     expect_counts(run, .outlived = 1);
     expect_status(run, 23);
     ck_assert_str_eq(text_of(thread_named(run, "returned").group, "verdict"), "outlived");
+    return target;
 }
 
 START_TEST(a_python_function_is_a_scope)
 {
-    expect_only_one_has_returned(PYTHON("scopes.py"));
+    struct run *target = expect_only_one_has_returned(PYTHON("scopes.py"), NULL);
+    const struct run *run = CHECK(target->pid, "--scope=session");
+    expect_counts(run, 0);
+    expect_status(run, 125);
+    expect_text(run, "a generator started a thread");
 }
 END_TEST
 
 START_TEST(so_it_is_in_a_greenlet)
 {
-    expect_only_one_has_returned(ARGS(SYSTEM_PYTHON, "-B", SCRIPT("greenlets.py")));
+    expect_only_one_has_returned(ARGS(SYSTEM_PYTHON, "-B", SCRIPT("greenlets.py")),
+                                 "--scope=session");
 }
 END_TEST
 

@@ -189,6 +189,7 @@ static struct interpreted_stack *parse_note(const struct python_stacks *stacks, 
         struct interpreted_frame frame = {make_frame(function, file, note.line), note.stack_address,
                                           note.resumable ||
                                               may_be_switched_out(stacks, note.address, function)};
+        frame.frame.of_coroutine = note.resumable;
         g_array_append_val(stack->frames, frame);
     }
     return stack;

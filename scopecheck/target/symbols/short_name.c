@@ -1,7 +1,6 @@
-#include "analysis/frames/short_name.h"
+#include "target/symbols/short_name.h"
 
 #include <glib.h>
-#include <stdbool.h>
 #include <string.h>
 
 #define LAMBDA "{lambda}"
@@ -106,12 +105,29 @@ static bool is_cxx_or_rust(const char *function)
     return strstr(function, "::") || (g_str_has_suffix(function, ">") && *function != '<');
 }
 
+/* An optimiser may copy a method's whole body into its thunk. */
+static const char *without_thunk(const char *function)
+{
+    const char *thunk = strstr(function, " thunk to ");
+    return thunk ? thunk + strlen(" thunk to ") : function;
+}
+
 char *short_name(const char *function)
 {
     GString *name = g_string_new(NULL);
     if (is_cxx_or_rust(function))
-        append_path(name, function, false);
+        append_path(name, without_thunk(function), false);
     if (!name->len)
         g_string_assign(name, function);
     return g_string_free(name, FALSE);
+}
+
+bool function_goes_by(const char *function, const char *name)
+{
+    /* Whole symbol tables come this way, so most names are turned down before any is shortened. */
+    if (!function || !memmem(function, strlen(function), name, strcspn(name, ":")))
+        return false;
+    g_autofree char *shortened = short_name(function);
+    return g_str_equal(shortened, name) || g_str_equal(without_thunk(function), name) ||
+           g_str_equal(function, name);
 }
