@@ -95,18 +95,31 @@ static struct holding *add_holding(struct holdings *holdings, pid_t pid, pid_t t
     return holding;
 }
 
+/* A descriptor that is gone by the time it is read may have moved to another number. */
 static GPtrArray *read_process(struct holdings *holdings, pid_t pid, pid_t tid)
 {
+    enum { MOST_ROUNDS = 8 };
     g_autoptr(GPtrArray) held = g_ptr_array_new();
-    g_autoptr(GArray) fds = procfs_list(tid, "fd");
-    if (!fds)
-        return procfs_exists(tid) ? NULL : g_steal_pointer(&held);
-    FOR_EACH_ELEMENT (const int, fd, fds) {
-        char *object = holdings_object_of(tid, *fd);
-        if (object)
-            g_ptr_array_add(held, add_holding(holdings, pid, tid, *fd, object));
-        else if (errno != ENOENT && errno != ESRCH && errno != ENAMETOOLONG)
-            return NULL;
+    g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
+    bool some_gone = true;
+    for (int round = 0; round < MOST_ROUNDS && some_gone; round++) {
+        g_autoptr(GArray) fds = procfs_list(tid, "fd");
+        if (!fds)
+            return procfs_exists(tid) ? NULL : g_steal_pointer(&held);
+        some_gone = false;
+        FOR_EACH_ELEMENT (const int, fd, fds) {
+            if (g_hash_table_contains(known, GINT_TO_POINTER(*fd)))
+                continue;
+            char *object = holdings_object_of(tid, *fd);
+            if (object) {
+                g_ptr_array_add(held, add_holding(holdings, pid, tid, *fd, object));
+                g_hash_table_add(known, GINT_TO_POINTER(*fd));
+            } else if (errno == ENOENT) {
+                some_gone = true;
+            } else if (errno != ESRCH && errno != ENAMETOOLONG) {
+                return NULL;
+            }
+        }
     }
     return g_steal_pointer(&held);
 }
@@ -161,24 +174,24 @@ static bool add_all_tables(struct holdings *holdings, pid_t pid)
 }
 
 /* A holder may fork and exit while we read the others, so this goes on until it finds no new
- * process. A busy machine always has one, though hardly in such a line of descent. */
+ * process. Each round reads only the new ones, so even on a busy machine that is soon. */
 GArray *holdings_add_all(struct holdings *holdings)
 {
-    enum { MOST_ROUNDS = 4 };
+    enum { MOST_ROUNDS = 100 };
     g_autoptr(GArray) hidden = g_array_new(FALSE, FALSE, sizeof(pid_t));
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    guint known = 0;
-    for (int round = 0; round < MOST_ROUNDS && (!round || known != g_hash_table_size(seen));
-         round++) {
-        known = g_hash_table_size(seen);
+    for (int round = 0; round < MOST_ROUNDS; round++) {
+        guint known = g_hash_table_size(seen);
         g_autoptr(GArray) pids = procfs_list(getpid(), "..");
         if (!pids)
             return NULL;
         FOR_EACH_ELEMENT (const pid_t, pid, pids)
             if (g_hash_table_add(seen, GINT_TO_POINTER(*pid)) && !add_all_tables(holdings, *pid))
                 g_array_append_val(hidden, *pid);
+        if (known == g_hash_table_size(seen))
+            return g_steal_pointer(&hidden);
     }
-    return g_steal_pointer(&hidden);
+    return NULL;
 }
 
 void holdings_add_inherited(struct holdings *holdings)

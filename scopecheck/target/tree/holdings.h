@@ -23,7 +23,8 @@ void holdings_free(struct holdings *holdings);
 const GPtrArray *holdings_add(struct holdings *holdings, pid_t pid, pid_t tid);
 
 /* Reads every process on the machine, and every thread that has descriptors of its own. Returns the
- * pid_t of the processes that are hidden; NULL if they cannot even be listed. */
+ * pid_t of the processes that are hidden; NULL if they cannot even be listed, or if new ones never
+ * stop coming. */
 GArray *holdings_add_all(struct holdings *holdings);
 
 /* Notes what this process would pass on to a child, and would then itself let go of. Whoever

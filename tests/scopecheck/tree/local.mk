@@ -1,4 +1,5 @@
 SCOPECHECK_TESTS += \
+	tests/scopecheck/tree/test_holdings \
 	tests/scopecheck/tree/test_lookalikes \
 	tests/scopecheck/tree/test_random_trees \
 	tests/scopecheck/tree/test_rust_locks \
