@@ -68,6 +68,8 @@ scopecheck_libanalyser_la_SOURCES += \
 	scopecheck/target/snapshot.h \
 	scopecheck/target/symbols/calls.c \
 	scopecheck/target/symbols/calls.h \
+	scopecheck/target/symbols/branches.c \
+	scopecheck/target/symbols/branches.h \
 	scopecheck/target/symbols/debugfile.c \
 	scopecheck/target/symbols/debugfile.h \
 	scopecheck/target/symbols/debuginfo.c \

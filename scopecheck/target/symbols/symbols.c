@@ -1,7 +1,7 @@
 #include "target/symbols/symbols.h"
 
 #include "base/each.h"
-#include "target/elf/module_bytes.h"
+#include "target/symbols/branches.h"
 #include "target/symbols/debugfile.h"
 #include "target/symbols/debuginfo.h"
 #include "target/symbols/demangle.h"
@@ -11,19 +11,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* Where the functions of one name lead, as sets of offsets in the module. */
-struct exits {
-    GHashTable *calls, *jumps;
-};
-
-static void free_exits(void *pointer)
-{
-    struct exits *exits = pointer;
-    g_hash_table_unref(exits->calls);
-    g_hash_table_unref(exits->jumps);
-    g_free(exits);
-}
-
 /* What has been loaded and worked out for one image. */
 struct names {
     struct debugfile debugfile;
@@ -31,14 +18,14 @@ struct names {
     struct symtab mini;          /* the functions that a stripped file does not export */
     struct debuginfo *debuginfo;
     bool tried_debuginfo;
-    GHashTable *frames; /* arrays of struct frame, by address */
-    GHashTable *exits;  /* struct exits, by the function's name */
+    GHashTable *frames;   /* arrays of struct frame, by address */
+    GHashTable *branches; /* struct branches, by the function's name */
 };
 
 static void free_names(struct names *names)
 {
     g_hash_table_unref(names->frames);
-    g_hash_table_unref(names->exits);
+    g_hash_table_unref(names->branches);
     debuginfo_free(names->debuginfo);
     symtab_clear(&names->full);
     symtab_clear(&names->mini);
@@ -60,7 +47,8 @@ static struct names *names_of(const struct module *module)
     if (!full)
         debugfile_mini_symtab(&names->debugfile, &names->mini);
     names->frames = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-    names->exits = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_exits);
+    names->branches =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)branches_free);
     return names;
 }
 
@@ -149,24 +137,6 @@ static void add_tail_calls(GArray *frames, const struct module *module, uint64_t
         add_frames(frames, module, *address + module->bias);
 }
 
-/* The function or slot that the instruction at `start` calls, as an offset in the module; or 0. */
-static uint64_t callee_at(const struct module *module, uint64_t start)
-{
-    uint64_t code = module_code_at(module, start);
-    struct cpu_callee callee = cpu_callee((const uint8_t *)&code, start);
-    uint64_t address = callee.address ?: callee.slot;
-    return range_contains(module->range, address) ? address - module->bias : 0;
-}
-
-/* The same for the instruction that ends at `pc`. 0 means a call through a pointer. */
-static uint64_t callee_before(const struct module *module, uint64_t pc)
-{
-    uint64_t callee = 0;
-    for (size_t size = CPU_SHORTEST_DIRECT_CALL; !callee && size <= CPU_LONGEST_JUMP; size++)
-        callee = callee_at(module, pc + 1 - size);
-    return callee;
-}
-
 /* A stack before it is named. Only the calls' pcs count. */
 struct request {
     const struct call *calls;
@@ -228,7 +198,7 @@ static const struct stack *name_stack(struct modules *modules, struct request re
         guint caller = frames->len;
         add_frames(frames, module, pc);
         g_array_index(frames, struct frame, caller).calls_pointer =
-            request.of_creation && module && !callee_before(module, pc);
+            request.of_creation && module && !branch_callee(module, pc);
     }
     stack = stack_new((const struct frame *)frames->data, frames->len, request.cut);
     request.calls = g_memdup2(request.calls, request.count * sizeof *request.calls);
@@ -286,37 +256,25 @@ static bool has_function_symbol(const struct symtab *table, const char *name)
     return false;
 }
 
-static void add_exits(struct exits *exits, const struct module *module, const struct symtab *table,
-                      const char *name)
+static void add_branches(struct branches *branches, const struct module *module,
+                         const struct symtab *table, const char *name)
 {
-    for (size_t i = 0; i < table->count; i++) {
-        if (!is_function_named(table, i, name))
-            continue;
-        uint64_t start = table->symbols[i].st_value + module->bias;
-        for (uint64_t at = start;
-             at - start < table->symbols[i].st_size && range_contains(module->range, at); at++) {
-            uint64_t code = module_code_at(module, at);
-            uint64_t target = cpu_jump_target((const uint8_t *)&code, at);
-            if (target)
-                g_hash_table_add(exits->jumps, (void *)(target - module->bias));
-            g_hash_table_add(exits->calls, (void *)callee_at(module, at));
-        }
-    }
+    for (size_t i = 0; i < table->count; i++)
+        if (is_function_named(table, i, name))
+            branches_add(branches, module, &table->symbols[i]);
 }
 
-static const struct exits *exits_of(const struct module *module, const char *name)
+static const struct branches *branches_of(const struct module *module, const char *name)
 {
     struct names *names = names_of(module);
-    struct exits *exits = g_hash_table_lookup(names->exits, name);
-    if (!exits) {
-        exits = g_new(struct exits, 1);
-        *exits = (struct exits){g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)};
-        add_exits(exits, module, names->symtab, name);
-        add_exits(exits, module, &names->mini, name);
-        g_hash_table_remove(exits->calls, NULL);
-        g_hash_table_insert(names->exits, g_strdup(name), exits);
+    struct branches *branches = g_hash_table_lookup(names->branches, name);
+    if (!branches) {
+        branches = branches_new();
+        add_branches(branches, module, names->symtab, name);
+        add_branches(branches, module, &names->mini, name);
+        g_hash_table_insert(names->branches, g_strdup(name), branches);
     }
-    return exits;
+    return branches;
 }
 
 bool symbols_may_be_inlined(struct modules *modules, uint64_t pc, const char *name)
@@ -324,13 +282,14 @@ bool symbols_may_be_inlined(struct modules *modules, uint64_t pc, const char *na
     const struct module *module = modules_at(modules, pc);
     return module && image_is_intact(module->image) &&
            !g_array_index(frames_at(module, pc - module->bias), struct frame, 0).file &&
-           g_hash_table_contains(exits_of(module, name)->calls, (void *)callee_before(module, pc));
+           g_hash_table_contains(branches_of(module, name)->calls,
+                                 (void *)branch_callee(module, pc));
 }
 
 const char *symbols_callee(struct modules *modules, uint64_t pc)
 {
     const struct module *module = modules_at(modules, pc);
-    uint64_t callee = module ? callee_before(module, pc) : 0;
+    uint64_t callee = module ? branch_callee(module, pc) : 0;
     return callee ? symbols_function(modules, callee + module->bias) : NULL;
 }
 
@@ -341,7 +300,7 @@ bool symbols_may_jump_to(struct modules *modules, uint64_t pc, const char *name)
         return false;
     const Elf64_Sym *reached = symtab_at(names_of(module)->symtab, pc - module->bias);
     return reached &&
-           g_hash_table_contains(exits_of(module, name)->jumps, (void *)reached->st_value);
+           g_hash_table_contains(branches_of(module, name)->jumps, (void *)reached->st_value);
 }
 
 bool symbols_has_function(struct modules *modules, const char *name)
