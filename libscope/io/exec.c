@@ -29,7 +29,16 @@ struct child {
     struct gate exited;
 };
 
-/* Theirs are above the standard streams, so that putting one in its place overwrites no other. */
+static int copy_above_streams(int fd, int *copy)
+{
+    *copy = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    return *copy < 0 ? errno : 0;
+}
+
+/*
+ * Theirs are above the standard streams, so that putting one in its place overwrites no other. So
+ * are ours, which the caller may pass to the next program as an option, where 0 means "inherit".
+ */
 static int open_stream(struct streams *streams, int stream, int wanted)
 {
     if (!wanted)
@@ -38,12 +47,14 @@ static int open_stream(struct streams *streams, int stream, int wanted)
     if (wanted == SCOPE_PIPE) {
         if (pipe2(ends, O_CLOEXEC))
             return errno;
-        streams->ours[stream] = ends[stream == STDIN_FILENO];
         wanted = ends[stream != STDIN_FILENO];
     }
-    streams->theirs[stream] = fcntl(wanted, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    int code = streams->theirs[stream] < 0 ? errno : 0;
+    int code = copy_above_streams(wanted, &streams->theirs[stream]);
     scope_close(&ends[stream != STDIN_FILENO]);
+    int *ours = &ends[stream == STDIN_FILENO];
+    if (!code && *ours >= 0)
+        code = copy_above_streams(*ours, &streams->ours[stream]);
+    scope_close(ours);
     return code;
 }
 

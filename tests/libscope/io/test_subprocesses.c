@@ -113,8 +113,11 @@ START_TEST(a_program_is_looked_up_in_path_and_never_given_to_a_shell)
     ck_assert_int_eq(code, ENOEXEC);
 }
 
+/* In the second row the caller has no standard input, so the lowest free descriptor is 0. */
 START_TEST(processes_are_joined_by_pipes)
 {
+    if (_i && !close(STDIN_FILENO))
+        descriptors--;
     int code;
     SCOPE_BLOCK (s, &code, NULL) {
         struct scope_process *first, *second;
@@ -471,7 +474,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_daemon_outlasts_the_cancellation_of_its_starter);
     tcase_add_test(tests, the_reason_why_a_program_cannot_start_is_the_result);
     tcase_add_test(tests, a_program_is_looked_up_in_path_and_never_given_to_a_shell);
-    tcase_add_test(tests, processes_are_joined_by_pipes);
+    tcase_add_loop_test(tests, processes_are_joined_by_pipes, 0, 2);
     tcase_add_loop_test(tests, cancellation_asks_first_and_kills_after_the_grace, 0, 2);
     tcase_add_loop_test(tests, what_a_process_started_ends_before_its_task, 0,
                         2 * sizeof families / sizeof *families);
