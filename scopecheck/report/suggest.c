@@ -43,17 +43,10 @@ static void append_numberless(GString *rule, const char *prefix, const char *nam
     append_term(rule, prefix, text->str);
 }
 
-/* Catch2 and doctest number the functions of their tests, so adding one renames the rest. */
-static bool is_numbered_test(const char *name)
-{
-    return strstr(name, "C_A_T_C_H") || strstr(name, "CATCH2_INTERNAL_") ||
-           strstr(name, "DOCTEST_ANON_");
-}
-
 static void append_function(GString *rule, const char *prefix, const struct frame *frame)
 {
     g_autofree char *name = frame_short_name(frame);
-    (is_numbered_test(name) ? append_numberless : append_term)(rule, prefix, name);
+    (subject_is_numbered_test(name) ? append_numberless : append_term)(rule, prefix, name);
 }
 
 /* Without a library's folder and version, which differ from one machine to the next. */
@@ -207,14 +200,15 @@ static void append_target(GString *rule, const struct finding *finding)
     g_string_append(rule, " | ^" UNKNOWN_TARGET "$");
 }
 
-static void append_test(GString *rule, const struct finding *finding)
+static void append_test(GString *rule, const struct process_report *process,
+                        const struct finding *finding)
 {
-    g_autofree char *test = subject_test(finding);
+    g_autofree char *test = subject_test(process, finding);
     if (test && finding->scope_kind == SCOPE_KIND_REGION) {
         append_numberless(rule, "test=^", test);
     } else if (test) {
         append_term(rule, "test=^", test);
-        /* GoogleTest's is known by its frame, which a tail call may take out of another build. */
+        /* Another run may not know it: a tail call takes out its frame, or no argument names it. */
         if (!finding->test)
             g_string_append(rule, " | ^" UNKNOWN_TEST "$");
     }
@@ -225,7 +219,8 @@ static void append_test(GString *rule, const struct finding *finding)
 static bool runs_every_test(const struct process_report *process)
 {
     for (size_t i = 1; *subject_command(process) && process->command[i]; i++)
-        if (*process->command[i] != '-' || strstr(process->command[i], "filter"))
+        if (*process->command[i] != '-' ||
+            g_regex_match_simple("filter|^--test-case=|^-tc=", process->command[i], G_REGEX_RAW, 0))
             return false;
     return true;
 }
@@ -252,7 +247,7 @@ char *suggest_suppression(const struct process_report *process, const struct fin
     if (!finding->origin || !runs_every_test(process) || !append_origin(rule, finding->origin)) {
         if (!append_creation(rule, finding->created, false) && !by_routine)
             append_last_resort(rule, process, finding);
-        append_test(rule, finding);
+        append_test(rule, process, finding);
     }
     if (!finding->test)
         append_script(rule, finding->created);

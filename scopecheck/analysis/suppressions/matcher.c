@@ -8,7 +8,7 @@
 
 struct matcher {
     const GArray *terms;
-    const char *command;
+    const struct process_report *process;
     char *program;
     const char *script; /* or NULL */
     /* Threads share stacks and stacks share strings, so each is matched once: these map a string
@@ -20,7 +20,7 @@ struct matcher *matcher_new(const struct rules *rules, const struct process_repo
 {
     struct matcher *matcher = g_new(struct matcher, 1);
     *matcher = (struct matcher){rules->terms,
-                                subject_command(process),
+                                process,
                                 subject_program(process),
                                 subject_script(process),
                                 g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
@@ -131,9 +131,10 @@ static bool wait_matches(const struct pattern *pattern, const struct finding *fi
     return primitive && pattern_matches(pattern, primitive);
 }
 
-static bool test_matches(const struct pattern *pattern, const struct finding *finding)
+static bool test_matches(const struct matcher *matcher, const struct pattern *pattern,
+                         const struct finding *finding)
 {
-    g_autofree char *test = subject_test(finding);
+    g_autofree char *test = subject_test(matcher->process, finding);
     return pattern_matches(pattern, test ?: UNKNOWN_TEST);
 }
 
@@ -160,10 +161,10 @@ static bool term_holds(const struct matcher *matcher, guint index,
     case FIELD_NAME:
         return pattern_matches(term->pattern, thread->finding->name ?: "");
     case FIELD_TEST:
-        return test_matches(term->pattern, thread->finding);
+        return test_matches(matcher, term->pattern, thread->finding);
     case FIELD_PROGRAM:
         return pattern_matches(term->pattern, matcher->program) ||
-               pattern_matches(term->pattern, matcher->command) ||
+               pattern_matches(term->pattern, subject_command(matcher->process)) ||
                (matcher->script && pattern_matches(term->pattern, matcher->script));
     default:
         return wait_matches(term->pattern, thread->finding);

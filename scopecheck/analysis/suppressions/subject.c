@@ -64,7 +64,24 @@ const char *subject_script(const struct process_report *process)
     return NULL;
 }
 
-char *subject_test(const struct finding *finding)
+bool subject_is_numbered_test(const char *function)
+{
+    return strstr(function, "C_A_T_C_H") || strstr(function, "CATCH2_INTERNAL_") ||
+           strstr(function, "DOCTEST_ANON_");
+}
+
+/* Only the command line names a numbered test. A runner puts the name first, with its commas and
+ * brackets escaped; a list, a tag or a wildcard may pick several tests. */
+static char *only_test(const struct process_report *process)
+{
+    const char *argument = *subject_command(process) ? process->command[1] : NULL;
+    g_auto(GStrv) parts =
+        g_regex_split_simple("^(?:--test-case=|-tc=|(?![-~/.]))((?:[^\\\\,*[]|\\\\.)+)$",
+                             argument ?: "", G_REGEX_RAW, 0);
+    return parts[0] && parts[1] ? g_strdup(parts[1]) : NULL;
+}
+
+char *subject_test(const struct process_report *process, const struct finding *finding)
 {
     if (finding->scope_kind == SCOPE_KIND_REGION)
         return g_strdup(finding->scope.name);
@@ -72,6 +89,8 @@ char *subject_test(const struct finding *finding)
         return g_strdup(finding->test);
     for (size_t i = finding->created->count; i--;) {
         const char *function = finding->created->frames[i].function;
+        if (function && subject_is_numbered_test(function))
+            return only_test(process);
         if (!function || !g_str_has_suffix(function, GOOGLETEST_BODY))
             continue;
         g_autofree char *name = short_name(function);

@@ -16,8 +16,11 @@ char *subject_program(const struct process_report *process);
  * it was told to run, without its folder. Otherwise NULL. Borrowed. */
 const char *subject_script(const struct process_report *process);
 
-/* The region that the thread outlived, or else the GoogleTest that started it; or NULL. */
-char *subject_test(const struct finding *finding);
+/* Catch2 and doctest number the functions of their tests, so adding one renames the rest. */
+bool subject_is_numbered_test(const char *function);
+
+/* The region that the thread outlived, or else the test that started it; or NULL. */
+char *subject_test(const struct process_report *process, const struct finding *finding);
 
 /* The function that a Python thread was given to run, or the `run` of its own class; or NULL. */
 const struct frame *subject_target(const struct finding *finding);

@@ -169,6 +169,32 @@ static struct report *leak_in_command(const char *command)
     return report;
 }
 
+static struct report *leak_in_numbered_test(const char *argument, const char *created)
+{
+    struct report *report = leak_in_test("", created);
+    FIRST_PROCESS(report)->command = g_strdupv((char **)ARGS("t", argument));
+    return report;
+}
+
+static const struct {
+    const char *name, *recorded, *other, *created;
+} numbered_tests[] = {
+    {"doctest", "--test-case=old one", "--test-case=old", "DOCTEST_ANON_FUNC_2:1"},
+    {"Catch2", "a\\, \\[b\\] = c", "new", "C_A_T_C_H_T_E_S_T_4:1"},
+};
+
+START_TEST(a_rule_is_tied_to_the_test_that_the_command_names)
+{
+    const char *recorded = numbered_tests[_i].recorded, *created = numbered_tests[_i].created;
+    GString *text = g_string_new(NULL);
+    baseline_extend(text, "", leak_in_numbered_test(recorded, created), NULL);
+    ck_assert(!suppressed_by(text->str, leak_in_numbered_test(numbered_tests[_i].other, created)));
+    const char *const wider[] = {recorded, NULL, "", "-s", "[tag]", "~new", "a,b", "-tc=o*"};
+    for (size_t i = 0; i < G_N_ELEMENTS(wider); i++)
+        ck_assert(suppressed_by(text->str, leak_in_numbered_test(wider[i], created)));
+}
+END_TEST
+
 static const struct {
     const char *name, *same, *other;
 } scripts[] = {
@@ -436,6 +462,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, threads_that_inherit_a_singletons_name_are_reported);
     ADD_ROWS(tests, a_baseline_keeps_what_it_has, files);
     tcase_add_test(tests, a_rule_is_tied_to_its_test_but_not_to_a_builds_numbers);
+    ADD_ROWS(tests, a_rule_is_tied_to_the_test_that_the_command_names, numbered_tests);
     for (int row = 0; row < (int)G_N_ELEMENTS(scripts); row++)
         add_row(tests, a_rule_is_tied_to_an_interpreters_script, row, "%d", row);
     tcase_add_test(tests, a_baseline_excuses_a_deadlock_only_if_it_has_recorded_one);
