@@ -36,13 +36,23 @@ static struct progress *start_progress(const struct session *session, pid_t pid,
                                                   : progress_start(session->text_fd, pid, step);
 }
 
+/* After the rules, since allocators and sanitizers start their idle threads past the shim. */
+static const char *missed_call(const struct process_report *found)
+{
+    FOR_EACH (const struct finding, finding, found->findings)
+        if (finding->untraced && finding->verdict == VERDICT_LIVE && !finding->suppressed)
+            return "a thread was started past the shim, as through dlsym or under RTLD_DEEPBIND, "
+                   "so nothing says by which call";
+    return found->missed_call;
+}
+
 static struct process_report *finish_analysis(struct visitor *visitor)
 {
     progress_step(visitor->progress, "naming frames");
     struct process_report *found = analysis_finish(g_steal_pointer(&visitor->analysis));
     check_match_functions(visitor->session, visitor->member->modules);
-    visitor->session->missed_call = found->missed_call ?: visitor->session->missed_call;
     suppressions_apply(visitor->session->rules, found);
+    visitor->session->missed_call = missed_call(found) ?: visitor->session->missed_call;
     g_clear_pointer(&visitor->progress, progress_end);
     return found;
 }

@@ -81,6 +81,7 @@ struct finding {
     } position;
     bool settled;    /* found as its process ended, so it can never move on */
     bool deliberate; /* the program has said that it may live on */
+    bool untraced;   /* --scope cannot judge it, since it was started past the shim */
     bool announced;  /* by --every */
     bool growing;    /* the threads of its creation site keep growing */
 

@@ -111,12 +111,23 @@ bool judge_thread(const struct evidence *evidence, const struct question *questi
     return true;
 }
 
+/* As by a pthread_create from dlsym, or under RTLD_DEEPBIND. A routine of the C library's, the
+ * shim's or a sanitizer's is a helper of theirs, or wraps a thread that went during a glance. */
+static bool started_past_shim(const struct thread_table *threads, const struct thread_entry *thread)
+{
+    if (!threads->ledger.current || thread->record || thread->first)
+        return false;
+    const struct module *module = modules_at(threads->modules, thread->routine);
+    return thread->routine && !(module && module_lookup(module, "pthread_create"));
+}
+
 void judge_by_functions(const struct evidence *evidence, struct function_scopes *scopes,
                         const struct thread_entry *thread, struct finding *finding)
 {
     if (finding->scope_kind != SCOPE_KIND_PROCESS || evidence_is_pooled(evidence, thread) ||
         is_leaving(thread))
         return;
+    finding->untraced = !thread->deliberate && started_past_shim(evidence->threads, thread);
     const char *function = function_scopes_outlived(scopes, thread);
     if (!function)
         return;

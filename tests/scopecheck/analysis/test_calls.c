@@ -161,6 +161,20 @@ START_TEST(a_process_without_the_shim_is_no_pass)
 }
 END_TEST
 
+START_TEST(a_thread_that_was_started_past_the_shim_is_no_pass)
+{
+    struct run *target = START(ARGS(FIXTURE("calls"), "past-shim", "leak"), .way = PRELOAD);
+    run_await(target, "resting");
+    g_autofree char *pid = g_strdup_printf("--pid=%d", target->pid);
+    struct run *run = RUN(NULL, ARGS(pid, "--scope=handle_past_shim"));
+    expect_status(run, 125);
+    expect_text(run, "started past the shim");
+
+    ck_assert(g_file_set_contents("rules", "background:name=^unseen$", -1, NULL));
+    expect_status(RUN(NULL, ARGS(pid, "--scope=handle_past_shim", "--suppressions=rules")), 0);
+}
+END_TEST
+
 START_TEST(the_name_may_be_in_a_library_that_comes_and_goes)
 {
     struct run *run = RUN(ARGS(FIXTURE("calls"), "load-and-unload", "clean", FIXTURE("plugin.so")),
@@ -195,4 +209,5 @@ void add_tests(TCase *tests)
     add_both_ways(tests, the_name_may_be_in_a_library_that_comes_and_goes, 0, "");
     tcase_add_test(tests, the_name_may_be_in_a_descendant);
     tcase_add_test(tests, a_process_without_the_shim_is_no_pass);
+    tcase_add_test(tests, a_thread_that_was_started_past_the_shim_is_no_pass);
 }
