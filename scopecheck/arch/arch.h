@@ -134,6 +134,10 @@ struct cpu_place {
 /* Whether the instruction stores the first argument in the frame, and where. Reads as much. */
 bool cpu_spills_argument(const uint8_t *code, uint64_t address, struct cpu_place *place);
 
+/* Whether it loads a pointer from an offset to a register, or computes that address. Reads as much.
+ */
+bool cpu_uses_offset(const uint8_t *code, uint64_t address, struct cpu_place *place);
+
 /* The word through which the linker's stub in `code` jumps to another module; or 0 if it is no
  * stub. It reads CPU_LONGEST_STUB bytes. */
 uint64_t cpu_stub_slot(const uint8_t *code, uint64_t address);

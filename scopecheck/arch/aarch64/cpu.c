@@ -318,6 +318,25 @@ bool cpu_spills_argument(const uint8_t *code, uint64_t address, struct cpu_place
            (place->number == CPU_SP || place->number == CPU_FP);
 }
 
+bool cpu_uses_offset(const uint8_t *code, uint64_t address, struct cpu_place *place)
+{
+    uint32_t word;
+    memcpy(&word, code, sizeof word);
+    int64_t constant = word >> 10 & 0xfff;
+    *place = (struct cpu_place){.number = (int)(word >> 5 & 31), .in_memory = true};
+    if ((word & 0xffc00000) == 0xf9400000) /* ldr */
+        place->offset = constant * 8;
+    else if ((word & 0xffe00c00) == 0xf8400000) /* ldur */
+        place->offset = distance_in(word, 12, 9) / INSTRUCTION;
+    else if ((word & 0xffc00000) == 0xa9400000) /* ldp */
+        place->offset = distance_in(word, 15, 7) / INSTRUCTION * 8;
+    else if ((word & 0xbfc00000) == 0x91000000) /* add or sub */
+        place->offset = word >> 30 & 1 ? -constant : constant;
+    else
+        return false;
+    return address % INSTRUCTION == 0;
+}
+
 /* adrp x16, PAGE; ldr x17, [x16, #OFFSET]; perhaps after a landing pad. */
 uint64_t cpu_stub_slot(const uint8_t *code, uint64_t address)
 {

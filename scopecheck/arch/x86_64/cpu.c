@@ -249,20 +249,36 @@ int cpu_first_argument(void)
     return CPU_DI;
 }
 
+/* Whether an instruction with a prefix and one byte of opcode has the operand OFFSET(REGISTER). */
+static bool memory_operand(const uint8_t *code, struct cpu_place *place)
+{
+    enum { EXTRA_BYTE = 4, NO_INDEX = 0x24, RELATIVE = 5 };
+    unsigned mode = code[2] >> 6, base = code[2] & 7;
+    const uint8_t *offset = code + 3 + (base == EXTRA_BYTE);
+    int32_t wide;
+    memcpy(&wide, offset, sizeof wide);
+    *place = (struct cpu_place){register_numbered(base, code[0] & 1), true,
+                                mode == 1 ? (int8_t)*offset : 0};
+    if (mode == 2)
+        place->offset = wide;
+    return mode != 3 && (mode || base != RELATIVE) && (base != EXTRA_BYTE || code[3] == NO_INDEX);
+}
+
 /* mov %rdi, OFFSET(%rsp) or OFFSET(%rbp) */
 bool cpu_spills_argument(const uint8_t *code, uint64_t address, struct cpu_place *place)
 {
     (void)address;
-    unsigned mode = code[2] >> 6;
-    bool by_sp = (code[2] & 0x3f) == 0x3c && code[3] == 0x24;
-    bool by_fp = (code[2] & 0x3f) == 0x3d && mode;
-    const uint8_t *offset = code + 3 + by_sp;
-    int32_t wide;
-    memcpy(&wide, offset, sizeof wide);
-    *place = (struct cpu_place){by_sp ? CPU_SP : CPU_FP, true, mode == 1 ? (int8_t)*offset : 0};
-    if (mode == 2)
-        place->offset = wide;
-    return code[0] == 0x48 && code[1] == 0x89 && mode != 3 && (by_sp || by_fp);
+    return memory_operand(code, place) && code[0] == 0x48 && code[1] == 0x89 &&
+           register_numbered(code[2] >> 3, false) == CPU_DI &&
+           (place->number == CPU_SP || place->number == CPU_FP);
+}
+
+/* mov or lea */
+bool cpu_uses_offset(const uint8_t *code, uint64_t address, struct cpu_place *place)
+{
+    (void)address;
+    return (code[0] & 0xf8) == 0x48 && (code[1] == 0x8b || code[1] == 0x8d) &&
+           memory_operand(code, place);
 }
 
 uint64_t cpu_stub_slot(const uint8_t *code, uint64_t address)

@@ -18,6 +18,19 @@ START_TEST(it_is_seen_through)
 }
 END_TEST
 
+static const struct {
+    const char *name;
+    int leaked, outlived;
+} loops[] = {{"upwards", 0, 2}, {"downwards", 0, 2}, {"ended", 1, 1}};
+
+START_TEST(a_loop_keeps_its_array_through_the_last_round)
+{
+    struct run *run = RUN(ARGS(FIXTURE("stepped"), loops[_i].name));
+    expect_counts(run, .leaked = loops[_i].leaked, .outlived = loops[_i].outlived);
+    expect_no_text(run, "proofs were limited");
+}
+END_TEST
+
 enum { WORKERS = 8 }; /* several, since a stale copy of a handle would hide a false proof */
 
 static const struct {
@@ -51,6 +64,7 @@ void add_tests(TCase *tests)
 {
     use_scratch_folders(tests);
     ADD_ROWS(tests, it_is_seen_through, hidden);
+    ADD_ROWS(tests, a_loop_keeps_its_array_through_the_last_round, loops);
     for (int row = 0; row < (int)G_N_ELEMENTS(scripts); row++)
         if (is_installed(scripts[row].program))
             add_row(tests, a_language_keeps_handles_as_numbers, row, "%s", scripts[row].name);
