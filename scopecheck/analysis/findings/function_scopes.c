@@ -1,12 +1,22 @@
 #include "analysis/findings/function_scopes.h"
 
 #include "analysis/findings/interpreted_scopes.h"
+#include "analysis/findings/once.h"
 #include "target/symbols/short_name.h"
 #include "target/symbols/symbols.h"
+
+/* What is left of a creation trace on its creator's stack. */
+struct remains {
+    size_t depth;   /* the innermost call whose frame is still there, as all its callers' are */
+    uint64_t pc;    /* where that frame is now; or 0 if none is known */
+    bool *returned; /* for each call, whether its return address has been overwritten; or NULL */
+};
 
 struct creation {
     uint64_t creator, forebear;
     struct trace trace;
+    struct remains remains; /* only if the creator is obscure */
+    size_t owners; /* the calls that the thread must not outlive: all, or those of an initialiser */
     const struct interpreted_stack *interpreted; /* or NULL */
     bool cut;                                    /* the shim had no room for the outer frames */
     bool judged;
@@ -18,16 +28,44 @@ struct function_scopes {
     const GPtrArray *functions;
     GHashTable *creations;   /* by the thread's number */
     GHashTable *present;     /* for each caller's stack pointer, the struct call under it */
-    GHashTable *obscure;     /* the numbers of live threads whose stacks are only partly known */
+    GHashTable *obscure;     /* the live threads whose stacks are only partly known, by number */
     GHashTable *interpreted; /* what each thread is interpreting, by its number */
     enum function_scopes_doubt doubt;
 };
+
+/* Whichever call first needed such a thread does not own it. */
+static bool is_singleton(const struct creation *creation)
+{
+    return creation->owners < creation->trace.count;
+}
 
 static void free_creation(void *pointer)
 {
     struct creation *creation = pointer;
     g_free(creation->trace.calls);
+    g_free(creation->remains.returned);
     g_free(creation);
+}
+
+/* Assembly and generated code often cannot be unwound. But on a CPU whose calls push their return
+ * addresses, each stays in place for as long as its call lasts. `sp` is the creator's, now. */
+static struct remains find_remains(struct memory *memory, const struct record *record,
+                                   const struct trace *trace, uint64_t sp)
+{
+    struct remains remains = {.returned = g_new0(bool, trace->count)};
+    bool intact = true;
+    for (size_t depth = trace->count; depth--;) {
+        uint64_t then = 0, now = 0, slot = trace->calls[depth].sp - sizeof now;
+        bool known = ledger_reader_peek_creation(record, memory, slot, &then, sizeof then) &&
+                     then == trace->calls[depth].pc + 1 &&
+                     memory_peek(memory, slot, &now, sizeof now);
+        if (depth)
+            remains.returned[depth - 1] = known && now != then;
+        if (intact && known && now && slot >= sp)
+            remains = (struct remains){depth, now - 1, remains.returned};
+        intact = intact && known && now == then;
+    }
+    return remains;
 }
 
 struct function_scopes *function_scopes_new(const struct thread_table *threads,
@@ -42,17 +80,6 @@ struct function_scopes *function_scopes_new(const struct thread_table *threads,
                                        g_hash_table_new(NULL, NULL),
                                        g_hash_table_new(NULL, NULL),
                                        DOUBT_NONE};
-    FOR_EACH_ELEMENT (const struct record, record, threads->ledger.records) {
-        if (record->inherited)
-            continue;
-        struct creation *creation = g_new0(struct creation, 1);
-        creation->creator = record->thread.creator;
-        creation->forebear = ledger_reader_forebear(record, threads->snapshot->memory);
-        creation->trace = thread_table_creation_trace(threads, record);
-        creation->cut = record->thread.flags & LEDGER_STACK_CUT && !creation->trace.complete;
-        creation->interpreted = runtimes_creation_of(runtimes, record);
-        g_hash_table_insert(scopes->creations, (void *)record->thread.number, creation);
-    }
     FOR_EACH (const struct thread_entry, thread, threads->entries) {
         const struct trace *trace = &thread->trace;
         for (size_t i = 0; i + 1 < trace->count; i++)
@@ -60,7 +87,26 @@ struct function_scopes *function_scopes_new(const struct thread_table *threads,
         g_hash_table_insert(scopes->interpreted, (void *)thread_entry_number(thread),
                             (void *)runtimes_stack_of(runtimes, thread));
         if (!thread->finished && !trace->complete)
-            g_hash_table_add(scopes->obscure, (void *)thread_entry_number(thread));
+            g_hash_table_insert(scopes->obscure, (void *)thread_entry_number(thread),
+                                (void *)thread);
+    }
+    FOR_EACH_ELEMENT (const struct record, record, threads->ledger.records) {
+        if (record->inherited)
+            continue;
+        struct creation *creation = g_new0(struct creation, 1);
+        creation->creator = record->thread.creator;
+        creation->forebear = ledger_reader_forebear(record, threads->snapshot->memory);
+        creation->trace = thread_table_creation_trace(threads, record);
+        const struct thread_entry *creator =
+            g_hash_table_lookup(scopes->obscure, (void *)creation->creator);
+        if (creator && creator->trace.count)
+            creation->remains = find_remains(threads->snapshot->memory, record, &creation->trace,
+                                             creator->trace.calls[0].sp);
+        size_t once = once_depth(threads, record, &creation->trace);
+        creation->owners = once ? once - 1 : creation->trace.count;
+        creation->cut = record->thread.flags & LEDGER_STACK_CUT && !creation->trace.complete;
+        creation->interpreted = runtimes_creation_of(runtimes, record);
+        g_hash_table_insert(scopes->creations, (void *)record->thread.number, creation);
     }
     return scopes;
 }
@@ -81,12 +127,12 @@ static const struct stack *frames_at(const struct function_scopes *scopes, const
     return symbols_stack(scopes->threads->modules, &(struct call){.pc = call->pc}, 1, false);
 }
 
-static bool has_function(const struct stack *stack, const char *function)
+static const struct frame *find_function(const struct stack *stack, const char *function)
 {
     for (size_t i = 0; i < stack->count; i++)
         if (function_goes_by(stack->frames[i].function, function))
-            return true;
-    return false;
+            return &stack->frames[i];
+    return NULL;
 }
 
 static bool is_scope(const struct function_scopes *scopes, const char *function)
@@ -106,13 +152,22 @@ static bool has_returned(const struct function_scopes *scopes, const struct call
     if (!now || now[1].pc != call[1].pc)
         return true;
     const struct stack *then = frames_at(scopes, call), *present = frames_at(scopes, now);
-    return frame->inlined && !has_function(present, frame->function) &&
-           has_function(present, then->frames[then->count - 1].function);
+    return frame->inlined && !find_function(present, frame->function) &&
+           find_function(present, then->frames[then->count - 1].function);
 }
 
 static bool frame_has_gone(const struct function_scopes *scopes, const struct call *call)
 {
     return has_returned(scopes, call, &(struct frame){.inlined = false});
+}
+
+static bool is_known_to_have_returned(const struct function_scopes *scopes,
+                                      const struct creation *creation, size_t depth,
+                                      const struct frame *frame)
+{
+    if (g_hash_table_contains(scopes->obscure, (void *)creation->creator))
+        return creation->remains.returned && creation->remains.returned[depth];
+    return has_returned(scopes, &creation->trace.calls[depth], frame);
 }
 
 static const char *outlived_directly(const struct function_scopes *scopes,
@@ -126,18 +181,20 @@ static const char *outlived_directly(const struct function_scopes *scopes,
                   g_hash_table_lookup(scopes->interpreted, (void *)creation->creator),
                   scopes->functions)
             : NULL;
-    if (interpreted || g_hash_table_contains(scopes->obscure, (void *)creation->creator))
+    if (interpreted)
         return interpreted;
-    for (size_t i = 0; i + 1 < creation->trace.count; i++) {
+    for (size_t i = 0; i < creation->owners && i + 1 < creation->trace.count; i++) {
         const struct call *call = &creation->trace.calls[i];
         const struct stack *stack = frames_at(scopes, call);
         for (const struct frame *frame = stack->frames; frame < stack->frames + stack->count;
              frame++)
-            if (is_scope(scopes, frame->function) && has_returned(scopes, call, frame))
+            if (is_scope(scopes, frame->function) &&
+                is_known_to_have_returned(scopes, creation, i, frame))
                 return frame->function;
         /* A function that ends in a call leaves no frame, but its caller's code names it. */
         const char *callee = symbols_callee(scopes->threads->modules, call[1].pc);
-        if (is_scope(scopes, callee) && frame_has_gone(scopes, call))
+        if (is_scope(scopes, callee) &&
+            is_known_to_have_returned(scopes, creation, i, &(struct frame){.inlined = false}))
             return callee;
     }
     return NULL;
@@ -146,9 +203,14 @@ static const char *outlived_directly(const struct function_scopes *scopes,
 /* The outermost frame has no caller by which to tell whether it has returned. Another that is not
  * found now may be in the part of its thread's stack that cannot be unwound. */
 static bool may_have_returned(const struct function_scopes *scopes, const struct creation *creation,
-                              size_t depth)
+                              size_t depth, const struct frame *frame)
 {
     const struct call *call = &creation->trace.calls[depth];
+    const struct remains *remains = &creation->remains;
+    if (remains->pc && depth >= remains->depth && depth + 1 < creation->trace.count &&
+        (depth > remains->depth || !frame->inlined ||
+         find_function(frames_at(scopes, &(struct call){.pc = remains->pc}), frame->function)))
+        return false;
     return !creation->trace.complete &&
            (depth + 1 == creation->trace.count || frame_has_gone(scopes, call));
 }
@@ -186,11 +248,12 @@ static enum function_scopes_doubt doubt_about(const struct function_scopes *scop
         return DOUBT_WHETHER_SUSPENDED;
     bool called = false;
     enum function_scopes_doubt unseen = DOUBT_NONE;
-    for (size_t i = 0; i < trace->count; i++) {
+    for (size_t i = 0; i < creation->owners; i++) {
         FOR_EACH (const char, function, scopes->functions) {
             const struct stack *stack = frames_at(scopes, &trace->calls[i]);
-            if (has_function(stack, function)) {
-                if (may_have_returned(scopes, creation, i))
+            const struct frame *frame = find_function(stack, function);
+            if (frame) {
+                if (may_have_returned(scopes, creation, i, frame))
                     return DOUBT_WHETHER_RETURNED;
                 called = true;
             } else if (has_coroutine(stack, function)) {
@@ -205,10 +268,10 @@ static enum function_scopes_doubt doubt_about(const struct function_scopes *scop
     }
     if (unseen != DOUBT_NONE && !called)
         return unseen;
-    if (!creation->cut || !trace->count || creation->interpreted)
+    if (!creation->cut || !trace->count || is_singleton(creation) || creation->interpreted)
         return DOUBT_NONE;
     const struct stack *outermost = frames_at(scopes, &trace->calls[trace->count - 1]);
-    return has_function(outermost, "main") ? DOUBT_NONE : DOUBT_WHETHER_CALLED;
+    return find_function(outermost, "main") ? DOUBT_NONE : DOUBT_WHETHER_CALLED;
 }
 
 enum function_scopes_doubt function_scopes_doubt(const struct function_scopes *scopes)
@@ -230,6 +293,8 @@ const char *function_scopes_outlived(struct function_scopes *scopes,
         enum function_scopes_doubt doubt = doubt_about(scopes, creation);
         scopes->doubt = MAX(scopes->doubt, doubt);
         g_ptr_array_add(heirs, creation);
+        if (is_singleton(creation))
+            break;
         creation = g_hash_table_lookup(scopes->creations, (void *)creation->creator)
                        ?: g_hash_table_lookup(scopes->creations, (void *)creation->forebear);
     }

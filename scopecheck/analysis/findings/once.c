@@ -146,9 +146,8 @@ static bool runs_once_for_process(const struct thread_table *threads, const stru
            (runner != RUNNER_GLIB && cleans_up_static(threads, record, created, depth));
 }
 
-/* How many calls, from the innermost, reach the one that ran an initialiser; or 0. */
-static size_t initialiser_depth(const struct thread_table *threads, const struct record *record,
-                                const struct trace *created)
+size_t once_depth(const struct thread_table *threads, const struct record *record,
+                  const struct trace *created)
 {
     for (size_t i = 0; i < created->count; i++)
         if (runs_once_for_process(threads, record, created, i))
@@ -159,7 +158,7 @@ static size_t initialiser_depth(const struct thread_table *threads, const struct
 static bool started_by_initialiser(const struct thread_table *threads, const struct record *record)
 {
     struct trace trace = thread_table_creation_trace(threads, record);
-    size_t depth = initialiser_depth(threads, record, &trace);
+    size_t depth = once_depth(threads, record, &trace);
     g_free(trace.calls);
     return depth;
 }
@@ -203,7 +202,7 @@ struct origin once_origin(const struct evidence *evidence, const struct thread_e
     if (verdict == VERDICT_LIVE || !created->count || evidence->threads->ledger.header.generation ||
         runtimes_creation_of(evidence->runtimes, thread->record))
         return (struct origin){0};
-    size_t depth = initialiser_depth(evidence->threads, thread->record, created);
+    size_t depth = once_depth(evidence->threads, thread->record, created);
     if (depth)
         return (struct origin){depth - 1, depth};
     return (struct origin){

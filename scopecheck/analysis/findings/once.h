@@ -10,6 +10,10 @@
  * snapshot. */
 bool once_started(const struct thread_table *threads, const struct record *record);
 
+/* How many calls, from the innermost, reach the one that ran such an initialiser; or 0. */
+size_t once_depth(const struct thread_table *threads, const struct record *record,
+                  const struct trace *created);
+
 /* The part of a singleton's creation trace that is the same whoever first needs it. In calls, from
  * the innermost. */
 struct origin {

@@ -61,6 +61,25 @@ START_TEST(a_call_must_join_a_thread_that_has_finished)
 }
 END_TEST
 
+START_TEST(a_call_does_not_own_what_is_started_once_for_the_process)
+{
+    struct run *run = check_at_rest("with-pool", "handle_with_pool", "clean");
+    expect_counts(run, 0);
+    expect_no_text(run, "--scope");
+    expect_counts(check_at_rest("with-pool", "handle_with_pool", "leak"), .outlived = 2);
+    expect_counts(check_at_rest("with-pool", "start_helper", "clean"), .outlived = 2);
+}
+END_TEST
+
+START_TEST(a_call_is_judged_under_frames_that_cannot_be_unwound)
+{
+    struct run *run = check_at_rest("unseen", "handle_unseen", "clean");
+    expect_counts(run, 0);
+    expect_no_text(run, "--scope");
+    expect_counts(check_at_rest("unseen", "handle_unseen", "leak"), .outlived = 1);
+}
+END_TEST
+
 START_TEST(a_call_that_is_too_large_to_copy_is_no_pass)
 {
     struct run *run = check_at_rest("huge-buffer", "handle_with_huge_buffer", "leak");
@@ -197,6 +216,12 @@ void add_tests(TCase *tests)
     ADD_ROWS(tests, a_thread_outlives_a_call_that_has_returned, modes);
     ADD_ROWS(tests, a_call_that_is_still_under_way_keeps_its_threads, modes);
     tcase_add_test(tests, a_call_must_join_a_thread_that_has_finished);
+    tcase_add_test(tests, a_call_does_not_own_what_is_started_once_for_the_process);
+#ifdef __x86_64__
+    tcase_add_test(tests, a_call_is_judged_under_frames_that_cannot_be_unwound);
+#else
+    add_skipped(tests, a_call_is_judged_under_frames_that_cannot_be_unwound->name, "x86-64");
+#endif
     tcase_add_test(tests, a_call_that_is_too_large_to_copy_is_no_pass);
     tcase_add_test(tests, a_call_that_may_be_inlined_unseen_is_no_pass);
     tcase_add_test(tests, a_call_that_cannot_be_unwound_is_no_pass);
