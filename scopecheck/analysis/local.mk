@@ -56,6 +56,8 @@ scopecheck_libanalyser_la_SOURCES += \
 	scopecheck/analysis/proof/causes.c \
 	scopecheck/analysis/proof/causes.h \
 	scopecheck/analysis/proof/conclusions.h \
+	scopecheck/analysis/proof/computed_pointers.c \
+	scopecheck/analysis/proof/computed_pointers.h \
 	scopecheck/analysis/proof/dead_ends.c \
 	scopecheck/analysis/proof/dead_ends.h \
 	scopecheck/analysis/proof/history.c \
