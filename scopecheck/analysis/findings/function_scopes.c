@@ -8,8 +8,8 @@
 /* What is left of a creation trace on its creator's stack. */
 struct remains {
     size_t depth;   /* the innermost call whose frame is still there, as all its callers' are */
-    uint64_t pc;    /* where that frame is now; or 0 if none is known */
-    bool *returned; /* for each call, whether its return address has been overwritten; or NULL */
+    uint64_t pc;    /* where that frame is now, unless it has pushed arguments over the address */
+    bool *returned; /* for each call, whether its return address, or a caller's, is gone; or NULL */
 };
 
 struct creation {
@@ -52,7 +52,7 @@ static void free_creation(void *pointer)
 static struct remains find_remains(struct memory *memory, const struct record *record,
                                    const struct trace *trace, uint64_t sp)
 {
-    struct remains remains = {.returned = g_new0(bool, trace->count)};
+    struct remains remains = {.depth = trace->count, .returned = g_new0(bool, trace->count)};
     bool intact = true;
     for (size_t depth = trace->count; depth--;) {
         uint64_t then = 0, now = 0, slot = trace->calls[depth].sp - sizeof now;
@@ -60,8 +60,8 @@ static struct remains find_remains(struct memory *memory, const struct record *r
                      then == trace->calls[depth].pc + 1 &&
                      memory_peek(memory, slot, &now, sizeof now);
         if (depth)
-            remains.returned[depth - 1] = known && now != then;
-        if (intact && known && now && slot >= sp)
+            remains.returned[depth - 1] = remains.returned[depth] || (known && now != then);
+        if (intact && known && slot >= sp)
             remains = (struct remains){depth, now - 1, remains.returned};
         intact = intact && known && now == then;
     }
@@ -106,6 +106,9 @@ struct function_scopes *function_scopes_new(const struct thread_table *threads,
         creation->owners = once ? once - 1 : creation->trace.count;
         creation->cut = record->thread.flags & LEDGER_STACK_CUT && !creation->trace.complete;
         creation->interpreted = runtimes_creation_of(runtimes, record);
+        if (once && creation->interpreted &&
+            interpreted_is_outside(creation->interpreted, creation->trace.calls[once - 1].sp))
+            creation->interpreted = NULL;
         g_hash_table_insert(scopes->creations, (void *)record->thread.number, creation);
     }
     return scopes;
@@ -143,17 +146,23 @@ static bool is_scope(const struct function_scopes *scopes, const char *function)
     return false;
 }
 
+/* Whether `frame` is an inlined call, and the function that holds it is now at `pc`, outside it. */
+static bool has_left(const struct function_scopes *scopes, const struct call *call,
+                     const struct frame *frame, uint64_t pc)
+{
+    const struct stack *then = frames_at(scopes, call),
+                       *present = frames_at(scopes, &(struct call){.pc = pc});
+    return frame->inlined && !find_function(present, frame->function) &&
+           find_function(present, then->frames[then->count - 1].function);
+}
+
 /* `call` is followed by its caller. The same caller at the same depth means the same call, even if
  * that has gone on to another function by a tail call; only an inlined one can end inside it. */
 static bool has_returned(const struct function_scopes *scopes, const struct call *call,
                          const struct frame *frame)
 {
     const struct call *now = g_hash_table_lookup(scopes->present, (void *)call[1].sp);
-    if (!now || now[1].pc != call[1].pc)
-        return true;
-    const struct stack *then = frames_at(scopes, call), *present = frames_at(scopes, now);
-    return frame->inlined && !find_function(present, frame->function) &&
-           find_function(present, then->frames[then->count - 1].function);
+    return !now || now[1].pc != call[1].pc || has_left(scopes, call, frame, now->pc);
 }
 
 static bool frame_has_gone(const struct function_scopes *scopes, const struct call *call)
@@ -165,9 +174,14 @@ static bool is_known_to_have_returned(const struct function_scopes *scopes,
                                       const struct creation *creation, size_t depth,
                                       const struct frame *frame)
 {
-    if (g_hash_table_contains(scopes->obscure, (void *)creation->creator))
-        return creation->remains.returned && creation->remains.returned[depth];
-    return has_returned(scopes, &creation->trace.calls[depth], frame);
+    const struct call *call = &creation->trace.calls[depth];
+    const struct remains *remains = &creation->remains;
+    if (!g_hash_table_contains(scopes->obscure, (void *)creation->creator) ||
+        !frame_has_gone(scopes, call))
+        return has_returned(scopes, call, frame);
+    return remains->returned &&
+           (remains->returned[depth] ||
+            (depth == remains->depth && has_left(scopes, call, frame, remains->pc)));
 }
 
 static const char *outlived_directly(const struct function_scopes *scopes,
@@ -207,12 +221,13 @@ static bool may_have_returned(const struct function_scopes *scopes, const struct
 {
     const struct call *call = &creation->trace.calls[depth];
     const struct remains *remains = &creation->remains;
-    if (remains->pc && depth >= remains->depth && depth + 1 < creation->trace.count &&
+    if (depth + 1 == creation->trace.count)
+        return !creation->trace.complete;
+    if (remains->returned && depth >= remains->depth &&
         (depth > remains->depth || !frame->inlined ||
          find_function(frames_at(scopes, &(struct call){.pc = remains->pc}), frame->function)))
         return false;
-    return !creation->trace.complete &&
-           (depth + 1 == creation->trace.count || frame_has_gone(scopes, call));
+    return frame_has_gone(scopes, call);
 }
 
 /* After a call through a pointer, nothing says which function made a tail call. */
@@ -246,14 +261,22 @@ static enum function_scopes_doubt doubt_about(const struct function_scopes *scop
     if (creation->interpreted &&
         interpreted_has_coroutine(creation->interpreted, scopes->functions))
         return DOUBT_WHETHER_SUSPENDED;
+    if (creation->interpreted &&
+        interpreted_end_is_hidden(
+            creation->interpreted,
+            g_hash_table_lookup(scopes->interpreted, (void *)creation->creator), scopes->functions))
+        return DOUBT_WHETHER_RETURNED;
     bool called = false;
     enum function_scopes_doubt unseen = DOUBT_NONE;
     for (size_t i = 0; i < creation->owners; i++) {
+        const char *callee = i + 1 < trace->count
+                                 ? symbols_callee(scopes->threads->modules, trace->calls[i + 1].pc)
+                                 : NULL;
         FOR_EACH (const char, function, scopes->functions) {
             const struct stack *stack = frames_at(scopes, &trace->calls[i]);
             const struct frame *frame = find_function(stack, function);
-            if (frame) {
-                if (may_have_returned(scopes, creation, i, frame))
+            if (frame || function_goes_by(callee, function)) {
+                if (may_have_returned(scopes, creation, i, frame ?: &(struct frame){0}))
                     return DOUBT_WHETHER_RETURNED;
                 called = true;
             } else if (has_coroutine(stack, function)) {
@@ -268,7 +291,9 @@ static enum function_scopes_doubt doubt_about(const struct function_scopes *scop
     }
     if (unseen != DOUBT_NONE && !called)
         return unseen;
-    if (!creation->cut || !trace->count || is_singleton(creation) || creation->interpreted)
+    if (creation->interpreted)
+        return creation->interpreted->cut ? DOUBT_WHETHER_CALLED : DOUBT_NONE;
+    if (!creation->cut || !trace->count || is_singleton(creation))
         return DOUBT_NONE;
     const struct stack *outermost = frames_at(scopes, &trace->calls[trace->count - 1]);
     return find_function(outermost, "main") ? DOUBT_NONE : DOUBT_WHETHER_CALLED;

@@ -31,10 +31,16 @@ static guint count_unchanged(const struct interpreted_stack *then,
     return level;
 }
 
+static bool are_comparable(const struct interpreted_stack *then,
+                           const struct interpreted_stack *now)
+{
+    return !now || (!now->cut && !then->cut);
+}
+
 const char *interpreted_call_ended(const struct interpreted_stack *then,
                                    const struct interpreted_stack *now, const GPtrArray *functions)
 {
-    if (now && (now->cut || then->cut))
+    if (!are_comparable(then, now))
         return NULL;
     for (guint level = then->frames->len, unchanged = count_unchanged(then, now);
          level-- > unchanged;) {
@@ -43,6 +49,17 @@ const char *interpreted_call_ended(const struct interpreted_stack *then,
             return frame->frame.function;
     }
     return NULL;
+}
+
+bool interpreted_end_is_hidden(const struct interpreted_stack *then,
+                               const struct interpreted_stack *now, const GPtrArray *functions)
+{
+    return !are_comparable(then, now) && interpreted_call_ended(then, NULL, functions);
+}
+
+bool interpreted_is_outside(const struct interpreted_stack *stack, uint64_t sp)
+{
+    return stack->frames->len && frame_at(stack, stack->frames->len - 1)->stack_address > sp;
 }
 
 bool interpreted_has_coroutine(const struct interpreted_stack *then, const GPtrArray *functions)

@@ -8,5 +8,12 @@
 const char *interpreted_call_ended(const struct interpreted_stack *then,
                                    const struct interpreted_stack *now, const GPtrArray *functions);
 
+/* Whether one of them is in `then`, and a cut stack hides whether it has returned. */
+bool interpreted_end_is_hidden(const struct interpreted_stack *then,
+                               const struct interpreted_stack *now, const GPtrArray *functions);
+
+/* Whether the innermost call, and so all, ran further out than this native stack pointer. */
+bool interpreted_is_outside(const struct interpreted_stack *stack, uint64_t sp);
+
 /* Whether one of `functions` is a coroutine in this creation stack. */
 bool interpreted_has_coroutine(const struct interpreted_stack *then, const GPtrArray *functions);

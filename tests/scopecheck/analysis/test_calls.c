@@ -3,7 +3,7 @@
 
 #include <signal.h>
 
-static const struct {
+static const struct row {
     const char *name, *function;
 } modes[] = {
     {"direct", "handle_request"},
@@ -14,6 +14,13 @@ static const struct {
     {"large-buffer", "handle_with_buffer"},
     {"over-large-buffer", "handle_over_buffer"},
     {"on-thread", "handle_on_thread"},
+};
+
+static const struct row unseen[] = {
+    {"unseen", "handle_unseen"},
+    {"unseen-inlined", "handle_inline_unseen"},
+    {"unseen-stale", "handle_unseen"},
+    {"unseen-pushed", "handle_with_many"},
 };
 
 /* The launcher checks a program before it passes on a signal that will end it. */
@@ -73,10 +80,10 @@ END_TEST
 
 START_TEST(a_call_is_judged_under_frames_that_cannot_be_unwound)
 {
-    struct run *run = check_at_rest("unseen", "handle_unseen", "clean");
+    struct run *run = check_at_rest(unseen[_i].name, unseen[_i].function, "clean");
     expect_counts(run, 0);
     expect_no_text(run, "--scope");
-    expect_counts(check_at_rest("unseen", "handle_unseen", "leak"), .outlived = 1);
+    expect_counts(check_at_rest(unseen[_i].name, unseen[_i].function, "leak"), .outlived = 1);
 }
 END_TEST
 
@@ -218,7 +225,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_call_must_join_a_thread_that_has_finished);
     tcase_add_test(tests, a_call_does_not_own_what_is_started_once_for_the_process);
 #ifdef __x86_64__
-    tcase_add_test(tests, a_call_is_judged_under_frames_that_cannot_be_unwound);
+    ADD_ROWS(tests, a_call_is_judged_under_frames_that_cannot_be_unwound, unseen);
 #else
     add_skipped(tests, a_call_is_judged_under_frames_that_cannot_be_unwound->name, "x86-64");
 #endif

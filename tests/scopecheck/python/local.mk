@@ -8,7 +8,7 @@ TESTS += tests/scopecheck/python/test_python_layout.sh
 EXTRA_DIST += $(addprefix tests/scopecheck/python/,check_layout.c python.h test_python_layout.sh \
 	with-version)
 
-FIXTURES += embedder gil_lender.so gil_mutex.so impostor impostor-FUTURE
+FIXTURES += embedder gil_lender.so gil_mutex.so impostor impostor-FUTURE pool.so
 PYTHON_CPPFLAGS = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags python3-embed))
 fixture_flags_embedder = $(PYTHON_CPPFLAGS) $(shell $(PKG_CONFIG) --libs python3-embed)
 fixture_flags_gil_lender.so = $(PYTHON_CPPFLAGS)

@@ -110,11 +110,17 @@ static struct run *expect_only_one_has_returned(const char *const *command, cons
 
 START_TEST(a_python_function_is_a_scope)
 {
-    struct run *target = expect_only_one_has_returned(PYTHON("scopes.py"), NULL);
+    struct run *target =
+        expect_only_one_has_returned(PYTHON("scopes.py", FIXTURE("pool.so")), NULL);
     const struct run *run = CHECK(target->pid, "--scope=session");
     expect_counts(run, 0);
     expect_status(run, 125);
     expect_text(run, "a generator started a thread");
+
+    expect_status(CHECK(target->pid, "--scope=load"), 0);
+    run = CHECK(target->pid, "--scope=handle_deep");
+    expect_status(run, 125);
+    expect_text(run, "too large a stack");
 }
 END_TEST
 
